@@ -1,0 +1,1 @@
+//! The command line of Swath, a JIT compiler for portable SIMD.

@@ -1,0 +1,1 @@
+//! The machine-code back ends of the Swath compiler (internal).

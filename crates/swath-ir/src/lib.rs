@@ -1,0 +1,17 @@
+//! Swath's intermediate representation: SSA with structured control flow, and the meaning of each operation.
+//!
+//! This crate is internal to Swath and promises no compatibility. It knows neither source syntax nor instruction sets.
+
+mod flags;
+mod function;
+mod module;
+mod op;
+mod substitute;
+mod types;
+
+pub use flags::Flags;
+pub use function::{Attributes, Demand, Function, Hints, Inst, Intrinsic, List, Node, Pos, Value};
+pub use module::{Binding, Error, FuncId, MathKey, Module, Table, TableId};
+pub use op::{Class, Effect, Level, MathFn, Op, Rule, TrapKind};
+pub use substitute::{Condition, Substitute};
+pub use types::{Elem, Type};

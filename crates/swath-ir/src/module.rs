@@ -1,0 +1,189 @@
+//! Functions together with the tables and substitutes that they refer to.
+
+use crate::{Elem, Flags, Function, MathFn, Op, Pos, Substitute};
+use std::{ops, sync::Arc};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TableId(pub u32);
+
+/// Constant elements, little-endian.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Table {
+    pub elem: Elem,
+    pub bytes: Arc<[u8]>,
+}
+
+impl Table {
+    pub fn from_lanes(elem: Elem, lanes: impl IntoIterator<Item = u64>) -> Table {
+        let bytes = lanes.into_iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(elem.bytes() as usize));
+        Table { elem, bytes: bytes.collect() }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.bytes.len() as u64 / u64::from(self.elem.bytes())
+    }
+
+    pub fn get(&self, index: u64) -> Option<u64> {
+        (index < self.count()).then(|| read_lane(self.elem, &self.bytes[index as usize * self.elem.bytes() as usize..]))
+    }
+}
+
+/// The element at the start of `bytes`.
+pub(crate) fn read_lane(elem: Elem, bytes: &[u8]) -> u64 {
+    fn first<const N: usize>(bytes: &[u8]) -> [u8; N] {
+        std::array::from_fn(|k| bytes[k])
+    }
+    match elem {
+        Elem::Bool => u64::from(bytes[0] != 0),
+        Elem::I8 => bytes[0].into(),
+        Elem::I16 => u16::from_le_bytes(first(bytes)).into(),
+        Elem::I32 | Elem::F32 => u32::from_le_bytes(first(bytes)).into(),
+        Elem::I64 | Elem::F64 => u64::from_le_bytes(first(bytes)),
+    }
+}
+
+/// Names one body of a `math` instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MathKey {
+    pub function: MathFn,
+    pub elem: Elem,
+    /// The version that `afn` picks.
+    pub quick: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: Vec<Function>,
+    pub tables: Vec<Table>,
+    pub substitutes: Vec<Substitute>,
+    /// The library bodies that have been linked in.
+    pub math: Vec<(MathKey, FuncId)>,
+}
+
+impl Module {
+    pub fn add_function(&mut self, function: Function) -> FuncId {
+        self.functions.push(function);
+        FuncId(self.functions.len() as u32 - 1)
+    }
+
+    pub fn add_table(&mut self, table: Table) -> TableId {
+        self.tables.push(table);
+        TableId(self.tables.len() as u32 - 1)
+    }
+
+    pub fn find(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().position(|function| &*function.name == name).map(|index| FuncId(index as u32))
+    }
+
+    pub fn math_body(&self, key: MathKey) -> Option<FuncId> {
+        self.math.iter().find(|(linked, _)| *linked == key).map(|&(_, body)| body)
+    }
+
+    /// Gives every `math` instruction its body. `library` returns a module that holds one, and the body's place in it.
+    pub fn link_math<'a>(&mut self, mut library: impl FnMut(MathKey) -> (&'a Module, FuncId)) {
+        let mut next = 0;
+        while let Some(function) = self.functions.get(next) {
+            let mut wanted = Vec::new();
+            for inst in function.insts.iter().filter(|inst| inst.op == Op::Math) {
+                let quick = inst.flags.has(Flags::AFN);
+                let key = MathKey { function: MathFn::ALL[inst.imm as usize], elem: inst.ty.elem(), quick };
+                wanted.push(key);
+                // A built-in's stand-in learns its flags only when it is called.
+                wanted.extend(function.attributes.builtin.then_some(MathKey { quick: true, ..key }));
+            }
+            for key in wanted {
+                if self.math_body(key).is_none() {
+                    let (source, body) = library(key);
+                    let first = self.append(source);
+                    self.math.push((key, FuncId(first.0 + body.0)));
+                }
+            }
+            next += 1;
+        }
+    }
+
+    /// Copies in all of `other`, and returns what its first function has become.
+    pub fn append(&mut self, other: &Module) -> FuncId {
+        let (first, first_table) = (FuncId(self.functions.len() as u32), self.tables.len() as u64);
+        let moved = |id: FuncId| FuncId(id.0 + first.0);
+        for function in &other.functions {
+            let mut copy = function.clone();
+            for inst in &mut copy.insts {
+                match inst.op {
+                    Op::Closure | Op::Invoke => inst.imm += crate::Inst::function_imm(first),
+                    Op::Table | Op::Address => inst.imm += first_table,
+                    _ => {}
+                }
+            }
+            self.functions.push(copy);
+        }
+        self.tables.extend_from_slice(&other.tables);
+        self.math.extend(other.math.iter().map(|&(key, body)| (key, moved(body))));
+        self.substitutes.extend(other.substitutes.iter().map(|substitute| Substitute {
+            original: moved(substitute.original),
+            replacement: moved(substitute.replacement),
+            ..*substitute
+        }));
+        first
+    }
+}
+
+impl ops::Index<FuncId> for Module {
+    type Output = Function;
+
+    fn index(&self, id: FuncId) -> &Function {
+        &self.functions[id.0 as usize]
+    }
+}
+
+impl ops::Index<TableId> for Module {
+    type Output = Table;
+
+    fn index(&self, id: TableId) -> &Table {
+        &self.tables[id.0 as usize]
+    }
+}
+
+/// What the host has fixed about one parameter of an entry point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binding {
+    /// Nothing. In lowered IR a slice becomes a pointer and then a length.
+    Passed,
+    /// A scalar with this lane.
+    Constant(u64),
+    /// A shared slice with this content.
+    Table(TableId),
+    /// A slice of this many elements, so that only its pointer is passed.
+    Length(u64),
+    /// A function without captures, and the flags of the place that names it.
+    Function(FuncId, Flags),
+}
+
+/// A mistake in a program that shows only in its IR.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub pos: Pos,
+    pub message: String,
+    /// Other places that matter, each with what it has to do with the mistake.
+    pub notes: Vec<(Pos, String)>,
+    pub help: Option<String>,
+}
+
+impl Error {
+    pub fn new(pos: Pos, message: impl Into<String>) -> Box<Error> {
+        Box::new(Error { pos, message: message.into(), notes: Vec::new(), help: None })
+    }
+
+    pub fn note(mut self: Box<Self>, pos: Pos, note: impl Into<String>) -> Box<Error> {
+        self.notes.push((pos, note.into()));
+        self
+    }
+
+    pub fn help(mut self: Box<Self>, help: impl Into<String>) -> Box<Error> {
+        self.help = Some(help.into());
+        self
+    }
+}

@@ -1,0 +1,220 @@
+//! Targets, their names, and the host's own.
+
+use crate::{Feature, Feature::*, Features, Tuning, closest};
+use std::{fmt, str::FromStr, sync::OnceLock};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arch {
+    X86_64,
+}
+
+/// A machine to compile for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub arch: Arch,
+    pub features: Features,
+    pub tuning: Tuning,
+}
+
+/// All that the front end may know of a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub usize_bits: u32,
+    /// The preferred width of an integer vector.
+    pub int_vector_bits: u32,
+    /// The preferred width of a float vector.
+    pub float_vector_bits: u32,
+}
+
+impl Shape {
+    /// The value of `lanes::<T>()` for an element of `bits` bits.
+    pub const fn lanes(self, bits: u32, is_float: bool) -> u32 {
+        (if is_float { self.float_vector_bits } else { self.int_vector_bits }) / bits
+    }
+}
+
+const SSE42: Features = Features::of(&[Sse42, Popcnt]);
+const AVX: Features = SSE42.with(Avx).with(Pclmulqdq);
+const AVX2: Features = AVX.union(Features::of(&[Avx2, Fma, Bmi1, Bmi2, Lzcnt]));
+const AVX512_GROUP: Features = Features::of(&[Avx512bw, Avx512dq, Avx512vl, Avx512cd]);
+
+impl Target {
+    pub const SSE42: Target = Target::x86(SSE42);
+    pub const AVX: Target = Target::x86(AVX);
+    pub const AVX2: Target = Target::x86(AVX2);
+    pub const AVX512: Target = Target::x86(AVX2.union(AVX512_GROUP));
+
+    /// The targets that have a name, weakest first.
+    pub const NAMED: &[(&str, Target)] =
+        &[("sse4.2", Target::SSE42), ("avx", Target::AVX), ("avx2", Target::AVX2), ("avx512", Target::AVX512)];
+
+    const fn x86(features: Features) -> Target {
+        Target { arch: Arch::X86_64, features, tuning: Tuning::GENERIC }
+    }
+
+    /// The best target that this CPU and operating system can execute, if there is one.
+    pub fn host() -> Option<Target> {
+        static HOST: OnceLock<Option<Target>> = OnceLock::new();
+        *HOST.get_or_init(detect_host)
+    }
+
+    /// The host, or on a machine with no back end the weakest target, whose shape the interpreter can use.
+    pub fn native() -> Target {
+        Target::host().unwrap_or(Target::SSE42)
+    }
+
+    pub const fn has(&self, feature: Feature) -> bool {
+        self.features.has(feature)
+    }
+
+    /// Whether the back end uses AVX-512, which it does only with all of F, BW, DQ, VL and CD.
+    pub const fn has_avx512(&self) -> bool {
+        self.features.contains(AVX512_GROUP)
+    }
+
+    /// The features of this target that the host lacks.
+    pub fn missing_on_host(&self) -> Features {
+        self.features.difference(Target::host().map_or(Features::NONE, |host| host.features))
+    }
+
+    pub const fn shape(&self) -> Shape {
+        let (int_vector_bits, float_vector_bits) = match (self.has_avx512(), self.has(Avx2), self.has(Avx)) {
+            (true, ..) => (512, 512),
+            (_, true, _) => (256, 256),
+            (.., true) => (128, 256),
+            _ => (128, 128),
+        };
+        Shape { usize_bits: 64, int_vector_bits, float_vector_bits }
+    }
+
+    pub const fn vector_registers(&self) -> u32 {
+        if self.has_avx512() { 32 } else { 16 }
+    }
+
+    /// The general registers that are left for values.
+    pub const fn general_registers(&self) -> u32 {
+        14
+    }
+
+    fn switch(mut self, switch: &str) -> Result<Target, TargetError> {
+        if let Some(name) = switch.strip_prefix("tune=") {
+            let found = Tuning::ALL.iter().find(|tuning| tuning.name == name);
+            self.tuning = *found.ok_or_else(|| unknown("tuning", name, Tuning::ALL.iter().map(|t| t.name)))?;
+            return Ok(self);
+        }
+        let name = switch.trim_start_matches(['+', '-']);
+        let usable = || Feature::ALL.iter().copied().filter(|feature| feature.closure().has(X86_64));
+        let feature = usable().find(|feature| feature.name() == name);
+        let feature = feature.ok_or_else(|| unknown("x86-64 feature", name, usable().map(Feature::name)))?;
+        self.features =
+            if switch.starts_with('-') { self.features.without(feature) } else { self.features.with(feature) };
+        if !self.has(Sse42) {
+            return Err(TargetError(format!("`{name}` cannot be switched off: Swath needs at least SSE4.2")));
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn detect_host() -> Option<Target> {
+    // The standard library's test includes the operating system's support for the wider registers.
+    macro_rules! present {
+        ($($name:tt)*) => { [$(($name, std::arch::is_x86_feature_detected!($name))),*] };
+    }
+    let found = present!("sse4.2" "popcnt" "pclmulqdq" "avx" "avx2" "fma" "bmi1" "bmi2" "lzcnt"
+        "avx512f" "avx512bw" "avx512dq" "avx512vl" "avx512cd");
+    let present = found.iter().filter(|(_, present)| *present).filter_map(|(name, _)| Feature::from_name(name));
+    let features = present.fold(Features::NONE, Features::with);
+    features.has(Sse42).then(|| Target { arch: Arch::X86_64, features, tuning: Tuning::of_host() })
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn detect_host() -> Option<Target> {
+    None
+}
+
+/// Reads `avx2`, `avx2,-bmi1` or `native,tune=zen2`.
+impl FromStr for Target {
+    type Err = TargetError;
+
+    fn from_str(text: &str) -> Result<Target, TargetError> {
+        let mut parts = text.split(',').map(str::trim);
+        let name = parts.next().unwrap_or_default();
+        let base = match Target::NAMED.iter().find(|(known, _)| *known == name) {
+            Some(&(_, target)) => target,
+            None if name == "native" => Target::native(),
+            None => {
+                let names = ["native", "interp"].into_iter().chain(Target::NAMED.iter().map(|(name, _)| *name));
+                return Err(unknown("target", name, names));
+            }
+        };
+        parts.try_fold(base, Target::switch)
+    }
+}
+
+/// Prints a name that parses back to the same target.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let distance = |base: &Target| {
+            self.features.difference(base.features).union(base.features.difference(self.features)).iter().count()
+        };
+        let (name, base) = Target::NAMED.iter().min_by_key(|(_, base)| distance(base)).ok_or(fmt::Error)?;
+        f.write_str(name)?;
+        base.features.difference(self.features).iter().try_for_each(|off| write!(f, ",-{}", off.name()))?;
+        self.features.difference(base.features).iter().try_for_each(|on| write!(f, ",+{}", on.name()))?;
+        if self.tuning != base.tuning {
+            write!(f, ",tune={}", self.tuning.name)?;
+        }
+        Ok(())
+    }
+}
+
+/// A target name that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TargetError(pub String);
+
+impl fmt::Display for TargetError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for TargetError {}
+
+fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> TargetError {
+    let known: Vec<&str> = known.collect();
+    TargetError(match closest(name, known.iter().copied()) {
+        Some(meant) => format!("unknown {what} `{name}`; did you mean `{meant}`?"),
+        None => format!("unknown {what} `{name}`; the choices are {}", known.join(", ")),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_parse_back() {
+        for name in ["sse4.2", "avx2,-bmi1", "avx,+fma", "avx512,tune=intel", "avx2,-fma,tune=zen2"] {
+            assert_eq!(name.parse::<Target>().unwrap().to_string(), name);
+        }
+    }
+
+    #[test]
+    fn switching_a_feature_off_takes_its_dependents() {
+        let target: Target = "avx512,-avx2".parse().unwrap();
+        assert!(!target.has(Avx512f) && target.has(Fma));
+        assert_eq!(target.shape().lanes(32, false), 4);
+        assert_eq!(target.shape().lanes(32, true), 8);
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        let error = |name: &str| name.parse::<Target>().unwrap_err().0;
+        assert!(error("avx3").contains("did you mean `avx`"));
+        assert!(error("avx2,-bmi").contains("did you mean `bmi1`"));
+        assert!(error("avx2,+neon").contains("unknown x86-64 feature `neon`"));
+        assert!(error("avx2,-sse2").contains("at least SSE4.2"));
+        assert!(error("avx2,tune=pentium").contains("generic, intel"));
+    }
+}

@@ -1,0 +1,38 @@
+//! What is slow on a CPU family. Tuning picks between correct sequences and never changes a result.
+
+/// The costs of one CPU family that differ from the usual.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tuning {
+    pub name: &'static str,
+    /// `vmaskmov` to memory is microcoded.
+    pub slow_masked_store: bool,
+    /// A gather instruction loses to scalar loads.
+    pub slow_gather: bool,
+    /// `pext` and `pdep` take time that grows with the mask's population.
+    pub slow_pext: bool,
+}
+
+impl Tuning {
+    /// Avoids what is slow on any common CPU, except `pext`, which has no cheap replacement.
+    pub const GENERIC: Tuning =
+        Tuning { name: "generic", slow_masked_store: true, slow_gather: true, slow_pext: false };
+    pub const INTEL: Tuning = Tuning { name: "intel", slow_masked_store: false, slow_gather: false, slow_pext: false };
+    pub const ZEN2: Tuning = Tuning { name: "zen2", slow_pext: true, ..Tuning::GENERIC };
+    pub const ZEN3: Tuning = Tuning { name: "zen3", ..Tuning::GENERIC };
+
+    pub const ALL: &[Tuning] = &[Tuning::GENERIC, Tuning::INTEL, Tuning::ZEN2, Tuning::ZEN3];
+
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) fn of_host() -> Tuning {
+        use std::arch::x86_64::__cpuid;
+        const ZEN3_FAMILY: u32 = 0x19;
+        let signature = __cpuid(1).eax;
+        let family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+        match &__cpuid(0).ebx.to_le_bytes() {
+            b"Genu" => Tuning::INTEL,
+            b"Auth" if family >= ZEN3_FAMILY => Tuning::ZEN3,
+            b"Auth" | b"Hygo" => Tuning::ZEN2,
+            _ => Tuning::GENERIC,
+        }
+    }
+}

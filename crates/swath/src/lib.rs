@@ -1,0 +1,1 @@
+//! An embeddable JIT compiler for portable SIMD.
