@@ -1,10 +1,11 @@
 //! What a target is: its architecture, features, tuning and lane counts.
 //!
-//! This crate is internal to Swath and promises no compatibility. It knows neither the IR nor any encoding.
+//! This crate is internal to Swath and promises no compatibility. It knows nothing of the IR, and encodes nothing.
 
 mod feature;
 mod target;
 mod tuning;
+pub mod x86;
 
 pub use feature::{Feature, Features};
 pub use target::{Arch, Shape, Target, TargetError};

@@ -1,0 +1,164 @@
+//! The x86 instructions that a `native` can name.
+//!
+//! A row repeats one line of the vendor's manual, so that adding an instruction takes one row. This crate only carries
+//! the opcode column: the back end is what reads it.
+
+mod table;
+
+pub use table::Native;
+
+use std::fmt;
+
+/// What the manual says of one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    name: &'static str,
+    pub form: Form,
+    /// The mandatory prefix, the last escape byte and the opcode: `0x66_38_00` is `66 0F 38 00`.
+    pub opcode: u32,
+    pub wide: Wide,
+    pub memory: Memory,
+    pub encodings: Encodings,
+    /// Whether an 8-bit immediate follows.
+    pub has_immediate: bool,
+}
+
+/// Where the operands of a `native` go. The register class of each follows from its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// `reg = op(r/m)`.
+    Unary,
+    /// `reg = op(vvvv, r/m)`.
+    Binary,
+    /// Like `Binary`, and the operands may be swapped.
+    Commutes,
+    /// Like `Binary`, on mask registers.
+    Masks,
+    /// `reg = op(reg, vvvv, r/m)`.
+    Ternary,
+    /// `reg = op(vvvv, r/m, a third register)`.
+    Blend,
+    /// `vvvv = op(r/m)`, with this opcode extension in the `reg` field.
+    Shift(u8),
+    /// `r/m = op(reg)`.
+    Out,
+    /// `reg = op(reg, r/m)`, on general registers.
+    General,
+}
+
+/// The W bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wide {
+    W0,
+    W1,
+    /// Set in the EVEX form alone.
+    We,
+}
+
+/// How much memory the `r/m` operand takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// None: it is always a register.
+    Reg,
+    /// The vector length.
+    Full,
+    /// The vector length, or under EVEX four bytes that are broadcast.
+    Full4,
+    /// The vector length, or under EVEX eight bytes that are broadcast.
+    Full8,
+    Half,
+    Quarter,
+    Eighth,
+    Bytes(u8),
+}
+
+impl Memory {
+    /// The size in bytes, for an instruction whose vector length is `length` bytes.
+    pub const fn size(self, length: u32) -> Option<u32> {
+        Some(match self {
+            Memory::Reg => return None,
+            Memory::Full | Memory::Full4 | Memory::Full8 => length,
+            Memory::Half => length / 2,
+            Memory::Quarter => length / 4,
+            Memory::Eighth => length / 8,
+            Memory::Bytes(bytes) => bytes as u32,
+        })
+    }
+
+    /// The size in bytes of the element that EVEX can broadcast.
+    pub const fn broadcast(self) -> Option<u32> {
+        match self {
+            Memory::Full4 => Some(4),
+            Memory::Full8 => Some(8),
+            _ => None,
+        }
+    }
+}
+
+/// Which of the legacy, VEX and EVEX encodings exist with the same meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encodings {
+    All,
+    /// Legacy and VEX.
+    NoEvex,
+    /// VEX and EVEX.
+    Avx,
+    Vex,
+    Evex,
+    Legacy,
+}
+
+impl Encodings {
+    pub const fn has_legacy(self) -> bool {
+        matches!(self, Encodings::All | Encodings::NoEvex | Encodings::Legacy)
+    }
+
+    pub const fn has_vex(self) -> bool {
+        !matches!(self, Encodings::Evex | Encodings::Legacy)
+    }
+
+    pub const fn has_evex(self) -> bool {
+        matches!(self, Encodings::All | Encodings::Avx | Encodings::Evex)
+    }
+}
+
+impl Native {
+    /// Finds an instruction by its mnemonic in lower case, without a leading `v`.
+    ///
+    /// An intrinsic may use it at any lane count, if all its vector operands and its result have one size: the compiler
+    /// applies it to each 128 bits. Its immediate is 0.
+    pub fn from_name(name: &str) -> Option<Native> {
+        Native::ALL.iter().copied().find(|native| native.row().name.eq_ignore_ascii_case(name))
+    }
+
+    /// The `imm` of a `native` instruction that is this one, with this 8-bit immediate.
+    pub const fn imm(self, immediate: u8) -> u64 {
+        self as u64 | (immediate as u64) << 16
+    }
+
+    /// Undoes `imm`.
+    pub fn from_imm(imm: u64) -> Option<(Native, u8)> {
+        Some((*Native::ALL.get(imm as u16 as usize)?, u8::try_from(imm >> 16).ok()?))
+    }
+}
+
+impl fmt::Display for Native {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.row().name.to_ascii_lowercase())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Native;
+
+    #[test]
+    fn names_and_immediates_read_back() {
+        for &native in Native::ALL {
+            assert_eq!(Native::from_name(&native.to_string()), Some(native));
+            assert_eq!(Native::from_imm(native.imm(0xe4)), Some((native, 0xe4)));
+        }
+        assert_eq!(Native::from_name("vpshufb"), None);
+        assert_eq!(Native::from_imm(0xffff), None);
+    }
+}
