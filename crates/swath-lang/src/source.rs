@@ -1,0 +1,104 @@
+//! Source files, and the places in them.
+//!
+//! All files of a program share one range of offsets, so a `Pos` needs no file number. Offset 0 is no place.
+
+use swath_ir::Pos;
+
+/// The most source text in one program.
+pub(crate) const MAX_SOURCE_BYTES: usize = 16 << 20;
+
+/// A file's name, as messages show it, and its text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+/// A run of bytes in the program's range of offsets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub const NONE: Span = Span { start: 0, end: 0 };
+
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end }
+    }
+
+    pub fn pos(self) -> Pos {
+        Pos(self.start)
+    }
+
+    /// Stands for the token at `pos`.
+    pub fn at(pos: Pos) -> Span {
+        Span { start: pos.0, end: pos.0 }
+    }
+}
+
+/// A source, and where it lies in the range of offsets.
+#[derive(Debug)]
+pub(crate) struct File {
+    pub source: Source,
+    pub start: u32,
+    /// The offset in the text of each line, found when a place is first asked for.
+    lines: std::sync::OnceLock<Vec<u32>>,
+}
+
+impl File {
+    pub fn new(mut source: Source, start: u32) -> File {
+        if source.text.starts_with('\u{feff}') {
+            source.text.remove(0);
+        }
+        File { source, start, lines: Default::default() }
+    }
+
+    #[inline]
+    pub fn text(&self, span: Span) -> &str {
+        &self.source.text[(span.start - self.start) as usize..(span.end - self.start) as usize]
+    }
+
+    /// The offset just past the last byte, which is still a place in this file.
+    pub fn end(&self) -> u32 {
+        self.start + self.source.text.len() as u32
+    }
+
+    pub fn holds(&self, pos: Pos) -> bool {
+        (self.start..=self.end()).contains(&pos.0)
+    }
+
+    pub fn locate(&self, pos: Pos) -> Location<'_> {
+        let text = &self.source.text;
+        let lines = self.lines.get_or_init(|| {
+            std::iter::once(0).chain(text.match_indices('\n').map(|(offset, _)| offset as u32 + 1)).collect()
+        });
+        let offset = text.floor_char_boundary((pos.0 - self.start) as usize);
+        let line = lines.partition_point(|&start| start as usize <= offset);
+        let start = lines[line - 1] as usize;
+        Location {
+            file: &self.source.name,
+            line: line as u32,
+            column: text[start..offset].chars().count() as u32 + 1,
+            text: text[start..].lines().next().unwrap_or_default(),
+        }
+    }
+}
+
+/// A place as people name it. It prints as `FILE:LINE:COLUMN`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location<'a> {
+    pub file: &'a str,
+    /// Counts from 1, as the column does.
+    pub line: u32,
+    pub column: u32,
+    /// The whole line, without its ending.
+    pub text: &'a str,
+}
+
+impl std::fmt::Display for Location<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
