@@ -2,7 +2,7 @@
 
 use crate::Scalar;
 use std::{fmt, ops::Range};
-use swath_ir::{Binding, Condition, Flags, FuncId, Module, Pos, TrapKind};
+use swath_ir::{Binding, Condition, Flags, FuncId, Module, Pos};
 use swath_target::Target;
 
 /// A function as the source declares it.
@@ -15,8 +15,8 @@ pub struct Declaration<'a> {
     pub generics: Vec<&'a str>,
     pub parameters: Vec<DeclaredParameter<'a>>,
     pub is_extern: bool,
-    pub test: Option<Test>,
-    pub expectations: &'a [Expectation],
+    /// Its `#[test]` and `#[expect]` attributes, whose arguments only a test harness can check.
+    pub tests: &'a [Attribute],
 }
 
 impl Declaration<'_> {
@@ -36,43 +36,34 @@ pub struct DeclaredParameter<'a> {
     pub element_generic: Option<&'a str>,
 }
 
-/// A `#[test]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Test {
-    /// The targets that it runs on: `#[test(when = "bmi2")]`.
-    pub when: Condition,
-    /// It passes only if it traps so: `#[test(trap = "out of range")]`.
-    pub trap: Option<TrapKind>,
+/// An attribute, as written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attribute {
+    pub pos: Pos,
+    pub name: String,
+    pub arguments: Vec<Argument>,
 }
 
-/// An `#[expect]`.
+/// `value` or `key = value`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Expectation {
+pub struct Argument {
     pub pos: Pos,
-    /// `asm`, `ir` or a pass's name, which the front end cannot check.
-    pub subject: String,
-    /// A regular expression.
-    pub pattern: String,
-    pub at_least: u64,
-    pub at_most: Option<u64>,
-    pub in_loop: bool,
-    pub when: Condition,
-    /// The name and value of each `bind = "NAME=VALUE"`.
-    pub bindings: Vec<(String, String)>,
+    pub key: Option<String>,
+    /// A word, path or number as written, or the content of a string.
+    pub value: String,
+    pub is_string: bool,
 }
 
 /// One of the user's substitutes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeclaredSubstitute {
     pub pos: Pos,
     pub original: String,
     /// The name that `Request::entry` takes.
     pub replacement: String,
     pub when: Condition,
-    /// How far a result may lie from the original's: `|a - b| <= tolerance * max(1, |b|)`.
-    pub tolerance: f64,
-    /// How many steps between neighbouring numbers it may lie from the original's instead.
-    pub ulps: u64,
+    /// How many steps between neighbouring numbers (ULPs) a result may lie from the original's.
+    pub tolerance: u64,
 }
 
 /// Asks for one entry point.

@@ -12,8 +12,8 @@ mod source;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use interface::{
-    Declaration, DeclaredParameter, DeclaredSubstitute, Expectation, Extern, HostType, Lowered, Parameter, Request,
-    Signature, Slot, Test,
+    Argument, Attribute, Declaration, DeclaredParameter, DeclaredSubstitute, Extern, HostType, Lowered, Parameter,
+    Request, Signature, Slot,
 };
 pub use program::{Loader, Program};
 pub use scalar::Scalar;
