@@ -1,1 +1,2 @@
 //! The command line of Swath, a JIT compiler for portable SIMD.
+pub mod data;

@@ -1,0 +1,114 @@
+//! Data files: arguments read from `.npy`, CSV or raw bytes, and outputs saved as `.npy` or CSV.
+//!
+//! An error here is always bad input data, so it is a finished message that names the file and the place.
+
+mod array;
+mod csv;
+mod npy;
+mod number;
+#[cfg(test)]
+mod tests;
+
+use std::io::Write;
+use std::path::Path;
+use std::{fs, io};
+
+pub(crate) use array::with_elements;
+pub use array::{Array, Element};
+
+/// Reads what follows the `@` of an argument, `PATH` or `PATH:COLUMN`, as an array of `element`.
+pub fn load(source: &str, element: Element) -> Result<Array, String> {
+    let (path, column) = split_column(source);
+    let bytes = fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    decode(bytes, Format::of(path), column, element).map_err(|error| format!("{}: {error}", path.display()))
+}
+
+/// The element type that `source` declares. Only `.npy` files have one.
+pub fn element_of(source: &str) -> Result<Option<Element>, String> {
+    let (path, _) = split_column(source);
+    if Format::of(path) != Some(Format::Npy) {
+        return Ok(None);
+    }
+    let file = fs::File::open(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    npy::element_of(file).map(Some).map_err(|error| format!("{}: {error}", path.display()))
+}
+
+/// Writes `array` in the format that the ending of `path` names.
+pub fn save(array: &Array, path: &Path) -> Result<(), String> {
+    check_save_path(path)?;
+    let bytes = match Format::of(path) {
+        Some(Format::Npy) => npy::write(array).map_err(|error| error.to_string())?,
+        _ => (0..array.len()).flat_map(|index| (array.text(index) + "\n").into_bytes()).collect(),
+    };
+    write_atomically(path, &bytes)
+}
+
+/// Refuses a path that [`save`] has no format for, so that the mistake shows before any work is done.
+pub fn check_save_path(path: &Path) -> Result<(), String> {
+    match Format::of(path) {
+        Some(_) => Ok(()),
+        None => Err(format!("cannot save as {}: the name must end in .npy or .csv", path.display())),
+    }
+}
+
+/// Replaces the file at `path` in one step: after a failure it is as it was.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    replace(path, bytes).map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Renaming onto a link or a device would replace it instead of writing to it.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let old = fs::metadata(&path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Npy,
+    Csv,
+}
+
+impl Format {
+    fn of(path: &Path) -> Option<Format> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "npy" => Some(Format::Npy),
+            "csv" | "tsv" => Some(Format::Csv),
+            _ => None,
+        }
+    }
+}
+
+/// Both a path and a column's name may hold colons, so the path is the longest part that exists.
+fn split_column(source: &str) -> (&Path, Option<&str>) {
+    let splits = || source.rmatch_indices(':').map(|(at, _)| (Path::new(&source[..at]), Some(&source[at + 1..])));
+    let whole = (Path::new(source), None);
+    let existing = [whole].into_iter().chain(splits()).find(|(path, _)| path.exists());
+    existing.or_else(|| splits().find(|(path, _)| Format::of(path).is_some())).unwrap_or(whole)
+}
+
+fn decode(bytes: Vec<u8>, format: Option<Format>, column: Option<&str>, element: Element) -> Result<Array, String> {
+    if format.is_none() && column.is_none() && element == Element::U8 {
+        return Ok(Array::U8(bytes));
+    }
+    if bytes.starts_with(b"PK\x03\x04") {
+        return Err("this is a zip archive, such as .xlsx or .npz; save the data as CSV or with numpy.save".into());
+    }
+    if format != Some(Format::Npy) && !bytes.starts_with(npy::MAGIC) {
+        return csv::read(&bytes, column, element);
+    }
+    match column {
+        Some(column) => Err(format!("a .npy file has no named or numbered columns; leave out `:{column}`")),
+        None => npy::read(&bytes)?.convert(element),
+    }
+}

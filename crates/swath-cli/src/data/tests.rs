@@ -1,0 +1,207 @@
+use std::fs;
+
+use super::*;
+
+/// The values with spaces between them, or the message.
+fn show(result: Result<Array, String>) -> String {
+    result.map_or_else(|message| message, |array| (0..array.len()).map(|i| array.text(i)).collect::<Vec<_>>().join(" "))
+}
+
+#[track_caller]
+fn check(result: Result<Array, String>, expected: Result<&str, &str>) {
+    let (succeeded, shown) = (result.is_ok(), show(result));
+    match expected {
+        Ok(values) => assert_eq!(shown, values),
+        Err(words) => assert!(!succeeded && shown.contains(words), "`{shown}` lacks `{words}`"),
+    }
+}
+
+#[track_caller]
+fn check_csv(text: impl AsRef<[u8]>, column: &str, expected: Result<&str, &str>) {
+    check(csv::read(text.as_ref(), Some(column).filter(|column| !column.is_empty()), Element::F64), expected);
+}
+
+#[track_caller]
+fn check_literal(text: &str, element: Element, expected: Result<&str, &str>) {
+    let mut array = Array::new(element);
+    check(array.push_text(text).map(|()| array), expected);
+}
+
+fn npy_file(version: u8, descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': {descr}, 'fortran_order': {fortran}, 'shape': {shape}, }}   \n");
+    let length = (header.len() as u32).to_le_bytes();
+    [npy::MAGIC, &[version, 0], &length[..if version == 1 { 2 } else { 4 }], header.as_bytes(), data].concat()
+}
+
+#[test]
+fn literals_are_exact() {
+    check_literal("0xff", Element::U8, Ok("255"));
+    check_literal("-0x80", Element::I8, Ok("-128"));
+    check_literal("-2.5e3", Element::I16, Ok("-2500"));
+    check_literal("1200e-2", Element::I16, Ok("12"));
+    check_literal("9007199254740993.0", Element::I64, Ok("9007199254740993"));
+    check_literal("18446744073709551615", Element::U64, Ok("18446744073709551615"));
+    check_literal("1.00000005960464477539062500001", Element::F32, Ok("1.0000001"));
+    check_literal("-0", Element::F32, Ok("-0.0"));
+    check_literal("-inf", Element::F64, Ok("-inf"));
+    check_literal("NaN", Element::F32, Ok("nan"));
+    check_literal("TRUE", Element::Bool, Ok("true"));
+}
+
+#[test]
+fn literals_that_do_not_fit_are_refused() {
+    check_literal("256", Element::U8, Err("out of range"));
+    check_literal("-1", Element::U64, Err("out of range"));
+    check_literal("1e39", Element::F32, Err("out of range"));
+    check_literal("1e999999999999", Element::I64, Err("out of range"));
+    for text in ["1.5", "nan", "1e-999999999999", "1.0000000000000000000001"] {
+        check_literal(text, Element::I32, Err("not a whole number"));
+    }
+    for text in ["", "0x", "0x-1", "--1", "1e", "one"] {
+        check_literal(text, Element::I32, Err("not a number"));
+    }
+    check_literal("2", Element::Bool, Err("not a bool"));
+}
+
+#[test]
+fn conversion_names_the_value_that_does_not_fit() {
+    check(Array::F64(vec![1.0, -3.0]).convert(Element::I8), Ok("1 -3"));
+    check(Array::F64(vec![0.1, f64::INFINITY]).convert(Element::F32), Ok("0.1 inf"));
+    check(Array::Bool(vec![true, false]).convert(Element::U16), Ok("1 0"));
+    check(Array::F64(vec![1.0, 2.5]).convert(Element::I32), Err("at index 1, `2.5`"));
+    check(Array::F64(vec![1e300]).convert(Element::F32), Err("out of range"));
+    check(Array::F64(vec![2f64.powi(63)]).convert(Element::I64), Err("out of range"));
+    check(Array::I64(vec![-1]).convert(Element::U64), Err("out of range"));
+}
+
+#[test]
+fn npy_in_any_byte_order_version_and_rank() {
+    for version in 1..=3 {
+        check(npy::read(&npy_file(version, "'>i2'", "False", "(2,)", &[1, 0, 255, 254])), Ok("256 -2"));
+    }
+    check(npy::read(&npy_file(1, "'<f4'", "False", "()", &1.5f32.to_le_bytes())), Ok("1.5"));
+    check(npy::read(&npy_file(1, "'|b1'", "False", "(2, 1)", &[1, 0])), Ok("true false"));
+    check(npy::read(&npy_file(1, "'<u8'", "True", "(3, 0)", &[])), Ok(""));
+    let column_major = [0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11];
+    check(npy::read(&npy_file(1, "'|u1'", "True", "(2, 3, 2)", &column_major)), Ok("0 1 2 3 4 5 6 7 8 9 10 11"));
+}
+
+#[test]
+fn npy_that_is_unsupported_or_damaged_is_refused() {
+    let refused = |descr, shape, words| check(npy::read(&npy_file(2, descr, "False", shape, &[0; 8])), Err(words));
+    refused("'<f2'", "(4,)", "float16");
+    refused("'<c8'", "(1,)", "complex");
+    refused("'|O'", "(1,)", "pickled");
+    refused("'<U2'", "(1,)", "strings");
+    refused("[('a', '<i8')]", "(1,)", "structured");
+    refused("'<i4'", "(1000000000000,)", "cut short");
+    refused("'<i4'", "(1,)", "more than one array");
+    refused("'<i4'", "(4294967296, 4294967296)", "damaged");
+    refused("'<i4'", "(-2,)", "damaged");
+    let nested = "(".repeat(10_000);
+    refused("'<i4'", &nested, "damaged");
+    check(npy::read(b"\x93NUMPY\x02\x00\xff\xff\xff\xff"), Err("damaged"));
+    let whole = npy_file(1, "'<i4'", "False", "(2,)", &[0; 8]);
+    assert!((0..whole.len()).all(|length| npy::read(&whole[..length]).is_err()));
+}
+
+#[test]
+fn csv_as_spreadsheets_save_it() {
+    let utf16: Vec<u8> = "\u{feff}id\tx\r\n1\t1.5\r\n2\t-2\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let files: [&[u8]; 13] = [
+        b"id,x\n1,1.5\n2,-2",
+        b"1,1.5\n2,-2",
+        b"\xef\xbb\xbfid,x\r\n1,1.5\r\n2,-2\r\n",
+        b"id,x\r1,1.5\r2,-2\r",
+        b"id;x\n1;1,5\n2;-2\n",
+        b"sep=;\nid;x\n1;1,5\n2;-2\n",
+        b"\"id\",\"x\"\n\"a,\n\"\"b\"\"\",\"1,5\"\nc,\"-2\"\n",
+        b"Sales, by day, 2024\n\nid;x\n1;1,5\n;\n\n2;-2\n",
+        b"Report,,\nid,x,note\n1,1.5,\n2,-2,ok\n,,\n",
+        b"Gr\xf6\xdfe, X \n1, 1.5 \n2, \"-2\"\n",
+        b",x\n0,1.5\n1,-2\n",
+        b"id,x,\n1,1.5,\n2,-2,\n",
+        &utf16,
+    ];
+    for file in files {
+        check_csv(file, "2", Ok("1.5 -2.0"));
+        if !file.starts_with(b"1") {
+            check_csv(file, "x", Ok("1.5 -2.0"));
+        }
+    }
+}
+
+#[test]
+fn csv_of_one_column_needs_no_selector() {
+    for file in ["1.5\n-2\n", "x\n1.5\n\n-2\n", "x\n1,5\n-2\n", "Title\n\nx\n1,5\n-2,0\n", "x,\n1.5,\n-2,\n"] {
+        check_csv(file, "", Ok("1.5 -2.0"));
+    }
+    check_csv("Title\nx\n1\n", "x", Ok("1.0"));
+    check_csv("x\n", "", Ok(""));
+    check_csv("x,y\n1,5\n", "", Err("`x`, `y`"));
+}
+
+#[test]
+fn csv_header_may_hold_numbers() {
+    check_csv("id,2023,2024\n1,5,6\n", "2", Ok("5.0"));
+    check_csv("town,2023,2024\nUlm,5,6\n", "2024", Ok("6.0"));
+}
+
+#[test]
+fn csv_grouping_follows_the_decimal_mark() {
+    check_csv("a;x\n1;1.234,5\n2;2.000\n", "x", Ok("1234.5 2000.0"));
+    check_csv("a,x\n1.5,\"1,234\"\n", "x", Ok("1234.0"));
+    check_csv("a;x\n1;\u{2212}1\u{a0}234,5\n", "x", Ok("-1234.5"));
+    check_csv("a,x\n1,1.234\n", "x", Ok("1.234"));
+    check_csv("a;x\n1;1,234\n", "x", Ok("1.234"));
+}
+
+#[test]
+fn csv_errors_name_the_row() {
+    check_csv("a,x\r\n\r\n1,2\r\n\r\n3,\r\n", "x", Err("row 5, column `x`: the cell is empty"));
+    check_csv("x\n1\n\"\"\n2\n", "", Err("row 3, column `x`: the cell is empty"));
+    check_csv("1,\n2,3\n4,5\n", "2", Err("row 1, column 2: the cell is empty"));
+    check_csv("x\nabc\n1\n", "", Err("row 2"));
+    check_csv("n/a\n1\n", "", Err("row 1"));
+    check_csv("12 kg\n1\n", "", Err("row 1"));
+    check_csv("a,x\n1,2\n3,4,5\n", "x", Err("row 3, column `x`: the row has 3 cells"));
+    check_csv("a,x,b\n1,2,3\n4,5\n", "x", Err("row 3, column `x`: the row has 2 cells"));
+    check_csv("x,a\n1,\"b\n2,c\n", "x", Err("row 2: a quote is never closed"));
+    check_csv("a,x\nb,1\nTotal,1\n", "x", Err("row 3"));
+    check_csv("a;x\n1;1.234\n", "x", Err("row 2, column `x`: `1.234` is ambiguous"));
+    check_csv("a,x\n1,\"1,234\"\n", "x", Err("row 2, column `x`: `1,234` is ambiguous"));
+    check_csv("a;x\n1;1,5\n2;2.5\n", "x", Err("row 3"));
+    check_csv("x\n1,5\n", "1", Err("row 2: `1,5` may be one number or two"));
+    check_csv("x,x\n1,2\n", "x", Err("columns 1 and 2"));
+    check_csv("a,b\n1,2\n", "c", Err("no column `c`"));
+    check_csv("a,b\n1,2\n", "0", Err("no column `0`"));
+    check_csv("\n\n", "", Err("empty"));
+}
+
+#[test]
+fn saved_arrays_read_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let arrays = [
+        Array::F32(vec![1.234, -0.0, 1e-40, f32::NAN, f32::NEG_INFINITY]),
+        Array::U64(vec![u64::MAX, 0]),
+        Array::Bool(vec![true, false]),
+    ];
+    for name in ["a:b.npy", "out.csv"] {
+        let path = folder.path().join(name);
+        for array in &arrays {
+            save(array, &path).unwrap();
+            check(load(path.to_str().unwrap(), array.element()), Ok(&show(Ok(array.clone()))));
+        }
+    }
+    assert_eq!(element_of(folder.path().join("a:b.npy").to_str().unwrap()), Ok(Some(Element::Bool)));
+    assert!(save(&arrays[0], &folder.path().join("out.txt")).is_err());
+    assert!(save(&arrays[0], &folder.path().join("missing/out.npy")).is_err());
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn other_files_are_raw_bytes_only_for_u8() {
+    check(decode(b"12\n".to_vec(), None, None, Element::U8), Ok("49 50 10"));
+    check(decode(b"12\n".to_vec(), None, None, Element::I32), Ok("12"));
+    check(decode(b"12\n".to_vec(), Some(Format::Csv), None, Element::U8), Ok("12"));
+}
