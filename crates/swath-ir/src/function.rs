@@ -192,6 +192,12 @@ impl Function {
         }
     }
 
+    /// A function with this one's name, attributes and result types, and no parameters or body.
+    pub fn outline(&self) -> Function {
+        let empty = Function::new(self.name.clone(), self.pos, self.usize.elem());
+        Function { attributes: self.attributes.clone(), result_types: self.result_types.clone(), ..empty }
+    }
+
     /// The length of a side table that has an entry for each value. Some values may stand in no region.
     pub fn value_count(&self) -> usize {
         self.insts.len()
@@ -343,6 +349,17 @@ impl Function {
         let start = self.lists.len() as u32;
         self.lists.extend_from_slice(values);
         List { start, len: values.len() as u32 }
+    }
+
+    /// Shortens a list, in place, to the values that pass `keep`.
+    pub(crate) fn retain(&mut self, list: List, keep: impl Fn(&Function, Value) -> bool) -> List {
+        let mut len = 0;
+        for index in list.start..list.start + list.len {
+            let value = self.lists[index as usize];
+            self.lists[(list.start + len) as usize] = value;
+            len += u32::from(keep(self, value));
+        }
+        List { start: list.start, len }
     }
 
     pub(crate) fn node_mut(&mut self, owner: Value) -> &mut Node {

@@ -2,16 +2,26 @@
 //!
 //! This crate is internal to Swath and promises no compatibility. It knows neither source syntax nor instruction sets.
 
+mod address;
+mod builder;
+pub mod eval;
 mod flags;
+mod fold;
 mod function;
 mod module;
 mod op;
+mod range;
 mod substitute;
 mod types;
+mod uses;
 
+pub use address::Root;
+pub use builder::{Builder, Counting, Folding, Values, Variable};
 pub use flags::Flags;
 pub use function::{Attributes, Demand, Function, Hints, Inst, Intrinsic, List, Node, Pos, Value};
 pub use module::{Binding, Error, FuncId, MathKey, Module, Table, TableId};
 pub use op::{Class, Effect, Level, MathFn, Op, Rule, TrapKind};
+pub use range::Range;
 pub use substitute::{Condition, Substitute};
 pub use types::{Elem, Type};
+pub use uses::Uses;

@@ -209,6 +209,11 @@ impl Type {
         self == given || (self.elem == given.elem && given.is_mutable() && self.form + 1 == given.form)
     }
 
+    /// A number that differs for each type.
+    pub(crate) const fn code(self) -> u16 {
+        (self.elem as u16) << 8 | self.form as u16
+    }
+
     pub fn from_name(name: &str) -> Option<Type> {
         let elem = |name: &str| Elem::ALL.into_iter().find(|elem| elem.name() == name);
         for (prefix, form) in [("&mut.", SLICE_MUT), ("&", SLICE), ("*mut.", POINTER_MUT), ("*", POINTER)] {

@@ -1,0 +1,59 @@
+//! Which memory a pointer can reach.
+
+use crate::{Function, Op, Value};
+
+/// The object that a pointer points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    /// A table or a shared parameter: nothing writes it while this function runs.
+    Constant,
+    /// This mutable parameter or `alloca`, which overlaps no other object.
+    Object(Value),
+    /// Chosen at run time.
+    Unknown,
+}
+
+impl Root {
+    /// Whether a write through one could be seen through the other.
+    pub fn interferes(self, other: Root) -> bool {
+        match (self, other) {
+            (Root::Constant, _) | (_, Root::Constant) => false,
+            (Root::Object(a), Root::Object(b)) => a == b,
+            _ => true,
+        }
+    }
+}
+
+impl Function {
+    /// `pointer` without its offsets.
+    pub fn base(&self, mut pointer: Value) -> Value {
+        while self.op(pointer) == Op::Offset {
+            pointer = self.arg(pointer, 0);
+        }
+        pointer
+    }
+
+    pub fn root(&self, pointer: Value) -> Root {
+        let base = self.base(pointer);
+        let inst = &self[base];
+        match inst.op {
+            Op::Address => Root::Constant,
+            Op::Alloca => Root::Object(base),
+            Op::Param if inst.owner() == Value::NONE && inst.ty.is_mutable() => Root::Object(base),
+            Op::Param if inst.owner() == Value::NONE => Root::Constant,
+            _ => Root::Unknown,
+        }
+    }
+
+    /// `value` as something, or nothing, plus a constant.
+    pub fn split_constant(&self, value: Value) -> (Option<Value>, i64) {
+        let signed = |lane: u64| self.ty(value).elem().signed(lane);
+        if let Some(lane) = self.constant(value) {
+            return (None, signed(lane));
+        }
+        match self.matches(value, Op::Add).and_then(|[rest, last]| Some((rest, self.constant(last)?))) {
+            Some((rest, lane)) => (Some(rest), signed(lane)),
+            None => (Some(value), 0),
+        }
+    }
+}

@@ -1,0 +1,387 @@
+//! Builds a function in program order.
+//!
+//! A *plain* builder records what it is told, so the interpreter can check the compiler against untouched IR. A
+//! *folding* one also simplifies (see `fold`), shares equal values and places a pure instruction outside every loop
+//! that it does not depend on, so a pass is one walk that needs no clean-up after it.
+//!
+//! After a region's last instruction the builder is unreachable, and what it is told goes nowhere.
+
+mod control;
+mod ranges;
+mod variables;
+
+pub use ranges::Counting;
+pub use variables::Variable;
+
+use crate::fold::{Facts, Memory};
+use crate::{Effect, Elem, Flags, FuncId, Function, Inst, Node, Op, Pos, Rule, Table, TrapKind, Type, Value};
+use control::Frame;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+use std::hash::BuildHasher;
+use variables::Variables;
+
+/// A short list of values.
+pub type Values = SmallVec<[Value; 4]>;
+
+/// What a folding builder may assume and do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Folding<'m> {
+    /// Reads from these fold.
+    pub tables: &'m [Table],
+    /// The code runs with subnormals flushed.
+    pub flush: bool,
+    /// Fuse a multiply and an add that both permit it.
+    pub contract: bool,
+    /// The caller has chosen vector and float operations that the target has. They may still fold to constants or to
+    /// existing values, but never turn into other operations.
+    pub legal: bool,
+}
+
+pub struct Builder<'m> {
+    /// Given to the instructions that follow.
+    pub pos: Pos,
+    /// Given to the instructions that follow, where they take flags.
+    pub flags: Flags,
+    pub(crate) func: Function,
+    pub(crate) folding: Option<Folding<'m>>,
+    pub(crate) facts: Facts,
+    pub(crate) memory: Memory,
+    params: Vec<Value>,
+    /// The open regions, outermost first.
+    frames: Vec<Frame>,
+    /// For each value, the scope that it stands in.
+    scope_of: Vec<u32>,
+    /// For each scope, its place in `frames`, or `CLOSED`.
+    depth_of: Vec<u32>,
+    shared: FxHashMap<Key, Value>,
+    lane_lists: FxHashMap<u64, usize>,
+    variables: Variables,
+    spare_regions: Vec<Vec<Value>>,
+}
+
+const CLOSED: u32 = u32::MAX;
+/// The scope of values that stand in no region.
+const NOWHERE: u32 = 0;
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key([u64; 4]);
+
+impl<'m> Builder<'m> {
+    /// Builds the body of `func`, which has none yet.
+    pub fn plain(func: Function) -> Builder<'m> {
+        let mut builder = Builder {
+            pos: func.pos,
+            flags: Flags::NONE,
+            func,
+            folding: None,
+            facts: Facts::default(),
+            memory: Memory::default(),
+            params: Vec::new(),
+            frames: Vec::with_capacity(8),
+            scope_of: Vec::new(),
+            depth_of: vec![CLOSED],
+            shared: FxHashMap::default(),
+            lane_lists: FxHashMap::default(),
+            variables: Variables::default(),
+            spare_regions: Vec::new(),
+        };
+        builder.reserve(48);
+        builder.open_frame(Value::NONE);
+        builder
+    }
+
+    pub fn folding(func: Function, folding: Folding<'m>) -> Builder<'m> {
+        Builder { folding: Some(folding), ..Builder::plain(func) }
+    }
+
+    /// Makes room for about this many more values.
+    pub fn reserve(&mut self, values: usize) {
+        self.func.insts.reserve(values);
+        self.func.lists.reserve(values * 2);
+        self.scope_of.reserve(values);
+        if self.folding.is_some() {
+            self.shared.reserve(values);
+        }
+    }
+
+    /// The function so far. Only closed constructs have their regions and results.
+    pub fn func(&self) -> &Function {
+        &self.func
+    }
+
+    pub fn set_result_types(&mut self, types: Vec<Type>) {
+        self.func.result_types = types;
+    }
+
+    /// Ends the function, with a `return` of nothing if its end can be reached.
+    pub fn finish(mut self) -> Function {
+        debug_assert_eq!(self.frames.len(), 1, "a construct is still open");
+        self.ret(&[]);
+        self.func.body = self.func.add_list(&self.frames[0].insts);
+        self.func.params = self.func.add_list(&self.params);
+        self.func
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.func.ty(value)
+    }
+
+    /// Adds a parameter to the function.
+    pub fn param(&mut self, ty: Type) -> Value {
+        let param = self.bound(Op::Param, ty, Value::NONE, self.params.len(), self.frames[0].scope);
+        self.params.push(param);
+        param
+    }
+
+    /// Adds any instruction that neither has a node nor ends a region. Returns `Value::NONE` for one that has no
+    /// result and was not needed.
+    pub fn emit(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
+        debug_assert!(!op.has_node() && !matches!(op.effect(), Effect::Ends | Effect::Bound));
+        if self.folding.is_some() { self.fold(op, ty, args, imm) } else { self.append(op, ty, args, imm) }
+    }
+
+    pub fn constant(&mut self, ty: Type, lane: u64) -> Value {
+        let lane = lane & ty.elem().ones();
+        if self.folding.is_some() {
+            self.share(Op::Const, ty, &[], lane)
+        } else {
+            self.append(Op::Const, ty, &[], lane)
+        }
+    }
+
+    pub fn float(&mut self, ty: Type, number: f64) -> Value {
+        self.constant(ty, ty.elem().float_lane(number))
+    }
+
+    pub fn bool(&mut self, holds: bool) -> Value {
+        self.constant(Type::BOOL, holds.into())
+    }
+
+    pub fn usize(&mut self, number: u64) -> Value {
+        self.constant(self.func.usize, number)
+    }
+
+    /// A constant with these lanes.
+    pub fn lanes(&mut self, elem: Elem, lanes: &[u64]) -> Value {
+        let ty = Type::vector(elem, lanes.len() as u32);
+        let lanes: SmallVec<[u64; 32]> = lanes.iter().map(|lane| lane & elem.ones()).collect();
+        if lanes.iter().all(|&lane| lane == lanes[0]) {
+            return self.constant(ty, lanes[0]);
+        }
+        let imm = self.intern_lanes(&lanes);
+        self.emit(Op::Lanes, ty, &[], imm)
+    }
+
+    /// The `imm` of a `lanes` or `shuffle` with this list.
+    pub fn intern_lanes(&mut self, lanes: &[u64]) -> u64 {
+        let pool = &mut self.func.lane_pool;
+        let start = self.lane_lists.entry(FxBuildHasher.hash_one(lanes)).or_insert(pool.len());
+        if !pool[*start..].starts_with(lanes) {
+            *start = pool.len();
+            pool.extend_from_slice(lanes);
+        }
+        *start as u64
+    }
+
+    /// An operation whose result type follows from its rule: the operands' type, or for a test their mask.
+    pub fn apply(&mut self, op: Op, args: &[Value]) -> Value {
+        let ty = self.ty(args[args.len() - 1]);
+        self.emit(op, if matches!(op.rule(), Rule::Test(..)) { ty.mask() } else { ty }, args, 0)
+    }
+
+    pub fn unary(&mut self, op: Op, a: Value) -> Value {
+        self.apply(op, &[a])
+    }
+
+    pub fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
+        self.apply(op, &[a, b])
+    }
+
+    /// `op(a, constant)`.
+    pub fn binary_imm(&mut self, op: Op, a: Value, lane: u64) -> Value {
+        let b = self.constant(self.ty(a), lane);
+        self.apply(op, &[a, b])
+    }
+
+    pub fn not(&mut self, a: Value) -> Value {
+        self.binary_imm(Op::Xor, a, u64::MAX)
+    }
+
+    pub fn neg(&mut self, a: Value) -> Value {
+        let zero = self.constant(self.ty(a), 0);
+        self.binary(Op::Sub, zero, a)
+    }
+
+    pub fn select(&mut self, mask: Value, a: Value, b: Value) -> Value {
+        self.apply(Op::Select, &[mask, a, b])
+    }
+
+    /// A conversion of each lane to `to`.
+    pub fn convert(&mut self, op: Op, a: Value, to: Elem) -> Value {
+        self.emit(op, self.ty(a).with_elem(to), &[a], 0)
+    }
+
+    /// Extends or narrows integer or `bool` lanes to `to`, if they differ.
+    pub fn resize(&mut self, a: Value, to: Elem, signed: bool) -> Value {
+        match self.ty(a).lane_bits().cmp(&to.bits()) {
+            std::cmp::Ordering::Equal => a,
+            std::cmp::Ordering::Greater => self.convert(Op::Narrow, a, to),
+            std::cmp::Ordering::Less => self.convert(if signed { Op::ExtendS } else { Op::ExtendU }, a, to),
+        }
+    }
+
+    pub fn bitcast(&mut self, a: Value, ty: Type) -> Value {
+        if self.ty(a) == ty { a } else { self.emit(Op::Bitcast, ty, &[a], 0) }
+    }
+
+    /// `a` with `lanes` lanes: itself if it has them already, else a scalar in every lane.
+    pub fn splat(&mut self, a: Value, lanes: u32) -> Value {
+        let ty = self.ty(a);
+        if ty.lanes() == lanes { a } else { self.emit(Op::Splat, ty.with_lanes(lanes), &[a], 0) }
+    }
+
+    pub fn extract(&mut self, vector: Value, lane: u32) -> Value {
+        let index = self.usize(lane.into());
+        self.emit(Op::Extract, self.ty(vector).lane(), &[vector, index], 0)
+    }
+
+    pub fn shuffle(&mut self, a: Value, b: Value, indexes: impl IntoIterator<Item = u32>) -> Value {
+        let indexes: SmallVec<[u64; 32]> = indexes.into_iter().map(u64::from).collect();
+        let imm = self.intern_lanes(&indexes);
+        self.emit(Op::Shuffle, self.ty(a).with_lanes(indexes.len() as u32), &[a, b], imm)
+    }
+
+    pub fn offset(&mut self, pointer: Value, count: Value) -> Value {
+        self.emit(Op::Offset, self.ty(pointer), &[pointer, count], 0)
+    }
+
+    /// Traps unless `holds`.
+    pub fn check(&mut self, holds: Value, kind: TrapKind) {
+        self.emit(Op::Check, Type::VOID, &[holds], kind as u64);
+    }
+
+    pub fn closure(&mut self, function: FuncId, captures: &[Value]) -> Value {
+        self.emit(Op::Closure, Type::FUNC, captures, Inst::function_imm(function))
+    }
+
+    /// Calls a function value, on `lanes` lanes if that is above 1.
+    pub fn call(&mut self, function: Value, args: &[Value], lanes: u32, result_types: &[Type]) -> Values {
+        let operands: Values = [function].into_iter().chain(args.iter().copied()).collect();
+        self.any_call(Op::Call, lanes, &operands, result_types)
+    }
+
+    pub fn invoke(&mut self, function: FuncId, args: &[Value], result_types: &[Type]) -> Values {
+        self.memory.clear();
+        self.any_call(Op::Invoke, function.0, args, result_types)
+    }
+
+    fn any_call(&mut self, op: Op, upper_imm: u32, args: &[Value], result_types: &[Type]) -> Values {
+        let imm = u64::from(upper_imm) << 32 | self.new_node(Node::default());
+        let call = self.append(op, Type::VOID, args, imm);
+        self.bind_results(call, result_types)
+    }
+
+    fn new_node(&mut self, node: Node) -> u64 {
+        self.func.nodes.push(node);
+        self.func.nodes.len() as u64 - 1
+    }
+
+    fn bind_results(&mut self, owner: Value, types: &[Type]) -> Values {
+        let scope = self.scope_of[owner.index()];
+        let results: Values =
+            types.iter().enumerate().map(|(k, &ty)| self.bound(Op::Result, ty, owner, k, scope)).collect();
+        self.func.node_mut(owner).results = self.func.add_list(&results);
+        results
+    }
+
+    fn bound(&mut self, op: Op, ty: Type, owner: Value, position: usize, scope: u32) -> Value {
+        let value = self.create(op, ty, &[], u64::from(owner.0) << 32 | position as u64);
+        self.scope_of[value.index()] = scope;
+        value
+    }
+
+    /// The flags that an `op` gets now.
+    pub(crate) fn flags_for(&self, op: Op) -> Flags {
+        if op.takes_flags() { self.flags } else { Flags::NONE }
+    }
+
+    fn create(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
+        self.scope_of.push(NOWHERE);
+        self.func.add(op, ty, args, imm, self.flags_for(op), self.pos)
+    }
+
+    fn place(&mut self, value: Value, depth: usize) {
+        let frame = &mut self.frames[depth];
+        if frame.reachable {
+            frame.insts.push(value);
+            self.scope_of[value.index()] = frame.scope;
+        }
+    }
+
+    /// Adds an instruction here, as it is.
+    pub(crate) fn append(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
+        let value = self.create(op, ty, args, imm);
+        self.place(value, self.frames.len() - 1);
+        value
+    }
+
+    /// Returns an equal value that is in scope, or else adds this one, as far outside loops as it can stand.
+    pub(crate) fn share(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
+        if args.len() > 3 {
+            return self.add_hoisted(op, ty, args, imm);
+        }
+        let arg = |index: usize| u64::from(args.get(index).unwrap_or(&Value::NONE).0);
+        let kind = op as u64 | u64::from(ty.code()) << 8 | u64::from(self.flags_for(op).bits()) << 32;
+        let key = Key([kind, arg(0) << 32 | arg(1), arg(2), imm]);
+        if let Some(&known) = self.shared.get(&key)
+            && self.in_scope(known)
+        {
+            return known;
+        }
+        let value = self.add_hoisted(op, ty, args, imm);
+        self.shared.insert(key, value);
+        value
+    }
+
+    fn add_hoisted(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
+        let value = self.create(op, ty, args, imm);
+        let here = self.frames.len() - 1;
+        let depth = if args.is_empty() {
+            0
+        } else if self.frames[here].loops > 0 && self.func.is_speculatable(value) {
+            let ready = args.iter().map(|&arg| self.depth(arg)).fold(0, u32::max) as usize;
+            // Work is not moved out of a branch that seldom runs, where it would only hold a register.
+            let floor = ready.max(self.frames[here].cold_depth);
+            (floor..here).find(|&depth| self.frames[depth + 1].is_loop).unwrap_or(here)
+        } else {
+            here
+        };
+        self.place(value, depth);
+        value
+    }
+
+    fn depth(&self, value: Value) -> u32 {
+        self.depth_of[self.scope_of[value.index()] as usize]
+    }
+
+    /// Whether `value` can be used here.
+    pub fn in_scope(&self, value: Value) -> bool {
+        self.depth(value) != CLOSED
+    }
+
+    /// How many of the open loops `value` stands in.
+    pub fn loop_depth(&self, value: Value) -> u32 {
+        self.frames.get(self.depth(value) as usize).map_or(u32::MAX, |frame| frame.loops)
+    }
+
+    /// How many loops are open.
+    pub fn open_loops(&self) -> u32 {
+        self.frames[self.frames.len() - 1].loops
+    }
+
+    /// How many constructs are open.
+    pub fn nesting(&self) -> usize {
+        self.frames.len() - 1
+    }
+}

@@ -1,0 +1,39 @@
+//! Rules for conversions.
+
+use crate::{Builder, Elem, Op, Op::*, Type, Value};
+
+impl Builder<'_> {
+    pub(super) fn fold_conversion(&mut self, op: Op, ty: Type, a: Value) -> Option<Value> {
+        let (func, from, to) = (&self.func, self.ty(a), ty.elem());
+        if !self.may_rewrite(ty) || !self.may_rewrite(from) {
+            return None;
+        }
+        let inner = func.args(a).first().copied();
+        Some(match (op, func.op(a)) {
+            // Two extensions, or an extension and then a narrowing, are one step from the first type.
+            (ExtendU | ExtendS | Narrow, ExtendU) => self.resize(inner?, to, false),
+            (ExtendS | Narrow, ExtendS) => self.resize(inner?, to, true),
+            (Narrow, Narrow) => self.convert(Narrow, inner?, to),
+            // extend(narrow(x)) => x, where the narrowing lost nothing.
+            (ExtendU | ExtendS, Narrow) if func.range(inner?).fits(from.lane_bits(), op == ExtendS) => {
+                self.resize(inner?, to, op == ExtendS)
+            }
+            (ExtendS, _) if from.is_int() && func.range(a).is_nonnegative() => self.convert(ExtendU, a, to),
+            // Targets convert from signed 32-bit integers best, and the number is the same.
+            (SToFloat | UToFloat, _) if from.elem() != Elem::I32 || op == UToFloat => {
+                let (low, high) = func.range(a).bounds(op == SToFloat);
+                if low >= i32::MIN.into() && high <= i32::MAX.into() {
+                    let word = self.resize(a, Elem::I32, op == SToFloat);
+                    self.convert(SToFloat, word, to)
+                } else if op == UToFloat && func.range(a).is_nonnegative() {
+                    self.convert(SToFloat, a, to)
+                } else {
+                    return None;
+                }
+            }
+            // f32 to f64 and back is exact, unless subnormals are flushed on the way.
+            (FloatToFloat, FloatToFloat) if to == Elem::F32 && !self.flushes() => inner?,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Rules for addresses, reads and writes, and what the builder remembers of memory's content.
+
+use crate::{Builder, Effect, Level, Op, Op::*, Root, Type, Value};
+use smallvec::SmallVec;
+
+/// Values that mutable memory is known to hold, oldest first.
+#[derive(Default)]
+pub(crate) struct Memory(SmallVec<[Content; REMEMBERED]>);
+
+const REMEMBERED: usize = 16;
+
+#[derive(Clone, Copy)]
+struct Content {
+    pointer: Value,
+    index: Value,
+    value: Value,
+    /// It is known until this scope closes.
+    scope: u32,
+}
+
+impl Memory {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn fold_offset(&mut self, pointer: Value, count: Value) -> Option<Value> {
+        if self.func.constant(count) == Some(0) {
+            return Some(pointer);
+        }
+        let [base, first] = self.func.matches(pointer, Offset)?;
+        let sum = self.func.constant(first)?.wrapping_add(self.func.constant(count)?);
+        let sum = self.usize(sum);
+        Some(self.offset(base, sum))
+    }
+
+    pub(super) fn fold_access(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
+        debug_assert_eq!(op.level(), Level::Lowered, "slices are lowered before they are folded");
+        let mut args: SmallVec<[Value; 4]> = args.into();
+        if !matches!(op, ReadEach | WriteEach) {
+            (args[0], args[1]) = self.arrange_address(args[0], args[1]);
+        }
+        let (pointer, index) = (args[0], args[1]);
+        let mask = args.get(if op.effect() == Effect::Reads { 2 } else { 3 }).and_then(|&mask| self.known(mask));
+        match (op, mask) {
+            (ReadMasked | ReadEach, Some(false)) => args[3],
+            (_, Some(false)) => Value::NONE,
+            (Read, _) | (ReadMasked, Some(true)) => self.fold_read(ty, pointer, index),
+            (Write, _) | (WriteMasked | WriteCompressed, Some(true)) => {
+                self.forget(pointer, Some((index, self.ty(args[2]))));
+                self.remember(pointer, index, args[2]);
+                self.append(Write, ty, &args[..3], 0)
+            }
+            _ => {
+                if op.effect() == Effect::Writes {
+                    self.forget(pointer, None);
+                }
+                self.append(op, ty, &args, imm)
+            }
+        }
+    }
+
+    /// Moves a constant offset into the index, and the part of the index that no loop changes into the pointer.
+    fn arrange_address(&mut self, mut pointer: Value, mut index: Value) -> (Value, Value) {
+        if let Some([base, count]) = self.func.matches(pointer, Offset)
+            && self.func.is_constant(count)
+        {
+            (pointer, index) = (base, self.binary(Add, index, count));
+        }
+        let (Some(sum), displacement) = self.func.split_constant(index) else { return (pointer, index) };
+        let Some((varying, steady)) = self.func.matches(sum, Add).and_then(|[a, b]| self.by_variance(a, b)) else {
+            return (pointer, index);
+        };
+        if self.loop_depth(varying) <= self.loop_depth(pointer).max(self.loop_depth(steady)) {
+            return (pointer, index);
+        }
+        // `row + 1` and `row + 2` share one pointer.
+        let (steady, more) = self.func.split_constant(steady);
+        let pointer = steady.map_or(pointer, |steady| self.offset(pointer, steady));
+        (pointer, self.binary_imm(Add, varying, displacement.wrapping_add(more) as u64))
+    }
+
+    fn fold_read(&mut self, ty: Type, pointer: Value, index: Value) -> Value {
+        if self.func.root(pointer) == Root::Constant {
+            return self.read_table(ty, pointer, index).unwrap_or_else(|| self.share(Read, ty, &[pointer, index], 0));
+        }
+        let is_here = |known: &&Content| {
+            (known.pointer, known.index) == (pointer, index) && self.ty(known.value) == ty && self.is_open(known.scope)
+        };
+        if let Some(known) = self.memory.0.iter().find(is_here) {
+            return known.value;
+        }
+        let value = self.append(Read, ty, &[pointer, index], 0);
+        self.remember(pointer, index, value);
+        value
+    }
+
+    fn read_table(&mut self, ty: Type, pointer: Value, index: Value) -> Option<Value> {
+        let [] = self.func.matches(pointer, Address)?;
+        let (table, first) = (self.folding?.tables.get(self.func[pointer].imm as usize)?, self.func.constant(index)?);
+        let lanes = (0..u64::from(ty.lanes())).map(|k| table.get(first.checked_add(k)?));
+        let lanes: SmallVec<[u64; 16]> = lanes.collect::<Option<_>>().filter(|_| table.elem == ty.elem())?;
+        Some(self.lanes(ty.elem(), &lanes))
+    }
+
+    fn remember(&mut self, pointer: Value, index: Value, value: Value) {
+        if self.memory.0.len() == REMEMBERED {
+            self.memory.0.remove(0);
+        }
+        self.memory.0.push(Content { pointer, index, value, scope: self.scope() });
+    }
+
+    /// Drops what a write through `pointer` may change. `place` is its index and type, if it has one of each.
+    fn forget(&mut self, pointer: Value, place: Option<(Value, Type)>) {
+        let (func, root) = (&self.func, self.func.root(pointer));
+        let elements =
+            |ty: Type| i128::from((ty.lanes() * ty.elem().bytes()).div_ceil(func.ty(pointer).elem().bytes()));
+        let is_beside = |known: &Content, (index, ty): (Value, Type)| {
+            let ((x, written), (y, held)) = (func.split_constant(index), func.split_constant(known.index));
+            let gap = i128::from(held as i32) - i128::from(written as i32);
+            let is_small = written == i64::from(written as i32) && held == i64::from(held as i32);
+            known.pointer == pointer
+                && x == y
+                && is_small
+                && (gap >= elements(ty) || -gap >= elements(func.ty(known.value)))
+        };
+        self.memory
+            .0
+            .retain(|known| !root.interferes(func.root(known.pointer)) || place.is_some_and(|p| is_beside(known, p)));
+    }
+}

@@ -1,0 +1,160 @@
+//! The numbers that an integer value can be. A range holds wherever the value does: no branch or flag adds to it.
+
+use crate::{Elem, Function, Op, Value};
+
+/// Every lane is congruent, modulo its type's size, to a number in `low..=high`.
+///
+/// That serves signless integers with one interval: sums and products are plain interval arithmetic, and a sign is
+/// chosen only when the range is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    low: i128,
+    high: i128,
+    elem: Elem,
+}
+
+impl Range {
+    pub fn full(elem: Elem) -> Range {
+        Range { low: 0, high: elem.ones().into(), elem }
+    }
+
+    pub fn new(elem: Elem, low: i128, high: i128) -> Range {
+        let span = high.saturating_sub(low);
+        if span < 0 || span >= elem.ones().into() {
+            return Range::full(elem);
+        }
+        let low = i128::from(elem.signed(low as u64));
+        Range { low, high: low + span, elem }
+    }
+
+    /// The least and greatest lane, read as signed or as unsigned.
+    pub fn bounds(self, signed: bool) -> (i128, i128) {
+        let size = 1i128 << self.elem.bits();
+        let least = if signed { -size / 2 } else { 0 };
+        let shift = if self.low < least { size } else { 0 };
+        let (low, high) = (self.low + shift, self.high + shift);
+        if high < least + size { (low, high) } else { (least, least + size - 1) }
+    }
+
+    /// The greatest lane, read as unsigned.
+    pub fn max(self) -> u64 {
+        self.bounds(false).1 as u64
+    }
+
+    pub fn is_nonnegative(self) -> bool {
+        self.bounds(true).0 >= 0
+    }
+
+    /// Whether narrowing to `bits` bits and extending again, with or without the sign, gives every lane back.
+    pub fn fits(self, bits: u32, signed: bool) -> bool {
+        let (low, high) = self.bounds(signed);
+        if signed { low >= -(1 << (bits - 1)) && high < 1 << (bits - 1) } else { high < 1 << bits }
+    }
+
+    /// The bounds under the sign that keeps them closest together.
+    fn tightest(self) -> (i128, i128) {
+        let (signed, unsigned) = (self.bounds(true), self.bounds(false));
+        if signed.1 - signed.0 < unsigned.1 - unsigned.0 { signed } else { unsigned }
+    }
+
+    fn union(self, other: Range) -> Range {
+        let (a, b) = (self.tightest(), other.tightest());
+        Range::new(self.elem, a.0.min(b.0), a.1.max(b.1))
+    }
+
+    fn times(self, (c, d): (i128, i128)) -> Range {
+        let (a, b) = self.tightest();
+        let corners = [a.saturating_mul(c), a.saturating_mul(d), b.saturating_mul(c), b.saturating_mul(d)];
+        let (low, high) = corners.iter().fold((i128::MAX, i128::MIN), |(low, high), &x| (low.min(x), high.max(x)));
+        if low == i128::MIN || high == i128::MAX { Range::full(self.elem) } else { Range::new(self.elem, low, high) }
+    }
+}
+
+/// How many operands deep `Function::range` looks. It keeps no table, so the work for one question must be bounded.
+const DEPTH: u32 = 6;
+
+impl Function {
+    /// The range of an integer or `bool` value.
+    pub fn range(&self, value: Value) -> Range {
+        self.range_within(value, DEPTH)
+    }
+
+    fn range_within(&self, value: Value, depth: u32) -> Range {
+        if depth == 0 && !self.is_constant(value) {
+            return Range::full(self.ty(value).elem());
+        }
+        self.range_from(value, &|operand| self.range_within(operand, depth - 1))
+    }
+
+    /// The range of `value`, given a way to get those of its operands.
+    pub fn range_from(&self, value: Value, of: &impl Fn(Value) -> Range) -> Range {
+        let (inst, args) = (&self[value], self.args(value));
+        let elem = inst.ty.elem();
+        let new = |(low, high): (i128, i128)| Range::new(elem, low, high);
+        let signed = matches!(inst.op, Op::ExtendS | Op::ShrS | Op::MinS | Op::MaxS | Op::AvgS | Op::AbsDiffS);
+        let arg = |index: usize| of(args[index]).bounds(signed);
+        let count = || self.constant(args[1]).map(|count| count as u32 & (elem.bits() - 1));
+        let both = |combine: fn(i128, i128) -> i128| {
+            let (a, b) = (arg(0), arg(1));
+            new((combine(a.0, b.0), combine(a.1, b.1)))
+        };
+        match inst.op {
+            Op::Const => new((inst.imm.into(), inst.imm.into())),
+            Op::Lanes => {
+                let each = self.lane_list(value).iter().map(|&lane| new((lane.into(), lane.into())));
+                each.reduce(Range::union).unwrap_or(Range::full(elem))
+            }
+            Op::Param if inst.position() == 0 && inst.owner() != Value::NONE && self.op(inst.owner()) == Op::For => {
+                let bounds = self.args(inst.owner());
+                new((of(bounds[0]).bounds(false).0, of(bounds[1]).bounds(false).1 - 1))
+            }
+            Op::Add | Op::Sub => {
+                let (a, b) = (of(args[0]), of(args[1]));
+                new(if inst.op == Op::Add {
+                    (a.low + b.low, a.high + b.high)
+                } else {
+                    (a.low - b.high, a.high - b.low)
+                })
+            }
+            Op::Mul => of(args[0]).times(of(args[1]).tightest()),
+            Op::Shl => count().map_or(Range::full(elem), |count| of(args[0]).times((1 << count, 1 << count))),
+            Op::ShrU | Op::ShrS => {
+                let (low, high) = arg(0);
+                new(count().map_or((low.min(0), high.max(0)), |count| (low >> count, high >> count)))
+            }
+            Op::And => new((0, arg(0).1.min(arg(1).1))),
+            Op::Or | Op::Xor => new((0, (u128::MAX >> (arg(0).1 | arg(1).1 | 1).leading_zeros()) as i128)),
+            Op::MinS | Op::MinU => both(i128::min),
+            Op::MaxS | Op::MaxU => both(i128::max),
+            Op::AvgS | Op::AvgU => both(|a, b| (a + b + 1) >> 1),
+            Op::DivU => new((0, arg(0).1 / arg(1).0.max(1))),
+            Op::RemU => new((0, arg(0).1.min(arg(1).1 - 1))),
+            Op::DivS | Op::RemS => match (of(args[0]).bounds(true), of(args[1]).bounds(true)) {
+                ((low, high), (least @ 1.., _)) if inst.op == Op::DivS => {
+                    new((low.min(0) / least, high.max(0) / least))
+                }
+                ((low, high), (1.., most)) => new((low.clamp(1 - most, 0), high.clamp(0, most - 1))),
+                _ => Range::full(elem),
+            },
+            Op::SubSatU => new((0, (arg(0).1 - arg(1).0).max(0))),
+            Op::AbsDiffS | Op::AbsDiffU => {
+                let (a, b) = (arg(0), arg(1));
+                new((0, (a.1 - b.0).max(b.1 - a.0)))
+            }
+            Op::Abs => {
+                let (low, high) = of(args[0]).bounds(true);
+                new((0, high.max(-low)))
+            }
+            Op::CountOnes | Op::LeadingZeros | Op::TrailingZeros => new((0, elem.bits().into())),
+            Op::Pext => new((0, self.constant(args[1]).map_or(arg(1).1, |mask| (1 << mask.count_ones()) - 1))),
+            Op::CountTrue | Op::FirstTrue => new((0, self.ty(args[0]).lanes().into())),
+            Op::ToBits => new((0, (1 << self.ty(args[0]).lanes()) - 1)),
+            Op::ExtendU | Op::ExtendS => new(arg(0)),
+            Op::Narrow => new(of(args[0]).tightest()),
+            Op::Splat | Op::Extract | Op::Permute if self.ty(args[0]).elem() == elem => of(args[0]),
+            Op::Shuffle => of(args[0]).union(of(args[1])),
+            Op::Select => of(args[1]).union(of(args[2])),
+            _ => Range::full(elem),
+        }
+    }
+}

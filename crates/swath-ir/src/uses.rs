@@ -1,0 +1,202 @@
+//! Which values matter, and how often each is used.
+//!
+//! Marking starts from effects, so a cycle of loop parameters that feed only each other is dead.
+
+use crate::{Effect, Function, Op, Value, Values};
+
+pub struct Uses {
+    /// How many live instructions use each value, plus one if it is needed for its own sake.
+    counts: Vec<u32>,
+    /// For a construct: the newest `break` or `continue` that names it. For those: the one before.
+    jumps: Vec<Value>,
+}
+
+impl Uses {
+    pub fn new(func: &Function) -> Uses {
+        let mut uses = Uses { counts: vec![0; func.value_count()], jumps: vec![Value::NONE; func.value_count()] };
+        let mut marker = Marker {
+            func,
+            uses: &mut uses,
+            parents: vec![Value::NONE; func.value_count()],
+            work: Vec::with_capacity(64),
+        };
+        marker.scan(func.body(), Value::NONE);
+        while let Some(value) = marker.work.pop() {
+            marker.follow(value);
+        }
+        uses
+    }
+
+    /// Whether an instruction, parameter or result is needed. A region's last instruction is if its construct is.
+    #[inline]
+    pub fn is_live(&self, value: Value) -> bool {
+        self.counts[value.index()] > 0
+    }
+
+    /// How many operands of live instructions are `value`, which has a result.
+    #[inline]
+    pub fn count(&self, value: Value) -> u32 {
+        self.counts[value.index()]
+    }
+
+    /// Every `break` and `continue` that names `construct`, last first.
+    pub fn jumps(&self, construct: Value) -> impl Iterator<Item = Value> {
+        let next = |jump: &Value| Some(self.jumps[jump.index()]).filter(|&next| next != Value::NONE);
+        std::iter::successors(next(&construct), next)
+    }
+}
+
+struct Marker<'a> {
+    func: &'a Function,
+    uses: &'a mut Uses,
+    parents: Vec<Value>,
+    work: Vec<Value>,
+}
+
+impl Marker<'_> {
+    fn scan(&mut self, region: &[Value], parent: Value) {
+        for &value in region {
+            let inst = &self.func[value];
+            self.parents[value.index()] = parent;
+            if matches!(inst.op, Op::Break | Op::Continue) {
+                self.uses.jumps[value.index()] = std::mem::replace(&mut self.uses.jumps[inst.label().index()], value);
+            }
+            match (inst.op, inst.op.effect()) {
+                // A `loop` may never end, and that is kept.
+                (Op::Loop | Op::Return | Op::Trap, _) | (_, Effect::Writes | Effect::Traps | Effect::Calls) => {
+                    self.mark(value)
+                }
+                _ => {}
+            }
+            if inst.op.effect() == Effect::Nests {
+                self.func.regions(value).for_each(|inner| self.scan(inner, value));
+            }
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, value: Value) {
+        let count = &mut self.uses.counts[value.index()];
+        *count += 1;
+        if *count == 1 {
+            self.work.push(value);
+        }
+    }
+
+    /// Marks something that has no result of its own, and so needs no count.
+    fn require(&mut self, value: Value) {
+        if value != Value::NONE && !self.uses.is_live(value) {
+            self.mark(value);
+        }
+    }
+
+    fn follow(&mut self, value: Value) {
+        let (func, inst) = (self.func, &self.func[value]);
+        self.require(self.parents[value.index()]);
+        match inst.op {
+            Op::Param | Op::Result => self.follow_bound(value),
+            // Their operands are needed one by one, for the parameters and results that are.
+            Op::Break | Op::Continue => {}
+            Op::Block | Op::If | Op::Loop | Op::For => {
+                let carried = func.carried(value).1.len();
+                func.args(value)[..func.args(value).len() - carried].iter().for_each(|&arg| self.mark(arg));
+                func.regions(value).for_each(|region| self.require(region[region.len() - 1]));
+                self.uses.jumps(value).collect::<Values>().into_iter().for_each(|jump| self.require(jump));
+            }
+            _ => func.args(value).iter().for_each(|&arg| self.mark(arg)),
+        }
+    }
+
+    fn follow_bound(&mut self, value: Value) {
+        let (func, inst) = (self.func, &self.func[value]);
+        let owner = inst.owner();
+        self.require(owner);
+        if owner == Value::NONE || func.op(owner).effect() != Effect::Nests {
+            return;
+        }
+        let is_for = func.op(owner) == Op::For;
+        let (params, first) = func.carried(owner);
+        let (feeder, position) = if inst.op == Op::Param {
+            let Some(position) = inst.position().checked_sub(is_for.into()) else { return };
+            self.mark(first[position]);
+            if is_for {
+                // A `break` gives a value for each parameter that stays.
+                self.mark_operands(owner, Op::Break, position);
+            }
+            (Op::Continue, position)
+        } else {
+            if is_for {
+                return self.mark(params[inst.position()]);
+            }
+            (Op::Break, inst.position())
+        };
+        self.mark_operands(owner, feeder, position);
+    }
+
+    fn mark_operands(&mut self, owner: Value, feeder: Op, position: usize) {
+        let func = self.func;
+        let mut jump = self.uses.jumps[owner.index()];
+        while jump != Value::NONE {
+            if func.op(jump) == feeder {
+                self.mark(func.arg(jump, position));
+            }
+            jump = self.uses.jumps[jump.index()];
+        }
+    }
+}
+
+impl Function {
+    /// Removes dead instructions, loop parameters and results from lowered IR, in place. Values keep their numbers.
+    pub fn sweep(&mut self) {
+        let uses = Uses::new(self);
+        self.body = self.sweep_region(self.body, &uses);
+    }
+
+    fn sweep_region(&mut self, region: crate::List, uses: &Uses) -> crate::List {
+        let kept = self.retain(region, |func, value| uses.is_live(value) || func.op(value).effect() == Effect::Ends);
+        for index in 0..self.list(kept).len() {
+            let value = self.list(kept)[index];
+            if self.op(value).effect() == Effect::Nests {
+                for side in 0..self.regions(value).count() {
+                    self.node_mut(value).regions[side] = self.sweep_region(self.node(value).regions[side], uses);
+                }
+                self.sweep_bound(value, uses);
+            }
+        }
+        kept
+    }
+
+    fn sweep_bound(&mut self, construct: Value, uses: &Uses) {
+        let node = *self.node(construct);
+        let (params, results) = (Values::from(self.carried(construct).0), Values::from(self.results(construct)));
+        // A `for` has a result for each parameter, so one that only the loop needs keeps its result.
+        let deciders = if self.op(construct) == Op::For { &params } else { &results };
+        if params.iter().chain(deciders).all(|&value| uses.is_live(value)) {
+            return;
+        }
+        let live = |values: &[Value], deciders: &[Value]| -> Values {
+            values
+                .iter()
+                .zip(deciders)
+                .filter(|(_, decider)| uses.is_live(**decider))
+                .map(|(&value, _)| value)
+                .collect()
+        };
+        for jump in uses.jumps(construct) {
+            let args = live(self.args(jump), if self.op(jump) == Op::Break { deciders } else { &params });
+            self.set_args(jump, &args);
+        }
+        let (fixed, first) = self.args(construct).split_at(self.args(construct).len() - params.len());
+        let args: Values = fixed.iter().copied().chain(live(first, &params)).collect();
+        self.set_args(construct, &args);
+        let counter = &self.list(node.params)[..self.list(node.params).len() - params.len()];
+        let kept = [counter.iter().copied().chain(live(&params, &params)).collect(), live(&results, deciders)];
+        for values in &kept {
+            for (position, value) in values.iter().enumerate() {
+                self.insts[value.index()].imm = u64::from(construct.0) << 32 | position as u64;
+            }
+        }
+        (self.node_mut(construct).params, self.node_mut(construct).results) =
+            (self.add_list(&kept[0]), self.add_list(&kept[1]));
+    }
+}
