@@ -1,1 +1,70 @@
 //! An embeddable JIT compiler for portable SIMD.
+//!
+//! Parse a [`Module`], take a [`Function`] from it, bind what is known, and compile a [`Kernel`]:
+//!
+//! ```
+//! let module = swath::Module::parse(
+//!     "fn fold<T>(xs: &[T], op: fn(T, T) -> T) -> T {
+//!         let mut acc = splat(identity(op));
+//!         for i in (0..xs.len()).step_by(lanes::<T>()) {
+//!             acc = op(acc, load_or(xs, i, identity(op)));
+//!         }
+//!         reduce(acc, op)
+//!     }",
+//! )?;
+//! let xs = [1.5f32, 7.0, -2.0];
+//! let kernel = module.function("fold")?.bind("op", "max")?.infer(&&xs)?.compile()?;
+//! let largest: f32 = kernel.call(&xs)?;
+//! assert_eq!(largest, 7.0);
+//! # Ok::<(), swath::Error>(())
+//! ```
+//!
+//! Argument types are checked, every access is checked, and a trap is an [`Error`] with a source position. Kernels are
+//! `Send + Sync`, and free their code when the last clone is dropped.
+//!
+//! | to | use |
+//! | --- | --- |
+//! | choose the CPU, or the interpreter | [`Target`], [`Options`] |
+//! | compile each kernel once | [`Cache`] |
+//! | let kernels call Rust | [`Module::define`] |
+//! | see what the compiler did | [`Function::explain`], [`Function::ir`], [`Function::assembly`] |
+//! | link ahead of time | [`Object`] |
+//!
+//! Machine code runs on x86-64 Linux. Elsewhere [`Target::native`] is the interpreter.
+
+#![warn(missing_docs)]
+#![allow(unused)]
+
+mod arguments;
+mod binding;
+mod cache;
+mod error;
+mod function;
+mod host;
+mod inspect;
+mod kernel;
+mod module;
+#[cfg(feature = "object")]
+mod object;
+mod options;
+mod pipeline;
+mod runtime;
+mod scalar;
+mod signature;
+mod target;
+
+pub use arguments::{Arg, Arguments, Results, Values};
+pub use binding::Binding;
+pub use cache::Cache;
+pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Trap};
+pub use function::{Attribute, Function};
+pub use host::HostFunction;
+pub use inspect::{Line, Listing};
+pub use kernel::Kernel;
+pub use module::{Module, Substitute};
+#[cfg(feature = "object")]
+pub use object::Object;
+pub use options::Options;
+pub use scalar::{Element, Scalar, Value};
+pub use signature::{Parameter, Signature, Type};
+pub use target::Target;

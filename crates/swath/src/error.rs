@@ -1,0 +1,194 @@
+//! What can go wrong, from parsing to calling.
+
+use std::fmt;
+use swath_lang::Severity;
+
+/// The result of anything in Swath that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A mistake in a kernel or in its use, or a trap. It prints as a complete message, with the source where that helps.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    location: Option<Location>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// Whose fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The source is wrong, or it demands what the compiler cannot do.
+    Compile,
+    /// A name, binding, option or argument is wrong.
+    Usage,
+    /// This machine cannot do it: it lacks a CPU feature, or the operating system refused memory.
+    Unavailable,
+    /// The call ended early. Its `&mut` slices hold unspecified values.
+    Trap(Trap),
+}
+
+/// Why a call ended early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Trap {
+    /// An index or a range lay outside its slice.
+    OutOfRange,
+    /// An integer was divided by zero.
+    DivisionByZero,
+    /// An assertion, or a built-in's precondition, did not hold.
+    AssertionFailed,
+    /// A `&mut` slice was passed together with a slice that overlaps it.
+    OverlappingSlices,
+    /// The [stack budget](crate::Options::stack_budget) ran out.
+    StackExhausted,
+    /// A host function returned an error or panicked.
+    HostFailed,
+}
+
+/// A place in the source. It prints as `FILE:LINE:COLUMN`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Location {
+    /// The name that the file was parsed under.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// In characters, counted from 1.
+    pub column: u32,
+}
+
+/// An error or a warning about the source. It prints in the manner of `rustc`, with the lines concerned,
+/// and with `{:#}` in a terminal's colours.
+#[derive(Clone, Debug)]
+pub struct Diagnostic(pub(crate) swath_lang::Diagnostic);
+
+impl Error {
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Where the trap happened, or where the first mistake stands.
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+
+    /// The mistakes and warnings that have a place in the source, one by one. Other errors have none.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0.diagnostics
+    }
+
+    fn new(kind: ErrorKind, message: String, location: Option<Location>) -> Error {
+        Error(Box::new(Details { kind, message, location, diagnostics: Vec::new() }))
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Usage, message.into(), None)
+    }
+
+    pub(crate) fn unavailable(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Unavailable, message.into(), None)
+    }
+
+    /// A name that is not among `known`, with the likeliest correction or else the choices.
+    pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
+        const MOST_LISTED: usize = 20;
+        let known: Vec<&str> = known.into_iter().collect();
+        let hint = match swath_target::closest(name, known.iter().copied()) {
+            Some(meant) => format!("; did you mean `{meant}`?"),
+            None if (1..=MOST_LISTED).contains(&known.len()) => format!("; the choices are {}", known.join(", ")),
+            None => String::new(),
+        };
+        Error::usage(format!("unknown {what} `{name}`{hint}"))
+    }
+
+    /// An error that the front end has found, or joined to its source.
+    pub(crate) fn diagnosed(diagnostic: swath_lang::Diagnostic) -> Error {
+        Error::compile(vec![Diagnostic(diagnostic)])
+    }
+
+    /// At least one of the diagnostics is an error.
+    pub(crate) fn compile(diagnostics: Vec<Diagnostic>) -> Error {
+        let first = diagnostics.iter().find(|diagnostic| !diagnostic.is_warning());
+        let is_usage = first.is_some_and(|first| first.0.severity() == Severity::Usage);
+        let kind = if is_usage { ErrorKind::Usage } else { ErrorKind::Compile };
+        let message = diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n\n");
+        let location = first.and_then(Diagnostic::location);
+        Error(Box::new(Details { kind, message, location, diagnostics }))
+    }
+
+    pub(crate) fn trap(kind: swath_ir::TrapKind, location: Option<Location>, cause: Option<String>) -> Error {
+        let place = location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
+        let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
+        Error::new(ErrorKind::Trap(Trap::ALL[kind as usize]), format!("{place}{}{cause}", kind.message()), location)
+    }
+}
+
+impl Trap {
+    /// Every trap, in the order of their codes.
+    pub const ALL: &[Trap] = {
+        use Trap::*;
+        &[OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed]
+    };
+}
+
+impl Diagnostic {
+    /// Whether compiling can go on in spite of it.
+    pub fn is_warning(&self) -> bool {
+        self.0.severity() == Severity::Warning
+    }
+
+    /// The headline, without the source or the notes.
+    pub fn message(&self) -> &str {
+        self.0.message()
+    }
+
+    /// The place that the headline is about.
+    pub fn location(&self) -> Option<Location> {
+        self.0.location().map(Location::of)
+    }
+}
+
+impl Location {
+    pub(crate) fn of(location: swath_lang::Location<'_>) -> Location {
+        Location { file: location.file.into(), line: location.line, column: location.column }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+/// Keeps the message's line breaks, so that `unwrap` and `main` show a readable diagnostic.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl fmt::Display for Trap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(swath_ir::TrapKind::ALL[*self as usize].message())
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.render(f.alternate()))
+    }
+}

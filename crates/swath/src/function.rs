@@ -1,0 +1,176 @@
+//! A function on its way to becoming a kernel.
+
+use crate::binding::{Kind, function_and_flags};
+use crate::{Arguments, Binding, Error, Kernel, Location, Module, Options, Result, Scalar, Signature, Target};
+use crate::{pipeline, runtime::stack};
+use swath_lang::{Declaration, DeclaredParameter};
+
+/// A function of a [`Module`], with its bindings and options: everything that decides the code.
+///
+/// ```
+/// let module = swath::Module::parse(
+///     "fn scale<T>(xs: &mut [T], by: T) { for i in 0..xs.len() { xs[i] *= by; } }",
+/// )?;
+/// let triple = module.function("scale")?.bind("T", "u16")?.bind("by", 3)?.compile()?;
+/// let mut xs = [1u16, 2, 3];
+/// triple.call::<()>(&mut xs)?;
+/// assert_eq!(xs, [3, 6, 9]);
+/// # Ok::<(), swath::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Function {
+    pub(crate) module: Module,
+    pub(crate) name: String,
+    /// If `name` is a substitute and this stands for its original: the original's name.
+    pub(crate) original: Option<String>,
+    /// Sorted by name, so that the order of binding does not matter to a cache.
+    pub(crate) bindings: Vec<(String, Binding)>,
+    pub(crate) options: Options,
+}
+
+/// A `#[test]` or `#[expect]` attribute, as written. Only a test harness gives its arguments a meaning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Attribute {
+    /// The word after `#[`.
+    pub name: String,
+    /// Each `value` or `key = value`. A string is given without its quotes and escapes.
+    pub arguments: Vec<(Option<String>, String)>,
+    /// Where it stands.
+    pub location: Option<Location>,
+}
+
+impl Function {
+    pub(crate) fn new(module: &Module, name: String) -> Function {
+        Function { module: module.clone(), name, original: None, bindings: Vec::new(), options: Options::new() }
+    }
+
+    pub(crate) fn replaced(self, original: String) -> Function {
+        Function { original: Some(original), ..self }
+    }
+
+    /// Compiles it, without a cache.
+    pub fn compile(&self) -> Result<Kernel> {
+        stack::with_room(|| pipeline::kernel(self))
+    }
+
+    /// Sets a generic, or makes a parameter a compile-time constant that calls leave out. See [`Binding`].
+    ///
+    /// A number may have any type if its value fits the parameter. Binding a name again replaces its value.
+    pub fn bind(mut self, name: &str, value: impl Into<Binding>) -> Result<Function> {
+        let (declaration, value) = (self.declaration(), value.into());
+        let refused = |wanted: &str| Error::usage(format!("`{name}` takes {wanted}, not {}", value.describe()));
+        let value = if declaration.generics.contains(&name) {
+            match &value.0 {
+                Kind::Name(_) => value,
+                Kind::Scalar(number) => number.0.to_string().as_str().into(),
+                Kind::Slice(..) => return Err(refused("a type or a number")),
+            }
+        } else {
+            match (&value.0, self.parameter(&declaration, name)?.is_function) {
+                (Kind::Name(text), true) => function_and_flags(text).map(drop)?,
+                (_, true) => return Err(refused("the name of a function")),
+                _ => {}
+            }
+            value
+        };
+        match self.find(name) {
+            Ok(index) => self.bindings[index].1 = value,
+            Err(index) => self.bindings.insert(index, (name.to_owned(), value)),
+        }
+        Ok(self)
+    }
+
+    /// Sets the type generics that are not bound yet from the types of the arguments that a call will pass.
+    pub fn infer(self, arguments: &impl Arguments) -> Result<Function> {
+        let declaration = self.declaration();
+        let passed = declaration.parameters.iter().filter(|p| !p.is_function && self.binding(p.name).is_none());
+        let (mut names, mut found) = (passed.map(|parameter| parameter.name.to_owned()), Vec::new());
+        arguments.visit_types(&mut |ty| found.extend(names.next().map(|name| (name, ty.element()))));
+        found.into_iter().try_fold(self, |function, (name, element)| function.infer_from(&name, element))
+    }
+
+    /// Notes that `parameter` will be an `element`, or a slice of them. If its type is a generic that is not bound yet,
+    /// that sets it.
+    pub fn infer_from(self, parameter: &str, element: Scalar) -> Result<Function> {
+        match self.parameter(&self.declaration(), parameter)?.element_generic.map(str::to_owned) {
+            Some(generic) if self.binding(&generic).is_none() => self.bind(&generic, element),
+            _ => Ok(self),
+        }
+    }
+
+    /// Replaces all options.
+    pub fn options(self, options: Options) -> Function {
+        Function { options, ..self }
+    }
+
+    /// Changes only the target among the options.
+    pub fn target(self, target: Target) -> Function {
+        Function { options: self.options.target(target), ..self }
+    }
+
+    /// Its path in the module.
+    pub fn name(&self) -> &str {
+        self.original.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Where it is declared.
+    pub fn location(&self) -> Option<Location> {
+        self.module.locate(self.declaration().pos)
+    }
+
+    /// The names of its generics and then of its function-typed parameters: all that cannot be left to run time.
+    pub fn template_parameters(&self) -> impl Iterator<Item = &str> {
+        let Declaration { generics, parameters, .. } = self.declaration();
+        generics.into_iter().chain(parameters.into_iter().filter(|p| p.is_function).map(|parameter| parameter.name))
+    }
+
+    /// Whether any of [`Function::template_parameters`] is still unbound.
+    pub fn needs_binding(&self) -> bool {
+        self.template_parameters().any(|name| self.binding(name).is_none())
+    }
+
+    /// What its kernel will take and give.
+    pub fn signature(&self) -> Result<Signature> {
+        stack::with_room(|| Ok(pipeline::lower(self)?.signature))
+    }
+
+    /// Its `#[test]` and `#[expect]` attributes.
+    pub fn attributes(&self) -> impl Iterator<Item = Attribute> {
+        self.declaration().tests.iter().map(|attribute| Attribute {
+            name: attribute.name.clone(),
+            arguments: attribute.arguments.iter().map(|a| (a.key.clone(), a.value.clone())).collect(),
+            location: self.module.locate(attribute.pos),
+        })
+    }
+
+    /// Compiles without loading the code, and names the functions that it reaches.
+    pub(crate) fn check(&self) -> Result<Vec<String>> {
+        stack::with_room(|| {
+            let entry = pipeline::lower(self)?;
+            pipeline::check(self, &entry)?;
+            Ok(entry.module.functions.iter().map(|function| function.name.to_string()).collect())
+        })
+    }
+
+    pub(crate) fn declaration(&self) -> Declaration<'_> {
+        self.module.program().function(&self.name).expect("a `Function` is made only from a declaration")
+    }
+
+    pub(crate) fn binding(&self, name: &str) -> Option<&Binding> {
+        self.find(name).ok().map(|index| &self.bindings[index].1)
+    }
+
+    fn find(&self, name: &str) -> Result<usize, usize> {
+        self.bindings.binary_search_by(|(bound, _)| bound.as_str().cmp(name))
+    }
+
+    /// The parameter that `path` names, or names a field of.
+    fn parameter<'d>(&self, declaration: &Declaration<'d>, path: &str) -> Result<DeclaredParameter<'d>> {
+        let name = path.split('.').next().unwrap_or(path);
+        declaration.parameters.iter().find(|parameter| parameter.name == name).cloned().ok_or_else(|| {
+            let known = declaration.generics.iter().copied().chain(declaration.parameters.iter().map(|p| p.name));
+            Error::unknown(&format!("parameter of `{}`:", self.name()), name, known)
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! Compiled code, and the safe way to call it.
+
+#![allow(unsafe_code)]
+
+use crate::runtime::{Executable, Fault};
+use crate::signature::{list, result_text};
+use crate::{Arg, Arguments, Error, Function, Module, Result, Results, Scalar, Signature, Target, Type, host};
+use std::{ffi::c_void, fmt, sync::Arc};
+use swath_ir::TrapKind;
+
+/// A compiled function. Cloning it is cheap, and its code is freed with the last clone.
+#[derive(Clone)]
+pub struct Kernel(Arc<Loaded>);
+
+struct Loaded {
+    executable: Executable,
+    /// The signature again, in the form that a call reads fastest.
+    parameters: Box<[Type]>,
+    results: Box<[Scalar]>,
+    /// Whether the call fits `FEW_WORDS`, and no slice has a fixed length.
+    is_simple: bool,
+    signature: Signature,
+    name: String,
+    target: Target,
+    /// Locates traps, and keeps the host functions alive.
+    module: Module,
+}
+
+/// A call passes a word for each scalar and result, and two for each slice.
+const FEW_WORDS: usize = 16;
+
+impl Kernel {
+    pub(crate) fn new(function: &Function, signature: Signature, executable: Executable) -> Kernel {
+        let (parameters, results) = (signature.parameters(), signature.results());
+        Kernel(Arc::new(Loaded {
+            executable,
+            parameters: parameters.iter().map(|parameter| parameter.ty()).collect(),
+            results: results.iter().map(|result| result.ty().element()).collect(),
+            is_simple: word_count(&signature) <= FEW_WORDS && parameters.iter().all(|p| p.length().is_none()),
+            signature,
+            name: function.name().to_owned(),
+            target: function.options.target,
+            module: function.module.clone(),
+        }))
+    }
+
+    /// Calls it. The types of `arguments` and of `R` are checked against its [`Signature`].
+    ///
+    /// A call of machine code allocates nothing unless it fails or has over 32 arguments. A kernel that recurses or has
+    /// large local arrays runs on a stack of Swath's own, so it cannot overflow the thread's.
+    ///
+    /// ```
+    /// let module = swath::Module::parse("fn pick(xs: &[i64], i: usize) -> (i64, bool) { (xs[i], i == 0) }")?;
+    /// let pick = module.function("pick")?.compile()?;
+    /// let xs = vec![10i64, 20];
+    /// assert_eq!(pick.call::<(i64, bool)>((&xs, 1usize))?, (20, false));
+    ///
+    /// let error = pick.call::<(i64, bool)>((&xs, 2usize)).unwrap_err();
+    /// assert_eq!(error.kind(), swath::ErrorKind::Trap(swath::Trap::OutOfRange));
+    /// # Ok::<(), swath::Error>(())
+    /// ```
+    #[inline]
+    pub fn call<R: Results>(&self, mut arguments: impl Arguments) -> Result<R> {
+        let loaded = &*self.0;
+        let (mut count, mut fits) = (0, R::TYPES.is_none_or(|types| *types == *loaded.results));
+        arguments.visit_types(&mut |given| {
+            fits &= loaded.parameters.get(count).is_some_and(|wanted| wanted.accepts(given));
+            count += 1;
+        });
+        if !fits || count != loaded.parameters.len() {
+            let mut given = Vec::new();
+            arguments.visit_types(&mut |ty| given.push(ty));
+            return Err(loaded.mismatch(&given, R::TYPES));
+        }
+        if !loaded.is_simple {
+            return loaded.call_general(arguments);
+        }
+        let (mut words, mut used) = ([0; FEW_WORDS], 0);
+        arguments.visit(&mut |argument| used = place(argument, true, &mut words, used));
+        // SAFETY: the types have been checked, and `arguments` borrows the slices until this function returns.
+        unsafe { loaded.run(&mut words, used) }
+    }
+
+    /// What it takes and gives.
+    pub fn signature(&self) -> &Signature {
+        &self.0.signature
+    }
+
+    /// What it was compiled for.
+    pub fn target(&self) -> Target {
+        self.0.target
+    }
+
+    /// Its address as a C function, which is valid while a clone of the kernel lives. An interpreted kernel has none.
+    ///
+    /// A slice is a pointer and a length, or only a pointer if its length is fixed. Each result is a pointer at the
+    /// end. The function returns a `u32`: 0, or a code for [`Kernel::trap`]. The caller sees to it that `&mut` slices
+    /// overlap nothing, and that the thread has as much stack left as the [budget](crate::Options::stack_budget).
+    pub fn as_ptr(&self) -> Option<*const c_void> {
+        self.0.executable.entry().map(<*const u8>::cast)
+    }
+
+    /// The error that a nonzero return value of [`Kernel::as_ptr`]'s function stands for.
+    pub fn trap(&self, code: u32) -> Option<Error> {
+        self.0.executable.fault(code).map(|fault| self.0.error(fault))
+    }
+
+    /// Its machine code and constants, which are empty for an interpreted kernel. Equal input gives equal bytes,
+    /// except for the addresses of host functions.
+    pub fn code(&self) -> &[u8] {
+        self.0.executable.code()
+    }
+
+    /// About how much memory it holds on to.
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.executable.bytes() + size_of::<Loaded>()
+    }
+}
+
+fn word_count(signature: &Signature) -> usize {
+    let words = signature.parameters().iter().map(|p| 1 + usize::from(p.ty().is_slice() && p.length().is_none()));
+    words.sum::<usize>() + signature.results().len()
+}
+
+/// Writes `argument` at `words[at]`, and returns where the next one goes.
+#[inline]
+fn place(argument: &Arg<'_>, with_length: bool, words: &mut [u64], at: usize) -> usize {
+    words[at] = argument.word;
+    if !(with_length && argument.ty.is_slice()) {
+        return at + 1;
+    }
+    words[at + 1] = argument.len as u64;
+    at + 2
+}
+
+impl Loaded {
+    /// The arguments have the right types.
+    #[inline(never)]
+    fn call_general<R: Results>(&self, mut arguments: impl Arguments) -> Result<R> {
+        let mut words = smallvec::SmallVec::<[u64; 96]>::from_elem(0, word_count(&self.signature));
+        let (mut parameters, mut used, mut misfit) = (self.signature.parameters().iter(), 0, None);
+        arguments.visit(&mut |argument| {
+            let Some(parameter) = parameters.next() else { return };
+            if parameter.length().is_some_and(|length| length != argument.len) {
+                misfit = Some(Error::usage(format!("`{parameter}` was given {} elements", argument.len)));
+            }
+            used = place(argument, parameter.length().is_none(), &mut words, used);
+        });
+        // SAFETY: the types and lengths have been checked, and `arguments` borrows the slices until this returns.
+        misfit.map_or_else(|| unsafe { self.run(&mut words, used) }, Err)
+    }
+
+    /// # Safety
+    /// `words[..used]` are valid arguments for the signature, and words for the results follow.
+    #[inline]
+    unsafe fn run<R: Results>(&self, words: &mut [u64], used: usize) -> Result<R> {
+        // SAFETY: by this function's contract.
+        match unsafe { self.executable.run(&self.signature, words) } {
+            Ok(()) => Ok(R::read(&self.results, &words[used..])),
+            Err(fault) => Err(self.error(fault)),
+        }
+    }
+
+    #[cold]
+    fn error(&self, fault: Fault) -> Error {
+        match fault {
+            Fault::Trap(kind, pos) => {
+                let cause = if kind == TrapKind::HostFailed { host::take_failure() } else { None };
+                Error::trap(kind, self.module.locate(pos), cause)
+            }
+            Fault::Other(error) => error,
+        }
+    }
+
+    #[cold]
+    fn mismatch(&self, given: &[Type], results: Option<&[Scalar]>) -> Error {
+        let parameters = self.signature.parameters();
+        let wrong = parameters.iter().zip(given).find(|(parameter, given)| !parameter.ty().accepts(**given));
+        let problem = match wrong {
+            _ if given.len() != parameters.len() => format!("it was called with ({})", list(given)),
+            Some((parameter, given)) => format!("`{}` was given a `{given}`", parameter.name()),
+            None => format!("the caller expects it to return `{}`", result_text(results.unwrap_or_default())),
+        };
+        Error::usage(format!("the kernel is `{}{}`, but {problem}", self.name, self.signature))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({}{} for {})", self.0.name, self.0.signature, self.0.target)
+    }
+}

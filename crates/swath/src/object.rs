@@ -1,0 +1,4 @@
+//! Object files.
+
+/// An object file.
+pub struct Object;

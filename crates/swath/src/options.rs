@@ -1,0 +1,72 @@
+//! How to compile.
+
+use crate::{Error, Result, Target};
+
+/// The settings of one compilation. All of them are part of a [`Cache`](crate::Cache)'s key.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub(crate) target: Target,
+    pub(crate) stack_budget: u32,
+    /// In the order in which they would run.
+    pub(crate) skipped_passes: Vec<&'static str>,
+    pub(crate) forbid_lane_by_lane: bool,
+}
+
+impl Options {
+    /// The stack that a call may use unless [`Options::stack_budget`] says otherwise: 4 MiB.
+    pub const DEFAULT_STACK_BUDGET: usize = 4 << 20;
+    const LARGEST_STACK_BUDGET: usize = 1 << 30;
+
+    /// Every optimization, for [`Target::native`].
+    pub fn new() -> Options {
+        Options {
+            target: Target::native(),
+            stack_budget: Options::DEFAULT_STACK_BUDGET as u32,
+            skipped_passes: Vec::new(),
+            forbid_lane_by_lane: false,
+        }
+    }
+
+    /// Chooses the instruction set, or the interpreter.
+    pub fn target(self, target: Target) -> Options {
+        Options { target, ..self }
+    }
+
+    /// Sets how many bytes of stack a call may use, counted from its entry, before it traps. At most 1 GiB is allowed.
+    pub fn stack_budget(self, bytes: usize) -> Result<Options> {
+        if bytes > Options::LARGEST_STACK_BUDGET {
+            return Err(Error::usage(format!("a stack budget of {bytes} bytes is over the limit of 1 GiB")));
+        }
+        Ok(Options { stack_budget: bytes as u32, ..self })
+    }
+
+    /// Makes it a compile error if a vector operation would be done one lane at a time.
+    pub fn forbid_lane_by_lane(self, forbid: bool) -> Options {
+        Options { forbid_lane_by_lane: forbid, ..self }
+    }
+
+    /// Switches off one of [`Options::optional_passes`], to find out which pass causes something.
+    pub fn skip_pass(self, pass: &str) -> Result<Options> {
+        if !Options::optional_passes().any(|name| name == pass) {
+            return Err(Error::unknown("optional pass", pass, Options::optional_passes()));
+        }
+        let skipped = Options::optional_passes().filter(|name| *name == pass || self.skipped_passes.contains(name));
+        Ok(Options { skipped_passes: skipped.collect(), ..self })
+    }
+
+    /// The names of the optimizer's passes, in order. They may change between releases.
+    pub fn passes() -> impl Iterator<Item = &'static str> {
+        [].into_iter()
+    }
+
+    /// The passes without which the code is still correct.
+    pub fn optional_passes() -> impl Iterator<Item = &'static str> {
+        [].into_iter()
+    }
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options::new()
+    }
+}

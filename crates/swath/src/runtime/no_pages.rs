@@ -1,0 +1,15 @@
+//! Stands in for executable memory on the systems where Swath only interprets.
+
+use std::io;
+
+pub enum Pages {}
+
+impl Pages {
+    pub fn publish(_code: &[u8]) -> io::Result<Pages> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn start(&self) -> *const u8 {
+        match *self {}
+    }
+}

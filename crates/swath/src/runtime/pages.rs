@@ -1,0 +1,186 @@
+//! Executable memory that is never writable at the same time.
+//!
+//! A kernel has whole pages to itself, so publishing it never disturbs code that is running. The pages are cut from
+//! private mappings that are executable throughout: a mapping for each kernel would run into Linux's limit of 65,530.
+//! Atomic bitmaps record which pages are taken, because a lock that another thread held at a `fork` would stay locked
+//! in the child for ever.
+
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::{io, ptr};
+
+const PAGE: usize = 4096;
+/// The pages that one word of the bitmap covers. Larger code gets a mapping of its own.
+const WORD_PAGES: usize = u64::BITS as usize;
+const CHUNK_WORDS: usize = 4;
+const CHUNK_BYTES: usize = CHUNK_WORDS * WORD_PAGES * PAGE;
+const MOST_CHUNKS: usize = 4096;
+
+/// Each is mapped when first needed, and stays. Free pages hold no memory.
+static CHUNKS: [AtomicPtr<u8>; MOST_CHUNKS] = [const { AtomicPtr::new(ptr::null_mut()) }; MOST_CHUNKS];
+static TAKEN: [AtomicU64; MOST_CHUNKS * CHUNK_WORDS] = [const { AtomicU64::new(0) }; MOST_CHUNKS * CHUNK_WORDS];
+
+/// Machine code that can be called for as long as this lives.
+pub struct Pages {
+    start: *mut u8,
+    bytes: usize,
+    /// `None` for a mapping of its own.
+    claim: Option<Claim>,
+}
+
+// SAFETY: the pages never change once `publish` has returned, and any thread may free them.
+unsafe impl Send for Pages {}
+// SAFETY: as above.
+unsafe impl Sync for Pages {}
+
+/// Consecutive bits in one word of `TAKEN`, which are cleared on drop.
+struct Claim {
+    word: usize,
+    bits: u64,
+}
+
+impl Pages {
+    pub fn publish(code: &[u8]) -> io::Result<Pages> {
+        let count = code.len().div_ceil(PAGE).max(1);
+        let (bytes, claim) = (count * PAGE, Claim::take(count));
+        let start = claim.as_ref().map_or_else(|| map(bytes), Claim::address)?;
+        let pages = Pages { start, bytes, claim };
+        // SAFETY: the pages are mapped, hold at least `code.len()` bytes, and belong to this value alone.
+        unsafe {
+            protect(start, bytes, libc::PROT_WRITE)?;
+            start.copy_from_nonoverlapping(code.as_ptr(), code.len());
+            protect(start, bytes, libc::PROT_EXEC)?;
+        }
+        Ok(pages)
+    }
+
+    pub fn start(&self) -> *const u8 {
+        self.start
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: the pages belong to this value, and a call in progress would borrow it. The claim is dropped later.
+        unsafe {
+            match self.claim {
+                Some(_) => libc::madvise(self.start.cast(), self.bytes, libc::MADV_DONTNEED),
+                None => libc::munmap(self.start.cast(), self.bytes),
+            }
+        };
+    }
+}
+
+impl Claim {
+    /// Takes the first free run of `count` pages.
+    fn take(count: usize) -> Option<Claim> {
+        let run = u64::MAX >> WORD_PAGES.checked_sub(count)?;
+        let free_run = |taken: u64| {
+            let first = taken.trailing_ones() as usize;
+            (first..=WORD_PAGES - count).map(|shift| run << shift).find(|bits| taken & bits == 0)
+        };
+        TAKEN.iter().enumerate().find_map(|(word, taken)| {
+            let before = taken.try_update(Ordering::Acquire, Ordering::Relaxed, |now| Some(now | free_run(now)?));
+            Some(Claim { word, bits: free_run(before.ok()?)? })
+        })
+    }
+
+    fn address(&self) -> io::Result<*mut u8> {
+        let page = self.word % CHUNK_WORDS * WORD_PAGES + self.bits.trailing_zeros() as usize;
+        Ok(chunk(&CHUNKS[self.word / CHUNK_WORDS])?.wrapping_add(page * PAGE))
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        TAKEN[self.word].fetch_and(!self.bits, Ordering::Release);
+    }
+}
+
+fn chunk(slot: &AtomicPtr<u8>) -> io::Result<*mut u8> {
+    let known = slot.load(Ordering::Acquire);
+    if !known.is_null() {
+        return Ok(known);
+    }
+    let fresh = Pages { start: map(CHUNK_BYTES)?, bytes: CHUNK_BYTES, claim: None };
+    // SAFETY: the mapping is writable, and nothing else knows of it yet.
+    unsafe {
+        libc::madvise(fresh.start.cast(), CHUNK_BYTES, libc::MADV_NOHUGEPAGE);
+        // Linux joins the pieces that `mprotect` cuts only if the whole had been written to before it was cut.
+        fresh.start.write_volatile(0);
+        protect(fresh.start, CHUNK_BYTES, libc::PROT_EXEC)?;
+    }
+    Ok(match slot.compare_exchange(known, fresh.start, Ordering::AcqRel, Ordering::Acquire) {
+        Ok(_) => std::mem::ManuallyDrop::new(fresh).start,
+        Err(another_thread) => another_thread,
+    })
+}
+
+fn map(bytes: usize) -> io::Result<*mut u8> {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new mapping at an address of the system's choice affects no other memory.
+    let start = unsafe { libc::mmap(ptr::null_mut(), bytes, access, kind, -1, 0) };
+    if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start.cast()) }
+}
+
+/// Allows reading, and `access`.
+///
+/// # Safety
+/// The caller owns the pages, and nothing is using them.
+unsafe fn protect(start: *mut u8, bytes: usize, access: libc::c_int) -> io::Result<()> {
+    // SAFETY: by this function's contract.
+    let status = unsafe { libc::mprotect(start.cast(), bytes, libc::PROT_READ | access) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mappings() -> String {
+        std::fs::read_to_string("/proc/self/maps").unwrap()
+    }
+
+    /// `mov eax, number; ret`, padded to `bytes`.
+    fn returning(number: u32, bytes: usize) -> Pages {
+        let mut code = [&[0xb8][..], &number.to_le_bytes(), &[0xc3]].concat();
+        code.resize(bytes, 0xcc);
+        Pages::publish(&code).unwrap()
+    }
+
+    fn call(pages: &Pages) -> u32 {
+        // SAFETY: `returning` made a function of this type.
+        unsafe { std::mem::transmute::<*const u8, extern "C" fn() -> u32>(pages.start())() }
+    }
+
+    #[test]
+    fn a_hundred_thousand_kernels_with_holes_between_need_few_mappings() {
+        let mut all: Vec<_> = (0..100_000).map(|number| (number, returning(number, 6))).collect();
+        assert!(mappings().lines().count() < 2000);
+        all.retain(|(number, _)| number % 2 == 0);
+        let sizes = [6, PAGE + 1, 5 * PAGE, WORD_PAGES * PAGE, WORD_PAGES * PAGE + 1];
+        all.extend((0..50).zip(sizes.iter().cycle()).map(|(number, &bytes)| (number, returning(number, bytes))));
+        assert!(mappings().lines().count() < 2000);
+        assert!(!mappings().contains(" rwx"));
+        assert!(all.iter().all(|(number, pages)| call(pages) == *number));
+    }
+
+    #[test]
+    fn parent_and_child_do_not_see_each_others_code() {
+        let before = returning(1, 6);
+        // SAFETY: the child only publishes and calls code, which takes no lock, and then exits at once.
+        let child = unsafe { libc::fork() };
+        if child == 0 {
+            let inherited = call(&before);
+            drop(before);
+            let own = Pages::publish(&[0xb8, 2, 0, 0, 0, 0xc3]).map_or(0, |pages| call(&pages));
+            // SAFETY: ends the child without running the parent's exit handlers.
+            unsafe { libc::_exit((10 * inherited + own) as i32) }
+        }
+        let mut status = 0;
+        // SAFETY: `status` is a place for the result.
+        unsafe { libc::waitpid(child, &mut status, 0) };
+        assert_eq!((libc::WEXITSTATUS(status), call(&before)), (12, 1));
+    }
+}

@@ -1,0 +1,111 @@
+//! What a kernel is compiled for.
+
+use crate::{Error, Result, Scalar, runtime};
+use std::{fmt, str::FromStr};
+use swath_ir::{Condition, Flags};
+
+/// An instruction set with its features and tuning, or the interpreter standing in for one.
+///
+/// A target is read from the name that the command line uses:
+///
+/// ```
+/// let target: swath::Target = "avx2,-bmi1".parse()?;
+/// assert!(target.satisfies("fma,!bmi1")?);
+/// assert_eq!(target.interpreted().to_string(), "interp:avx2,-bmi1");
+/// # Ok::<(), swath::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub(crate) machine: swath_target::Target,
+    is_interpreter: bool,
+}
+
+impl Target {
+    /// The best target that this machine can execute. Where Swath cannot run machine code, it is the interpreter.
+    pub fn native() -> Target {
+        let is_interpreter = !runtime::HAS_JIT || swath_target::Target::host().is_none();
+        Target { machine: swath_target::Target::native(), is_interpreter }
+    }
+
+    /// The instruction sets that have a name, weakest first, whether or not this machine can execute them.
+    pub fn all() -> impl Iterator<Item = Target> {
+        swath_target::Target::NAMED.iter().map(|&(_, machine)| Target { machine, is_interpreter: false })
+    }
+
+    /// The interpreter, with the lane counts and features of this target.
+    pub fn interpreted(self) -> Target {
+        Target { is_interpreter: true, ..self }
+    }
+
+    /// Whether kernels are interpreted instead of compiled to machine code.
+    pub fn is_interpreter(self) -> bool {
+        self.is_interpreter
+    }
+
+    /// The names for which `has_feature` is true.
+    pub fn features(self) -> impl Iterator<Item = &'static str> {
+        self.machine.features.iter().map(swath_target::Feature::name)
+    }
+
+    /// The value of `lanes::<T>()` for this `T`.
+    pub fn lanes(self, scalar: Scalar) -> usize {
+        self.machine.shape().lanes(8 * scalar.bytes() as u32, scalar.is_float()) as usize
+    }
+
+    /// Whether the target has the features that a `when` condition, such as `avx,!avx512f`, asks for. Floating-point
+    /// flags in the condition are taken as granted.
+    pub fn satisfies(self, condition: &str) -> Result<bool> {
+        let condition = Condition::parse(condition).map_err(Error::usage)?;
+        Ok(condition.holds(self.machine.features, Flags::from_bits(u32::MAX)))
+    }
+
+    /// Succeeds if this machine can run the target's code, and otherwise says what it lacks.
+    pub fn check_executable(self) -> Result<()> {
+        let missing = self.machine.missing_on_host();
+        let obstacle = match () {
+            _ if self.is_interpreter => return Ok(()),
+            _ if !runtime::HAS_JIT => "Swath runs machine code only on x86-64 Linux".to_owned(),
+            _ if missing.iter().next().is_some() => format!("this CPU lacks {missing}"),
+            _ => return Ok(()),
+        };
+        let interpreter = self.interpreted();
+        Err(Error::unavailable(format!("cannot run `{self}` code: {obstacle}; `{interpreter}` interprets it")))
+    }
+}
+
+impl Default for Target {
+    fn default() -> Target {
+        Target::native()
+    }
+}
+
+/// Reads `native`, `avx2`, `avx2,-bmi1,tune=zen2`, `interp` or `interp:avx512`.
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Target> {
+        let base = name.split([',', ':']).next().unwrap_or_default();
+        let rest = &name[base.len()..];
+        let machine = match (base, rest.strip_prefix(':')) {
+            ("interp", Some(machine)) => machine.parse(),
+            ("interp", None) => format!("native{rest}").parse(),
+            _ => name.parse::<swath_target::Target>(),
+        };
+        let machine = machine.map_err(|error| Error::usage(error.to_string()))?;
+        let is_interpreter = base == "interp" || (base == "native" && Target::native().is_interpreter);
+        Ok(Target { machine, is_interpreter })
+    }
+}
+
+/// Prints a name that parses back to the same target on any machine.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}{}", if self.is_interpreter { "interp:" } else { "" }, self.machine))
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
