@@ -1,1 +1,2 @@
 //! The passes of the Swath compiler (internal).
+pub mod legalize;

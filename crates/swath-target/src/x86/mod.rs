@@ -42,6 +42,10 @@ pub enum Form {
     Shift(u8),
     /// `r/m = op(reg)`.
     Out,
+    /// `memory = reg` under the mask `vvvv`.
+    MaskedOut,
+    Gather,
+    Scatter,
     /// `reg = op(reg, r/m)`, on general registers.
     General,
 }
@@ -70,29 +74,6 @@ pub enum Memory {
     Quarter,
     Eighth,
     Bytes(u8),
-}
-
-impl Memory {
-    /// The size in bytes, for an instruction whose vector length is `length` bytes.
-    pub const fn size(self, length: u32) -> Option<u32> {
-        Some(match self {
-            Memory::Reg => return None,
-            Memory::Full | Memory::Full4 | Memory::Full8 => length,
-            Memory::Half => length / 2,
-            Memory::Quarter => length / 4,
-            Memory::Eighth => length / 8,
-            Memory::Bytes(bytes) => bytes as u32,
-        })
-    }
-
-    /// The size in bytes of the element that EVEX can broadcast.
-    pub const fn broadcast(self) -> Option<u32> {
-        match self {
-            Memory::Full4 => Some(4),
-            Memory::Full8 => Some(8),
-            _ => None,
-        }
-    }
 }
 
 /// Which of the legacy, VEX and EVEX encodings exist with the same meaning.

@@ -34,9 +34,6 @@ macro_rules! instructions {
 
 instructions! {
     // Moves. A name that ends in `Out` or `In` is the same mnemonic in another direction.
-    Movaps Unary, 0x00_0F_28 W0 Reg, All;
-    Movups Unary, 0x00_0F_10 W0 Full, All;
-    MovupsOut Out, 0x00_0F_11 W0 Full, All;
     Movdqu Unary, 0xF3_0F_6F W0 Full, All;
     MovdquOut Out, 0xF3_0F_7F W0 Full, All;
     Movdqu8 Unary, 0xF2_0F_6F W0 Full, Evex;
@@ -51,17 +48,17 @@ instructions! {
     MovqOut Out, 0x66_0F_7E W1 Bytes(8), All;
     MovqIn Unary, 0xF3_0F_7E We Bytes(8), All;
     Maskmovps Binary, 0x66_38_2C W0 Full, Vex;
-    MaskmovpsOut Out, 0x66_38_2E W0 Full, Vex;
+    MaskmovpsOut MaskedOut, 0x66_38_2E W0 Full, Vex;
     Maskmovpd Binary, 0x66_38_2D W0 Full, Vex;
-    MaskmovpdOut Out, 0x66_38_2F W0 Full, Vex;
-    Pgatherdd Unary, 0x66_38_90 W0 Bytes(4), Avx;
-    Pgatherdq Unary, 0x66_38_90 W1 Bytes(8), Avx;
-    Pgatherqd Unary, 0x66_38_91 W0 Bytes(4), Avx;
-    Pgatherqq Unary, 0x66_38_91 W1 Bytes(8), Avx;
-    Pscatterdd Out, 0x66_38_A0 W0 Bytes(4), Evex;
-    Pscatterdq Out, 0x66_38_A0 W1 Bytes(8), Evex;
-    Pscatterqd Out, 0x66_38_A1 W0 Bytes(4), Evex;
-    Pscatterqq Out, 0x66_38_A1 W1 Bytes(8), Evex;
+    MaskmovpdOut MaskedOut, 0x66_38_2F W0 Full, Vex;
+    Pgatherdd Gather, 0x66_38_90 W0 Bytes(4), Avx;
+    Pgatherdq Gather, 0x66_38_90 W1 Bytes(8), Avx;
+    Pgatherqd Gather, 0x66_38_91 W0 Bytes(4), Avx;
+    Pgatherqq Gather, 0x66_38_91 W1 Bytes(8), Avx;
+    Pscatterdd Scatter, 0x66_38_A0 W0 Bytes(4), Evex;
+    Pscatterdq Scatter, 0x66_38_A0 W1 Bytes(8), Evex;
+    Pscatterqd Scatter, 0x66_38_A1 W0 Bytes(4), Evex;
+    Pscatterqq Scatter, 0x66_38_A1 W1 Bytes(8), Evex;
 
     // Single lanes.
     Pinsrb Binary, 0x66_3A_20 W0 Bytes(1), All imm;
@@ -138,7 +135,7 @@ instructions! {
     Plzcntd Unary, 0x66_38_44 W0 Full4, Evex;
     Plzcntq Unary, 0x66_38_44 W1 Full8, Evex;
     Pclmulqdq Binary, 0x66_3A_44 W0 Full, NoEvex imm;
-    Crc32 General, 0xF2_38_F1 W0 Reg, Legacy;
+    Crc32 General, 0xF2_38_F1 W0 Full, Legacy;
 
     // Logic.
     Pand Commutes, 0x66_0F_DB W0 Full4, All;
@@ -256,7 +253,6 @@ instructions! {
     Knotq Unary, 0x00_0F_44 W1 Reg, Vex;
     Kshiftlq Unary, 0x66_3A_33 W1 Reg, Vex imm;
     Kshiftrq Unary, 0x66_3A_31 W1 Reg, Vex imm;
-    Kmovq Unary, 0x00_0F_90 W1 Bytes(8), Vex;
     KmovqIn Unary, 0xF2_0F_92 W1 Reg, Vex;
     KmovbOut Unary, 0x66_0F_93 W0 Reg, Vex;
     KmovwOut Unary, 0x00_0F_93 W0 Reg, Vex;
@@ -288,30 +284,8 @@ instructions! {
     Rsqrtps Unary, 0x00_0F_52 W0 Full, NoEvex;
     Rangeps Binary, 0x66_3A_50 W0 Full4, Evex imm;
     Rangepd Binary, 0x66_3A_50 W1 Full8, Evex imm;
-    Fmadd132ps Ternary, 0x66_38_98 W0 Full4, Avx;
-    Fmadd132pd Ternary, 0x66_38_98 W1 Full8, Avx;
     Fmadd213ps Ternary, 0x66_38_A8 W0 Full4, Avx;
     Fmadd213pd Ternary, 0x66_38_A8 W1 Full8, Avx;
-    Fmadd231ps Ternary, 0x66_38_B8 W0 Full4, Avx;
-    Fmadd231pd Ternary, 0x66_38_B8 W1 Full8, Avx;
-    Fmsub132ps Ternary, 0x66_38_9A W0 Full4, Avx;
-    Fmsub132pd Ternary, 0x66_38_9A W1 Full8, Avx;
-    Fmsub213ps Ternary, 0x66_38_AA W0 Full4, Avx;
-    Fmsub213pd Ternary, 0x66_38_AA W1 Full8, Avx;
-    Fmsub231ps Ternary, 0x66_38_BA W0 Full4, Avx;
-    Fmsub231pd Ternary, 0x66_38_BA W1 Full8, Avx;
-    Fnmadd132ps Ternary, 0x66_38_9C W0 Full4, Avx;
-    Fnmadd132pd Ternary, 0x66_38_9C W1 Full8, Avx;
-    Fnmadd213ps Ternary, 0x66_38_AC W0 Full4, Avx;
-    Fnmadd213pd Ternary, 0x66_38_AC W1 Full8, Avx;
-    Fnmadd231ps Ternary, 0x66_38_BC W0 Full4, Avx;
-    Fnmadd231pd Ternary, 0x66_38_BC W1 Full8, Avx;
-    Fnmsub132ps Ternary, 0x66_38_9E W0 Full4, Avx;
-    Fnmsub132pd Ternary, 0x66_38_9E W1 Full8, Avx;
-    Fnmsub213ps Ternary, 0x66_38_AE W0 Full4, Avx;
-    Fnmsub213pd Ternary, 0x66_38_AE W1 Full8, Avx;
-    Fnmsub231ps Ternary, 0x66_38_BE W0 Full4, Avx;
-    Fnmsub231pd Ternary, 0x66_38_BE W1 Full8, Avx;
 
     // Conversions.
     Pmovsxbw Unary, 0x66_38_20 W0 Half, All;

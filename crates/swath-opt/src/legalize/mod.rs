@@ -1,0 +1,79 @@
+//! Turns lowered IR into operations that the target has.
+//!
+//! Afterwards every vector fits one register, and a narrow one leaves the rest of its register unspecified. A mask is
+//! integer lanes, all ones or all zeros, or `bool` lanes where the target has mask registers. Each instruction on
+//! vectors or floats is a generic one that the back end selects directly, or a `native`.
+//!
+//! This is a pass over the IR, and not a part of instruction selection, so that the builder folds, shares and hoists
+//! the pieces of an expansion, and so that all targets share the portable ones. `walk` and `operation` take the old
+//! function apart; `parts`, `masks`, `lanes`, `across` and `memory` cut operations to the size of a register; the
+//! target's `Isa` gets the first say on each piece, and `expand` has the rest.
+
+mod across;
+mod demand;
+mod emit;
+mod expand;
+mod isa;
+mod lanes;
+mod masks;
+mod memory;
+mod operation;
+mod parts;
+mod val;
+mod walk;
+mod x86;
+
+use emit::Emitter;
+use swath_ir::{Error, Function, Module, Op, Pos, Value};
+use swath_target::{Arch, Target};
+use walk::{Emulation, Walk};
+
+/// Makes every function of `module` legal. `remark` hears of each operation that is emulated or done lane by lane.
+pub fn run(
+    module: &mut Module,
+    target: &Target,
+    forbids_lane_by_lane: bool,
+    mut remark: Option<&mut dyn FnMut(Pos, String)>,
+) -> Result<(), Box<Error>> {
+    let isa = match target.arch {
+        Arch::X86_64 => &x86::X86,
+    };
+    let flush = module.functions[0].attributes.flush_denormals;
+    for function in module.functions.iter_mut().filter(|function| !function.attributes.external) {
+        let mut e = Emitter::new(function.outline(), std::mem::take(&mut module.tables), target, isa, flush);
+        e.forbids_lane_by_lane = forbids_lane_by_lane;
+        for Emulation { value, per_register } in Walk::run(function, &e, remark.is_some()) {
+            let (pos, what) = (function[value].pos, describe(function, value));
+            let text = match per_register {
+                Some(count) => format!("{what} is emulated with a sequence of {count} instructions"),
+                None if forbids_lane_by_lane => {
+                    let error = Error::new(pos, format!("{what} would be done lane by lane on {target}"));
+                    return Err(error.help("use another operation or element type, or allow lane-by-lane code"));
+                }
+                None => format!("{what} is done lane by lane"),
+            };
+            remark.iter_mut().for_each(|remark| remark(pos, text.clone()));
+        }
+        (*function, module.tables) = e.finish();
+        function.sweep();
+    }
+    Ok(())
+}
+
+/// An instruction by its name and the type of its data.
+fn describe(function: &Function, value: Value) -> String {
+    let (op, ty) = (function.op(value), function.ty(value));
+    let operands = function.args(value).iter().map(|&arg| function.ty(arg));
+    match op {
+        Op::WriteMasked | Op::WriteCompressed | Op::WriteEach | Op::Write => {
+            format!("`{}` of {}", op.name(), function.ty(function.arg(value, 2)))
+        }
+        _ => match operands.filter(|ty| ty.has_lanes()).find(|operand| operand.lanes() >= ty.lanes()) {
+            Some(from) if matches!(op.rule(), swath_ir::Rule::Convert(..)) => {
+                format!("`{}` from {from} to {ty}", op.name())
+            }
+            Some(from) if ty.is_bool() || ty.is_scalar() => format!("`{}` of {from}", op.name()),
+            _ => format!("`{}` of {ty}", op.name()),
+        },
+    }
+}

@@ -1,0 +1,225 @@
+//! Sends each instruction that has no regions to the code that makes it legal.
+
+use super::isa::Pick;
+use super::val::{Parts, Val};
+use super::walk::{Emulation, Walk};
+use smallvec::SmallVec;
+use swath_ir::{Elem, Op, Rule, Type, Value};
+
+impl<'e> Walk<'e> {
+    pub fn operation(&mut self, value: Value) {
+        let (old, e, inst) = (self.old, self.e, &self.old[value]);
+        e.take_effort();
+        if inst.op == Op::Shuffle {
+            self.shuffle(value);
+        } else {
+            let mut args: Parts = old.args(value).iter().map(|&arg| self.get(arg)).collect();
+            let is_scalar = !inst.ty.is_vector() && args.iter().all(|arg| !arg.ty.is_vector());
+            let result = match inst.op {
+                _ if !inst.op.is_lanewise() => self.special(value, &mut args),
+                _ if is_scalar => e.lanewise(inst.op, inst.ty, &args, inst.flags),
+                _ => self.lanewise(value, &mut args),
+            };
+            self.values[value.index()] = result.id;
+        }
+        let effort = e.take_effort();
+        if effort.lane_by_lane {
+            self.emulated.push(Emulation { value, per_register: None });
+        } else if self.wants_remarks && effort.instructions > self.registers_in(value) {
+            let per_register = Some(effort.instructions.div_ceil(self.registers_in(value)));
+            self.emulated.push(Emulation { value, per_register });
+        }
+    }
+
+    /// How many registers the widest operand or result of an instruction takes.
+    fn registers_in(&self, value: Value) -> u32 {
+        let values = self.old.args(value).iter().chain([&value]).filter(|&&value| self.old.ty(value).is_vector());
+        let count = |&value: &Value| match self.old.ty(value) {
+            ty if ty.is_bool() && self.old.op(value) != Op::Shuffle => ty.lanes() / self.get(value).part_lanes(),
+            ty => ty.lanes() / self.e.fitting(ty),
+        };
+        values.map(count).max().unwrap_or(1)
+    }
+
+    fn lanewise(&self, value: Value, args: &mut [Val<'e>]) -> Val<'e> {
+        let (old, e, inst) = (self.old, self.e, &self.old[value]);
+        let first = old.arg(value, 0);
+        match inst.op.rule() {
+            _ if old.ty(old.args(value)[args.len() - 1]).is_bool() && inst.ty.is_bool() => self.mask_logic(value, args),
+            Rule::Test(..) => e.test(inst.op, args, inst.flags),
+            Rule::Convert(..) if old.ty(first).is_bool() => {
+                args[0].select(e.constant(inst.ty, if inst.op == Op::ExtendU { 1 } else { u64::MAX }), 0)
+            }
+            Rule::Convert(..) => {
+                if old.op(first) == Op::Read && self.demands[first.index()].elem == Some(inst.ty.elem()) {
+                    args[0] = e.val(self.companions[first.index()]);
+                }
+                if inst.op == Op::Narrow {
+                    e.know_range(args[0], old.range(first));
+                }
+                e.lanewise(inst.op, inst.ty, args, inst.flags)
+            }
+            _ => e.lanewise(inst.op, inst.ty, args, inst.flags),
+        }
+    }
+
+    /// An operation on masks alone. It works at the width that its use wants, if an operand has that already.
+    fn mask_logic(&self, value: Value, args: &mut [Val<'e>]) -> Val<'e> {
+        let (op, wanted) = (self.old.op(value), self.demands[value.index()].elem);
+        let widths = args.iter().filter_map(|arg| arg.mask_elem());
+        let elem = widths.min_by_key(|elem| (wanted.map(Elem::bits) != Some(elem.bits()), elem.bits()));
+        let elem = elem.or(wanted).unwrap_or(self.e.usual_mask_elem(args[0].lanes()));
+        args.iter_mut().for_each(|arg| *arg = arg.mask_for(elem));
+        match op {
+            Op::Select => (args[0] & args[1]) | (!args[0] & args[2]),
+            Op::Eq => !(args[0] ^ args[1]),
+            Op::Ne => args[0] ^ args[1],
+            _ => args[0].binary(op, args[1]),
+        }
+    }
+
+    /// Operations that move lanes of `bool` work on integers: 0 and 1 in memory, and 0 and all ones in registers.
+    fn special(&mut self, value: Value, args: &mut Parts<'e>) -> Val<'e> {
+        use Op::*;
+        let (old, e, inst) = (self.old, self.e, &self.old[value]);
+        let data: &[usize] = match inst.op {
+            Extract | Permute | Compress | Expand | ScanBy => &[0],
+            Insert => &[0, 2],
+            Slide => &[0, 1],
+            ReadMasked | ReadEach => &[3],
+            Write | WriteMasked | WriteCompressed | WriteEach => &[2],
+            Build if inst.ty.is_bool() => {
+                let elem = e.usual_mask_elem(inst.ty.lanes());
+                return e.build(&args.iter().map(|arg| arg.extend_s(elem)).collect::<Parts>()).lanes_as_mask();
+            }
+            Read if inst.ty.is_bool() && inst.ty.is_vector() => {
+                return args[0].read(args[1], inst.ty.with_elem(Elem::I8)).differs(0);
+            }
+            _ => &[],
+        };
+        let is_plain_write = inst.op == Write && args[2].lanes() == 1;
+        if is_plain_write || !data.first().is_some_and(|&k| old.ty(old.arg(value, k)).is_bool()) {
+            return self.special_on_numbers(value, inst.ty, args);
+        }
+        let in_memory = args[0].ty.is_pointer();
+        let elem = if in_memory { Elem::I8 } else { self.lane_elem(args[0]) };
+        for &k in data {
+            let lanes = args[k].mask_lanes(elem);
+            args[k] = if in_memory { -lanes } else { lanes };
+        }
+        let ty = if inst.ty == Type::VOID { inst.ty } else { inst.ty.with_elem(elem) };
+        match self.special_on_numbers(value, ty, args) {
+            nothing if ty == Type::VOID => nothing,
+            lanes if in_memory => lanes.differs(0),
+            lanes => lanes.lanes_as_mask(),
+        }
+    }
+
+    /// The integers that stand for the lanes of a mask while they are moved.
+    fn lane_elem(&self, mask: Val) -> Elem {
+        mask.mask_elem().filter(|_| mask.lanes() > 1).unwrap_or(self.e.usual_mask_elem(mask.lanes()))
+    }
+
+    fn special_on_numbers(&mut self, value: Value, ty: Type, args: &Parts<'e>) -> Val<'e> {
+        use Op::*;
+        let (old, e, inst) = (self.old, self.e, &self.old[value]);
+        let nothing = |()| e.val(Value::NONE);
+        match inst.op {
+            Const => e.constant(ty, inst.imm),
+            Lanes => e.constants(ty, |lane| old.lane_list(value)[lane as usize]),
+            Bitcast => args[0].bitcast(ty),
+            Splat => match old.matches(old.arg(value, 0), Extract) {
+                Some([source, lane]) if !ty.is_bool() && old.constant(lane).is_some() => {
+                    let lane = old[lane].imm as u32 % old.ty(source).lanes();
+                    self.gather_lanes(ty, &vec![(source, lane); ty.lanes() as usize])
+                }
+                _ => e.splat(ty.lanes(), args[0]),
+            },
+            Build => e.build(args),
+            Extract => args[0].extract(args[1]),
+            Insert => args[0].insert(args[1], args[2]),
+            Permute => args[0].permute(args[1]),
+            Slide => args[0].slide(args[1], args[2]),
+            Compress => args[0].compress(args[1]),
+            Expand => args[0].expand(args[1]),
+            ReduceBy if ty.is_bool() => match inst.combiner() {
+                op @ (And | Or) => args[0].fold_mask(op),
+                _ => args[0].mask_lanes(self.lane_elem(args[0])).reduce(Xor, inst.flags).lanes_as_mask(),
+            },
+            ReduceBy => args[0].reduce(inst.combiner(), inst.flags),
+            ScanBy => {
+                let (scanned, total) = args[0].scan(inst.combiner(), inst.flags);
+                self.companions[value.index()] = total.id;
+                scanned
+            }
+            GroupSumU | GroupSumS => args[0].group_sum(inst.op, ty.elem()),
+            PairDot => args[0].pair_dot(args[1]),
+            Any => args[0].fold_mask(Or),
+            All => args[0].fold_mask(And),
+            CountTrue => args[0].count_true(),
+            FirstTrue => args[0].first_true(),
+            ToBits => args[0].mask_bits(),
+            FromBits => e.mask_of_bits(ty.lanes(), args[0]),
+            FirstN => e.first_n(ty.lanes(), args[0]),
+            Read if ty.is_vector() => {
+                if let Some(to) = self.demands[value.index()].elem {
+                    let lanes = e.fitting(ty.with_elem(if ty.is_float() { to } else { Elem::int(to.bits()) }));
+                    self.companions[value.index()] = args[0].read_in_parts(args[1], ty, lanes).id;
+                    e.take_effort();
+                }
+                args[0].read(args[1], ty)
+            }
+            ReadMasked => args[0].read_masked(args[1], args[2], args[3]),
+            ReadEach => args[0].read_each(args[1], args[2], args[3]),
+            Write => nothing(args[0].write(args[1], args[2])),
+            WriteMasked => nothing(args[0].write_masked(args[1], args[2], args[3], inst.imm == 1)),
+            WriteCompressed => nothing(args[0].write_compressed(args[1], args[2], args[3], inst.imm == 1)),
+            WriteEach => nothing(args[0].write_each(args[1], args[2], args[3])),
+            Native => e.isa.intrinsic(ty, args, inst.imm),
+            _ => e.raw_imm(inst.op, ty, args, inst.imm),
+        }
+    }
+
+    /// Follows each lane back through the shuffles that nothing else uses, so that a chain of them is done as one.
+    fn shuffle(&mut self, value: Value) {
+        let (old, start) = (self.old, self.origins.len());
+        let count = old.ty(old.arg(value, 0)).lanes();
+        for &index in old.lane_list(value) {
+            let (source, lane) = (old.arg(value, (index / u64::from(count)) as usize), index as u32 % count);
+            let is_traced = old.op(source) == Op::Shuffle && !self.demands[source.index()].is_needed;
+            let traced = || self.origins[self.values[source.index()].index() + lane as usize];
+            self.origins.push(if is_traced { traced() } else { (source, lane) });
+        }
+        self.values[value.index()] = Value(start as u32);
+        if self.demands[value.index()].is_needed {
+            self.values[value.index()] = self.gather_lanes(old.ty(value), &self.origins[start..]).id;
+            self.origins.truncate(start);
+        }
+    }
+
+    /// A vector of these lanes of old values.
+    fn gather_lanes(&self, ty: Type, origins: &[(Value, u32)]) -> Val<'e> {
+        let (old, e, (first, lane)) = (self.old, self.e, origins[0]);
+        let is_total = old.op(first) == Op::ScanBy && lane == old.ty(first).lanes() - 1 && !ty.is_bool();
+        if is_total && origins.iter().all(|&origin| origin == origins[0]) {
+            let total = e.val(self.companions[first.index()]);
+            return e.shuffle(&[total], ty.lanes(), |lane| Pick::new(0, lane % total.lanes()));
+        }
+        let mut sources: SmallVec<[Value; 8]> = SmallVec::new();
+        let picks = origins.iter().map(|&(source, lane)| {
+            let index = sources.iter().rposition(|&known| known == source).unwrap_or_else(|| {
+                sources.push(source);
+                sources.len() - 1
+            });
+            Pick::new(index, lane)
+        });
+        let picks: SmallVec<[Pick; 64]> = picks.collect();
+        let mut sources: Parts = sources.iter().map(|&source| self.get(source)).collect();
+        if ty.is_bool() {
+            let elem = self.lane_elem(sources[0]);
+            sources.iter_mut().for_each(|source| *source = source.mask_lanes(elem));
+        }
+        let lanes = e.shuffle(&sources, ty.lanes(), |lane| picks[lane as usize]);
+        if ty.is_bool() { lanes.lanes_as_mask() } else { lanes }
+    }
+}
