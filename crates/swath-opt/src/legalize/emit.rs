@@ -151,8 +151,11 @@ impl Emitter {
 
     /// Emits an `if`.
     pub fn when(&self, condition: Val, yes: impl FnOnce(), no: impl FnOnce()) {
-        let nothing = |()| Values::new();
-        self.branch(condition, || nothing(yes()), || nothing(no()));
+        fn without_results(arm: impl FnOnce()) -> Values {
+            arm();
+            Values::new()
+        }
+        self.branch(condition, || without_results(yes), || without_results(no));
     }
 
     /// Emits an `if` that gives a value.

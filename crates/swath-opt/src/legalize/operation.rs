@@ -123,7 +123,6 @@ impl<'e> Walk<'e> {
     fn special_on_numbers(&mut self, value: Value, ty: Type, args: &Parts<'e>) -> Val<'e> {
         use Op::*;
         let (old, e, inst) = (self.old, self.e, &self.old[value]);
-        let nothing = |()| e.val(Value::NONE);
         match inst.op {
             Const => e.constant(ty, inst.imm),
             Lanes => e.constants(ty, |lane| old.lane_list(value)[lane as usize]),
@@ -171,10 +170,15 @@ impl<'e> Walk<'e> {
             }
             ReadMasked => args[0].read_masked(args[1], args[2], args[3]),
             ReadEach => args[0].read_each(args[1], args[2], args[3]),
-            Write => nothing(args[0].write(args[1], args[2])),
-            WriteMasked => nothing(args[0].write_masked(args[1], args[2], args[3], inst.imm == 1)),
-            WriteCompressed => nothing(args[0].write_compressed(args[1], args[2], args[3], inst.imm == 1)),
-            WriteEach => nothing(args[0].write_each(args[1], args[2], args[3])),
+            Write | WriteMasked | WriteCompressed | WriteEach => {
+                match inst.op {
+                    Write => args[0].write(args[1], args[2]),
+                    WriteMasked => args[0].write_masked(args[1], args[2], args[3], inst.imm == 1),
+                    WriteCompressed => args[0].write_compressed(args[1], args[2], args[3], inst.imm == 1),
+                    _ => args[0].write_each(args[1], args[2], args[3]),
+                }
+                e.val(Value::NONE)
+            }
             Native => e.isa.intrinsic(ty, args, inst.imm),
             _ => e.raw_imm(inst.op, ty, args, inst.imm),
         }

@@ -1,5 +1,7 @@
 //! One row for each instruction: name, form, opcode, W bit, memory size, encodings, and `imm` if it has an immediate.
 
+#![allow(clippy::mistyped_literal_suffixes, reason = "an opcode that ends in `_16` is no `i16`")]
+
 use super::{Encodings, Form, Memory, Row, Wide};
 
 macro_rules! instructions {
