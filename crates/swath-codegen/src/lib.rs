@@ -1,1 +1,61 @@
-//! The machine-code back ends of the Swath compiler (internal).
+//! From lowered, legal IR to machine code.
+//!
+//! Each function goes through three steps: `lower` selects instructions into basic blocks, `allocate` gives them
+//! registers, and the instruction set's folder emits them in the order that `layout` chose. `link` joins the results.
+//!
+//! This crate is internal to Swath and promises no compatibility. It knows neither source syntax nor operations that
+//! are not legal.
+
+mod allocate;
+mod calls;
+mod code;
+mod data;
+#[cfg(feature = "object")]
+mod elf;
+mod layout;
+mod link;
+mod lower;
+mod machine;
+mod x86;
+
+pub use code::{Code, Import, Line, Linkage, Symbol, Trap};
+#[cfg(feature = "object")]
+pub use elf::object_file;
+
+use std::sync::Arc;
+use swath_ir::{Error, Module};
+use swath_target::{Arch, Target};
+
+/// Compiles function 0 of `module`, and all that it calls.
+pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Code, Box<Error>> {
+    match target.arch {
+        Arch::X86_64 => x86::compile(module, target, options),
+    }
+}
+
+/// Disassembles `code`.
+#[cfg(feature = "listing")]
+pub fn listing(code: &Code) -> Vec<Line> {
+    match code.arch {
+        Arch::X86_64 => x86::listing(code),
+    }
+}
+
+/// The largest stack frame of one function.
+pub const MAX_FRAME_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub linkage: Linkage,
+    /// How many bytes of stack a call may take, counted from entry, before recursion traps. Above 2 GiB it is 2 GiB.
+    pub stack_budget: usize,
+    /// The 8- and 16-bit parameters of host functions that are signed, each by the function's name and its own place.
+    /// With `Linkage::Object` these are sign-extended, and the others zero-extended, as C expects.
+    pub signed_host_params: Vec<(Arc<str>, usize)>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { linkage: Linkage::Jit, stack_budget: 1 << 20, signed_host_params: Vec::new() }
+    }
+}

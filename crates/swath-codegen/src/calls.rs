@@ -1,0 +1,103 @@
+//! The call graph: which functions are needed, in what order to compile them, and what each must be handed.
+
+use swath_ir::{FuncId, Module, Op};
+
+/// What is known of one function as a callee.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    /// The internal functions that it calls.
+    pub callees: Vec<FuncId>,
+    /// Checks the stack budget. Every cycle of calls has such a function.
+    pub checks_stack: bool,
+    /// It, or something that it may call, checks the stack budget.
+    pub needs_stack_limit: bool,
+    /// It, or something that it may call, calls the host.
+    pub reaches_host: bool,
+}
+
+pub struct CallGraph {
+    /// For each function of the module.
+    pub nodes: Vec<Node>,
+    /// The functions that are called, each after its callees except within a cycle. The entry is among them only if
+    /// it is called too.
+    pub order: Vec<FuncId>,
+    /// The size of the widest vector in any of them.
+    pub widest_vector_bits: u32,
+}
+
+pub const ENTRY: FuncId = FuncId(0);
+
+impl CallGraph {
+    pub fn new(module: &Module) -> CallGraph {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Visit {
+            Unseen,
+            Open,
+            Done,
+        }
+        let count = module.functions.len();
+        let mut graph = CallGraph { nodes: vec![Node::default(); count], order: Vec::new(), widest_vector_bits: 0 };
+        let mut visits = vec![Visit::Unseen; count];
+        let mut stack = vec![(ENTRY, 0)];
+        while let Some((id, next)) = stack.pop() {
+            if next == 0 {
+                visits[id.0 as usize] = Visit::Open;
+                graph.scan(module, id);
+            }
+            let Some(&callee) = graph[id].callees.get(next) else {
+                visits[id.0 as usize] = Visit::Done;
+                graph.order.extend((id != ENTRY || graph[id].checks_stack).then_some(id));
+                continue;
+            };
+            stack.push((id, next + 1));
+            match visits[callee.0 as usize] {
+                Visit::Unseen => stack.push((callee, 0)),
+                Visit::Open => graph.nodes[callee.0 as usize].checks_stack = true,
+                Visit::Done => {}
+            }
+        }
+        graph.spread_needs();
+        graph
+    }
+
+    fn scan(&mut self, module: &Module, id: FuncId) {
+        let (function, node) = (&module[id], &mut self.nodes[id.0 as usize]);
+        let mut widest = function.param_types().map(|ty| ty.bits()).max().unwrap_or(0);
+        function.walk(function.body(), &mut |value| {
+            let inst = &function[value];
+            widest = widest.max(inst.ty.bits());
+            if inst.op == Op::Invoke && module[inst.function()].attributes.external {
+                node.reaches_host = true;
+            } else if inst.op == Op::Invoke {
+                node.callees.push(inst.function());
+            }
+        });
+        node.callees.sort_unstable();
+        node.callees.dedup();
+        self.widest_vector_bits = self.widest_vector_bits.max(widest);
+    }
+
+    /// Without cycles, the first round finds everything.
+    fn spread_needs(&mut self) {
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &id in self.order.iter().chain([&ENTRY]) {
+                let node = &self[id];
+                let callees = || node.callees.iter().map(|&callee| &self[callee]);
+                let limit = node.checks_stack || callees().any(|callee| callee.needs_stack_limit);
+                let host = node.reaches_host || callees().any(|callee| callee.reaches_host);
+                let node = &mut self.nodes[id.0 as usize];
+                changed |= (limit, host) != (node.needs_stack_limit, node.reaches_host);
+                (node.needs_stack_limit, node.reaches_host) = (limit, host);
+            }
+        }
+    }
+}
+
+impl std::ops::Index<FuncId> for CallGraph {
+    type Output = Node;
+
+    fn index(&self, id: FuncId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}

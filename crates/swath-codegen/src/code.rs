@@ -1,0 +1,96 @@
+//! What a back end gives back.
+
+use std::{ops::Range, sync::Arc};
+use swath_ir::{FuncId, Pos, TrapKind};
+use swath_target::Arch;
+
+/// One entry point, with the functions that it calls and its constant data. It runs at any address that is a multiple
+/// of `Code::ALIGNMENT`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Code {
+    pub arch: Arch,
+    /// Instructions up to `text_len`, then data.
+    pub bytes: Vec<u8>,
+    pub text_len: u32,
+    /// The entry, at offset 0, then the internal functions. The entry has the C convention: it takes its parameters,
+    /// then a pointer for each result, and returns 0 or a trap's status.
+    pub functions: Vec<Symbol>,
+    pub imports: Vec<Import>,
+    pub traps: Vec<Trap>,
+    /// The offsets at which the source position changes, in order.
+    pub positions: Vec<(u32, Pos)>,
+    /// The instructions of each innermost loop, without its paths to traps.
+    pub inner_loops: Vec<Range<u32>>,
+    /// The most stack that a call takes, not counting host functions; `None` if it can recurse.
+    pub stack_bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    pub name: Arc<str>,
+    pub range: Range<u32>,
+}
+
+/// How code reaches host functions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Linkage {
+    /// Through a slot in the data, which the loader fills with two native words: the address of an
+    /// `extern "C" fn(context: *const (), words: *mut u64) -> u32`, and its `context`. `words` holds an argument in
+    /// each word, zero-extended, and gets the results in the same way. Any status but 0 is the trap `HostFailed`.
+    #[default]
+    Jit,
+    /// By symbol, as a C function that returns its one result, or takes a pointer for each of several.
+    Object,
+}
+
+/// A place in `Code::bytes` that refers to a host function: its slot, or with `Linkage::Object` the field of one call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Import {
+    pub function: FuncId,
+    pub name: Arc<str>,
+    pub offset: u32,
+}
+
+/// A place where a call can end early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Trap {
+    pub kind: TrapKind,
+    pub pos: Pos,
+}
+
+impl Trap {
+    /// The low bits of a status, which hold 1 plus the kind's place in `TrapKind::ALL`. The rest numbers the site.
+    pub const KIND_BITS: u32 = 8;
+
+    pub(crate) fn status(self, site: usize) -> u32 {
+        (site as u32) << Trap::KIND_BITS | (self.kind as u32 + 1)
+    }
+}
+
+impl Code {
+    pub const ALIGNMENT: usize = 64;
+
+    /// The trap that the entry's nonzero `status` reports.
+    pub fn trap(&self, status: u32) -> Option<Trap> {
+        let site = (status >> Trap::KIND_BITS) as usize;
+        self.traps.get(site).copied().filter(|trap| trap.status(site) == status)
+    }
+
+    /// The source of the instruction at `offset`.
+    pub fn pos_at(&self, offset: u32) -> Pos {
+        let after = self.positions.partition_point(|&(start, _)| start <= offset);
+        after.checked_sub(1).map_or(Pos::NONE, |index| self.positions[index].1)
+    }
+}
+
+/// One instruction of a listing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub offset: u32,
+    pub len: u32,
+    /// The name of the function, or of the jump target, that starts here.
+    pub label: Option<String>,
+    pub text: String,
+    pub pos: Pos,
+    pub in_inner_loop: bool,
+}

@@ -1,0 +1,144 @@
+//! What the functions of one compilation share, and the step that joins them into `Code`.
+
+use crate::calls::{CallGraph, ENTRY};
+use crate::data::Data;
+use crate::machine::RegSet;
+use crate::{Code, Import, Options, Symbol, Trap};
+use std::ops::Range;
+use swath_ir::{Error, FuncId, Module, Pos};
+use swath_target::Target;
+
+/// One compilation. Callees are compiled first, so that a caller knows what they destroy and how much stack they take.
+pub struct Unit<'a> {
+    pub module: &'a Module,
+    pub target: &'a Target,
+    pub options: &'a Options,
+    pub graph: CallGraph,
+    pub data: Data,
+    traps: Vec<Trap>,
+    /// Whether any function but the entry can trap.
+    pub callees_trap: bool,
+    /// For each function of the module, its form as a callee, once that is compiled.
+    pub pieces: Vec<Option<Piece>>,
+}
+
+/// One compiled function. Offsets count from its start.
+#[derive(Default)]
+pub struct Piece {
+    pub bytes: Vec<u8>,
+    pub alignment: usize,
+    pub references: Vec<(u32, Reference)>,
+    pub positions: Vec<(u32, Pos)>,
+    pub inner_loops: Vec<Range<u32>>,
+    /// Where a trap in a callee goes. Only the entry has one.
+    pub unwinder: u32,
+    /// The registers that a call of it may change.
+    pub clobbers: RegSet,
+    /// The callee-saved registers that it keeps in its frame.
+    pub saved: RegSet,
+    /// The most stack that a call of it takes before it returns or checks the budget.
+    pub unchecked_stack_bytes: u64,
+}
+
+/// What an offset in a piece has to do with another place.
+#[derive(Clone, Copy, Debug)]
+pub enum Reference {
+    Function(FuncId),
+    Unwinder,
+    /// The end of the entry, which all other functions follow.
+    EntryEnd,
+    /// The start of the constant data.
+    Data,
+    /// A host function's symbol.
+    Import(FuncId),
+    /// The offset is a jump target: its distance from the table at `table` belongs in entry `index` of that.
+    Case {
+        table: u32,
+        index: u32,
+    },
+}
+
+/// How an instruction set fills in references.
+pub struct Patcher {
+    /// Stands between functions.
+    pub padding: u8,
+    /// Makes the field at the first offset refer to the second.
+    pub patch: fn(&mut [u8], u32, u32),
+}
+
+/// Keeps every distance within the reach of a 32-bit displacement.
+const MAX_CODE_BYTES: usize = 1 << 30;
+
+impl<'a> Unit<'a> {
+    pub fn new(module: &'a Module, target: &'a Target, options: &'a Options) -> Result<Unit<'a>, Box<Error>> {
+        if module.tables.iter().map(|table| table.bytes.len()).sum::<usize>() > MAX_CODE_BYTES {
+            return Err(Error::new(module[ENTRY].pos, "the constant tables and bound slices take more than 1 GiB")
+                .help("pass large slices as arguments"));
+        }
+        let pieces = module.functions.iter().map(|_| None).collect();
+        let (graph, data) = (CallGraph::new(module), Data::default());
+        Ok(Unit { module, target, options, graph, data, traps: Vec::new(), callees_trap: false, pieces })
+    }
+
+    pub fn piece(&self, function: FuncId) -> Option<&Piece> {
+        self.pieces[function.0 as usize].as_ref()
+    }
+
+    pub fn flushes_subnormals(&self) -> bool {
+        self.module[ENTRY].attributes.flush_denormals
+    }
+
+    /// The status that reports a trap at a new site.
+    pub fn add_trap(&mut self, trap: Trap) -> u32 {
+        self.traps.push(trap);
+        trap.status(self.traps.len() - 1)
+    }
+
+    pub fn link(self, entry: Piece, patcher: &Patcher) -> Code {
+        let internal = self.graph.order.iter().rev().filter_map(|&id| Some((id, self.piece(id)?)));
+        let pieces: Vec<(FuncId, &Piece)> = [(ENTRY, &entry)].into_iter().chain(internal).collect();
+        let size = pieces.iter().map(|(_, piece)| piece.bytes.len() + Code::ALIGNMENT).sum::<usize>();
+        let mut bytes = Vec::with_capacity(size + self.data.bytes.len());
+        let (mut functions, mut positions, mut inner_loops) = (Vec::new(), Vec::new(), Vec::new());
+        let mut starts = vec![0; self.pieces.len()];
+        for &(id, piece) in &pieces {
+            bytes.resize(bytes.len().next_multiple_of(piece.alignment), patcher.padding);
+            let start = bytes.len() as u32;
+            starts[id.0 as usize] = start;
+            bytes.extend_from_slice(&piece.bytes);
+            functions.push(Symbol { name: self.module[id].name.clone(), range: start..bytes.len() as u32 });
+            positions.extend(piece.positions.iter().map(|&(offset, pos)| (start + offset, pos)));
+            inner_loops.extend(piece.inner_loops.iter().map(|range| start + range.start..start + range.end));
+        }
+        let text_len = bytes.len() as u32;
+        if !self.data.bytes.is_empty() {
+            bytes.resize(bytes.len().next_multiple_of(Code::ALIGNMENT), patcher.padding);
+        }
+        let data_start = bytes.len() as u32;
+        bytes.extend_from_slice(&self.data.bytes);
+
+        let import = |function, offset| Import { function, name: self.module[function].name.clone(), offset };
+        let mut imports: Vec<Import> =
+            self.data.slots.iter().map(|&(id, slot)| import(id, data_start + slot)).collect();
+        for ((_, piece), symbol) in pieces.iter().zip(&functions) {
+            for &(offset, reference) in &piece.references {
+                let at = symbol.range.start + offset;
+                match reference {
+                    Reference::Function(callee) => (patcher.patch)(&mut bytes, at, starts[callee.0 as usize]),
+                    Reference::Unwinder => (patcher.patch)(&mut bytes, at, entry.unwinder),
+                    Reference::EntryEnd => (patcher.patch)(&mut bytes, at, entry.bytes.len() as u32),
+                    Reference::Data => (patcher.patch)(&mut bytes, at, data_start),
+                    Reference::Import(function) => imports.push(import(function, at)),
+                    Reference::Case { table, index } => {
+                        let distance = at.wrapping_sub(data_start + table);
+                        bytes[(data_start + table + 4 * index) as usize..][..4]
+                            .copy_from_slice(&distance.to_le_bytes());
+                    }
+                }
+            }
+        }
+        let stack_bytes = (!self.graph[ENTRY].needs_stack_limit).then_some(entry.unchecked_stack_bytes);
+        let arch = self.target.arch;
+        Code { arch, bytes, text_len, functions, imports, traps: self.traps, positions, inner_loops, stack_bytes }
+    }
+}

@@ -1,0 +1,46 @@
+//! What selection must know about each value before it starts, and what it notes as it goes.
+
+use crate::machine::{BlockId, Reg};
+use swath_ir::{Effect, Function, Op, Value};
+
+#[derive(Clone, Copy)]
+pub struct Fact {
+    /// How many operands name it. For a loop: how many `continue`s do.
+    pub uses: u32,
+    /// Equal for two instructions of one region that no write, call or construct separates.
+    pub epoch: u32,
+    pub loop_depth: u16,
+    pub is_wanted: bool,
+    pub reg: Reg,
+    /// For a construct, where its `break`s go.
+    pub exit: BlockId,
+    /// For a loop, where its `continue`s go.
+    pub latch: BlockId,
+}
+
+pub fn gather(function: &Function, facts: &mut Vec<Fact>) {
+    let (exit, latch) = (BlockId(0), BlockId(0));
+    facts.clear();
+    let blank = Fact { uses: 0, epoch: 0, loop_depth: 0, is_wanted: false, reg: Reg::NONE, exit, latch };
+    facts.resize(function.value_count(), blank);
+    visit(function, function.body(), 0, &mut 0, facts);
+}
+
+fn visit(function: &Function, region: &[Value], loop_depth: u16, epoch: &mut u32, facts: &mut [Fact]) {
+    *epoch += 1;
+    for &value in region {
+        let op = function.op(value);
+        (facts[value.index()].epoch, facts[value.index()].loop_depth) = (*epoch, loop_depth);
+        function.args(value).iter().for_each(|arg| facts[arg.index()].uses += 1);
+        match op.effect() {
+            Effect::Writes | Effect::Calls => *epoch += 1,
+            Effect::Nests => {
+                let inner_depth = loop_depth + u16::from(matches!(op, Op::Loop | Op::For));
+                function.regions(value).for_each(|inner| visit(function, inner, inner_depth, epoch, facts));
+                *epoch += 1;
+            }
+            _ if op == Op::Continue => facts[function[value].label().index()].uses += 1,
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! From nested constructs to basic blocks. Each function here records its construct from the end to the start.
+
+use super::blocks::Step;
+use super::{Lowering, Machine, Stride};
+use crate::machine::{BlockId, Exit, Reg, Span};
+use swath_ir::{Effect, Function, Op, Value};
+
+/// How deep `and` and `or` are turned into branches.
+const MAX_CONDITION_DEPTH: u32 = 6;
+
+impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
+    pub(super) fn function_body(&mut self) {
+        self.region(self.function.body());
+        self.prepend(Value::NONE, |this| {
+            let entry = this.plain_label();
+            this.start(entry);
+            M::enter(this);
+        });
+    }
+
+    pub(super) fn region(&mut self, mut region: &'unit [Value]) {
+        while let [rest @ .., value] = region {
+            let (value, op) = (*value, self.function.op(*value));
+            match op {
+                Op::Block => self.block(value),
+                Op::If => {
+                    if let Some(before) = self.switch(region) {
+                        region = before;
+                        continue;
+                    }
+                    self.conditional(value);
+                }
+                Op::Loop => self.plain_loop(value),
+                Op::For => self.counted_loop(value),
+                Op::Check => self.prepend(value, |this| this.check(value, this.function.arg(value, 0), true, 0)),
+                _ if op.effect() == Effect::Ends => self.prepend(value, |this| this.end(value)),
+                _ if self.is_wanted(value) || matches!(op.effect(), Effect::Writes | Effect::Calls) => {
+                    self.prepend(value, |this| M::select(this, value));
+                }
+                _ => {}
+            }
+            region = rest;
+        }
+    }
+
+    fn end(&mut self, value: Value) {
+        let (inst, args) = (&self.function[value], self.function.args(value));
+        match inst.op {
+            Op::Break | Op::Continue => {
+                let fact = *self.fact(inst.label());
+                let args = self.list(Reg::NONE, args);
+                return self.jump(if inst.op == Op::Break { fact.exit } else { fact.latch }, args);
+            }
+            Op::Return => M::leave(self, args),
+            Op::Trap => self.trap(None, inst.trap_kind()),
+            _ => {}
+        }
+        self.step(Step::End(Exit::Leave));
+    }
+
+    /// Starts the block that follows `construct`.
+    pub(super) fn start_exit(&mut self, construct: Value) -> BlockId {
+        let results = self.list(Reg::NONE, self.function.results(construct));
+        let exit = self.label(results);
+        self.scratch.facts[construct.index()].exit = exit;
+        self.prepend(construct, |this| this.start(exit));
+        exit
+    }
+
+    fn block(&mut self, construct: Value) {
+        self.start_exit(construct);
+        self.region(self.function.region(construct, 0));
+    }
+
+    fn conditional(&mut self, construct: Value) {
+        self.start_exit(construct);
+        let no = self.arm(construct, 1);
+        let yes = self.arm(construct, 0);
+        self.prepend(construct, |this| {
+            let condition = this.function.arg(construct, 0);
+            if this.joined(condition, 0).is_some() {
+                this.jump_when(condition, false, no, 0);
+                this.jump(yes, Span::default());
+            } else {
+                let cond = M::condition(this, condition);
+                this.step(Step::End(Exit::Branch(cond, [yes, no])));
+            }
+        });
+    }
+
+    /// Records one region of an `if`, and returns its label.
+    pub(super) fn arm(&mut self, construct: Value, index: usize) -> BlockId {
+        let (region, was_cold) = (self.function.region(construct, index), self.cold);
+        let traps = region.last().is_some_and(|&last| self.function.op(last) == Op::Trap);
+        self.cold |= traps || (index == 0 && self.function.node(construct).hints.cold);
+        let label = self.plain_label();
+        self.region(region);
+        self.prepend(construct, |this| this.start(label));
+        self.cold = was_cold;
+        label
+    }
+
+    /// Takes apart an `and` or `or` that is worth a branch for each part.
+    fn joined(&self, mut condition: Value, depth: u32) -> Option<Joined> {
+        let mut truth = true;
+        if let Some(inner) = self.function.complemented(condition).filter(|_| self.is_only_use(condition)) {
+            (condition, truth) = (inner, false);
+        }
+        let is_and = self.function.op(condition) == Op::And;
+        let parts = self.function.matches(condition, if is_and { Op::And } else { Op::Or })?;
+        let is_worth = depth < MAX_CONDITION_DEPTH && self.is_only_use(condition);
+        is_worth.then_some(Joined { parts, parts_are: is_and, truth: truth == is_and })
+    }
+
+    /// Jumps if `condition` is `wanted`, and otherwise goes on.
+    fn jump_when(&mut self, condition: Value, wanted: bool, to: BlockId, depth: u32) {
+        match self.joined(condition, depth) {
+            None => {
+                let cond = M::condition(self, condition);
+                self.jump_if(if wanted { cond } else { !cond }, to, Span::default());
+            }
+            Some(Joined { parts, parts_are, truth }) if truth != wanted => {
+                parts.into_iter().for_each(|part| self.jump_when(part, !parts_are, to, depth + 1));
+            }
+            Some(Joined { parts: [a, b], parts_are, .. }) => {
+                let past = self.plain_label();
+                self.jump_when(a, !parts_are, past, depth + 1);
+                self.jump_when(b, parts_are, to, depth + 1);
+                self.jump(past, Span::default());
+                self.start(past);
+            }
+        }
+    }
+
+    /// Traps unless `condition` is `wanted`.
+    fn check(&mut self, check: Value, condition: Value, wanted: bool, depth: u32) {
+        match self.joined(condition, depth) {
+            Some(Joined { parts, parts_are, truth }) if truth == wanted => {
+                parts.into_iter().for_each(|part| self.check(check, part, parts_are, depth + 1));
+            }
+            _ => {
+                let cond = M::condition(self, condition);
+                self.trap(Some(if wanted { !cond } else { cond }), self.function[check].trap_kind());
+            }
+        }
+    }
+
+    fn plain_loop(&mut self, construct: Value) {
+        self.start_exit(construct);
+        let head = self.head_label(construct);
+        self.loop_body(construct, |this, next| this.jump(head, next));
+        self.prepend(construct, |this| {
+            let first = this.list(Reg::NONE, this.function.args(construct));
+            this.jump(head, first);
+            this.start(head);
+        });
+    }
+
+    /// A `for` tests at the bottom, so one more test guards its entry.
+    fn counted_loop(&mut self, construct: Value) {
+        let function = self.function;
+        let (exit, head) = (self.start_exit(construct), self.head_label(construct));
+        let (start, stride) = (function.arg(construct, 0), stride(function, construct));
+        let kind = M::kind(function.ty(start));
+        let limit = if stride == Stride::Safe { Reg::NONE } else { self.temporary(kind) };
+        self.loop_body(construct, |this, next| {
+            let (count, back, done) = (this.temporary(kind), this.plain_label(), this.plain_label());
+            let goes_on = M::loop_step(this, construct, stride, limit, count);
+            this.step(Step::End(Exit::Branch(goes_on, [back, done])));
+            this.start(back);
+            let first = this.body.lists.len();
+            this.body.lists.push(count);
+            this.body.lists.extend_from_within(next.range());
+            this.jump(head, Span::new(first, this.body.lists.len()));
+            this.start(done);
+            this.jump(exit, next);
+        });
+        self.prepend(construct, |this| {
+            let start = this.reg(start);
+            let first = this.list(start, function.carried(construct).1);
+            if !is_nonempty(function, construct) {
+                let runs = M::loop_runs(this, construct);
+                this.jump_if(!runs, exit, Span { start: first.start + 1, ..first });
+            }
+            if limit.is_some() {
+                M::loop_limit(this, construct, stride, limit);
+            }
+            this.jump(head, first);
+            this.start(head);
+        });
+    }
+
+    fn head_label(&mut self, construct: Value) -> BlockId {
+        let params = self.list(Reg::NONE, self.function.loop_params(construct));
+        let head = self.label(params);
+        self.scratch.labels[head.index()].brief = self.function.node(construct).hints.cold;
+        head
+    }
+
+    /// Records a loop's body, and after it the latch, which `emit` gives from the next values.
+    fn loop_body(&mut self, construct: Value, emit: impl FnOnce(&mut Self, Span)) {
+        let function = self.function;
+        let mut body = function.region(construct, 0);
+        match body {
+            [rest @ .., last]
+                if function.op(*last) == Op::Continue
+                    && function[*last].label() == construct
+                    && self.use_count(construct) == 1 =>
+            {
+                let next = self.list(Reg::NONE, function.args(*last));
+                self.prepend(construct, |this| emit(this, next));
+                body = rest;
+            }
+            _ => {
+                let first = self.body.lists.len();
+                for &param in function.carried(construct).0 {
+                    let next = self.temporary(M::kind(function.ty(param)));
+                    self.body.lists.push(next);
+                }
+                let next = Span::new(first, self.body.lists.len());
+                let latch = self.label(next);
+                self.scratch.facts[construct.index()].latch = latch;
+                self.prepend(construct, |this| {
+                    this.start(latch);
+                    emit(this, next);
+                });
+            }
+        }
+        self.region(body);
+    }
+}
+
+struct Joined {
+    parts: [Value; 2],
+    parts_are: bool,
+    /// What the whole condition is if both parts are as `parts_are` says.
+    truth: bool,
+}
+
+fn is_nonempty(function: &Function, construct: Value) -> bool {
+    let bounds = [0, 1].map(|index| function.constant(function.arg(construct, index)));
+    function.node(construct).hints.nonempty || matches!(bounds, [Some(start), Some(end)] if start < end)
+}
+
+fn stride(function: &Function, construct: Value) -> Stride {
+    let [start, end, step] = [0, 1, 2].map(|index| function.arg(construct, index));
+    let Some(step) = function.constant(step) else { return Stride::Any };
+    let room = function.ty(end).elem().ones() - upper_bound(function, end);
+    let lands_on_end = || match function.matches(end, Op::Add) {
+        Some([base, length] | [length, base]) if base == start => is_multiple(function, length, step),
+        _ => is_multiple(function, start, step) && is_multiple(function, end, step),
+    };
+    match step.is_power_of_two() {
+        _ if step.saturating_sub(1) <= room => Stride::Safe,
+        true if lands_on_end() => Stride::Safe,
+        true => Stride::Exact(step),
+        false => Stride::Any,
+    }
+}
+
+fn upper_bound(function: &Function, value: Value) -> u64 {
+    let (args, most) = (function.args(value), function.ty(value).elem().ones());
+    match (function.op(value), args.get(1).and_then(|&second| function.constant(second))) {
+        (Op::Const, _) => function[value].imm,
+        (Op::ExtendU, _) => function.ty(args[0]).elem().ones(),
+        (Op::And | Op::MinU, Some(bound)) => bound,
+        (Op::ShrU, Some(count)) => most >> (count % u64::from(function.ty(value).lane_bits())),
+        _ => most,
+    }
+}
+
+/// `step` is a power of two.
+fn is_multiple(function: &Function, value: Value, step: u64) -> bool {
+    let factor = if function.op(value) == Op::And { function.arg(value, 1) } else { value };
+    function.constant(factor).is_some_and(|bits| bits.is_multiple_of(step))
+}

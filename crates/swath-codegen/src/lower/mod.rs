@@ -1,0 +1,272 @@
+//! Instruction selection's shared half: the walk, control flow, and the registers of values.
+//!
+//! The walk goes backward, so every use of a value is selected before the value. A pure instruction is selected only
+//! if a use asked for its register: to fold an operand into a machine instruction, a selector just asks for that
+//! operand's operands instead. Asking never emits anything, so what one selector emits stays together.
+
+mod blocks;
+mod facts;
+mod flow;
+mod switch;
+
+use crate::Trap;
+use crate::link::Unit;
+use crate::machine::{Body, Cond, Home, Instruction, Kind, Reg};
+use blocks::{Label, Step};
+use facts::Fact;
+use swath_ir::{Error, FuncId, Function, Op, Pos, TableId, TrapKind, Type, Value};
+use swath_target::Target;
+
+/// Instruction selection's other half.
+pub trait Machine: Sized {
+    type Inst: Instruction;
+
+    fn kind(ty: Type) -> Kind;
+
+    /// The operand whose register already holds `value`, if there is one.
+    fn alias(lowering: &Lowering<Self>, value: Value) -> Option<Value>;
+
+    /// Selects an instruction that is neither a constant nor control flow.
+    fn select(lowering: &mut Lowering<Self>, value: Value);
+
+    /// Sets the flags from a `bool`, and returns the test that passes if it is true.
+    fn condition(lowering: &mut Lowering<Self>, value: Value) -> Cond;
+
+    /// Defines the function's parameters.
+    fn enter(lowering: &mut Lowering<Self>);
+
+    fn leave(lowering: &mut Lowering<Self>, results: &[Value]);
+
+    fn trap(cond: Option<Cond>, trap: Trap) -> Self::Inst;
+
+    /// Sets the flags, and returns the test that passes if a `for` runs at all.
+    fn loop_runs(lowering: &mut Lowering<Self>, construct: Value) -> Cond;
+
+    /// Defines `limit` before a `for`, in the way that its `Stride` says.
+    fn loop_limit(lowering: &mut Lowering<Self>, construct: Value, stride: Stride, limit: Reg);
+
+    /// Defines the `next` count, and returns the test that passes if the `for` goes on.
+    fn loop_step(lowering: &mut Lowering<Self>, construct: Value, stride: Stride, limit: Reg, next: Reg) -> Cond;
+
+    /// Gives `value - lowest`, zero-extended, and the test that passes if that is not below `count`.
+    fn case_index(lowering: &mut Lowering<Self>, value: Value, lowest: u64, count: u32) -> (Reg, Cond);
+
+    /// Jumps to the case `index` of the block's exit.
+    fn switch(lowering: &mut Lowering<Self>, index: Reg);
+}
+
+/// How a `for` tells with one comparison, and without its counter wrapping, that it is done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stride {
+    /// The next count cannot wrap, so it is compared with the end. There is no limit.
+    Safe,
+    /// The step is this power of two. The limit is the count after the last, wrapped, which the loop meets exactly.
+    Exact(u64),
+    /// The limit is `end - step`, or 0 if that would wrap. The loop goes on if the old count is below it.
+    Any,
+}
+
+/// The state of one function's selection.
+pub struct Lowering<'a, 'unit, M: Machine> {
+    pub function: &'unit Function,
+    pub target: &'unit Target,
+    pub unit: &'a mut Unit<'unit>,
+    pub body: &'a mut Body<M::Inst>,
+    pub id: FuncId,
+    /// Whether the function gets the C convention.
+    pub is_entry: bool,
+    /// Parameters that the IR does not show, where the function has them.
+    pub stack_limit: Reg,
+    pub float_modes: Reg,
+    pub result_pointers: Vec<Reg>,
+    scratch: &'a mut Scratch<M::Inst>,
+    /// The instruction being selected.
+    current: Value,
+    pos: Pos,
+    cold: bool,
+    /// The first instruction that has no selection.
+    illegal: Option<Value>,
+}
+
+/// Storage that outlives a function's selection.
+pub struct Scratch<I> {
+    facts: Vec<Fact>,
+    /// The steps so far, last first, except for those that are being emitted.
+    steps: Vec<(Step<I>, Pos)>,
+    labels: Vec<Label>,
+}
+
+impl<I> Default for Scratch<I> {
+    fn default() -> Self {
+        Scratch { facts: Vec::new(), steps: Vec::new(), labels: Vec::new() }
+    }
+}
+
+/// Fills `body` with the function `id`.
+pub fn lower<M: Machine>(
+    unit: &mut Unit,
+    id: FuncId,
+    is_entry: bool,
+    body: &mut Body<M::Inst>,
+    scratch: &mut Scratch<M::Inst>,
+) -> Result<(), Box<Error>> {
+    let function = &unit.module[id];
+    body.clear();
+    body.kinds.resize(Reg::PHYSICAL_COUNT, Kind::GENERAL);
+    body.homes.resize(Reg::PHYSICAL_COUNT, Home::None);
+    scratch.steps.clear();
+    scratch.labels.clear();
+    facts::gather(function, &mut scratch.facts);
+
+    let mut hidden = |is_needed| if is_needed { body.add_reg(Kind::GENERAL, Home::None) } else { Reg::NONE };
+    let mut lowering = Lowering::<M> {
+        function,
+        target: unit.target,
+        id,
+        is_entry,
+        stack_limit: hidden(unit.graph[id].needs_stack_limit),
+        float_modes: hidden(unit.graph[id].reaches_host && unit.flushes_subnormals()),
+        result_pointers: function.result_types.iter().filter(|_| is_entry).map(|_| hidden(true)).collect(),
+        unit,
+        body,
+        scratch,
+        current: Value::NONE,
+        pos: function.pos,
+        cold: false,
+        illegal: None,
+    };
+    lowering.function_body();
+    if let Some(value) = lowering.illegal {
+        let (inst, target) = (&function[value], lowering.target);
+        let message =
+            format!("internal error: `{}` of type {} has no instruction on {target}", inst.op.name(), inst.ty);
+        return Err(Error::new(inst.pos, message));
+    }
+    blocks::assemble(scratch, body);
+    Ok(())
+}
+
+impl<M: Machine> Lowering<'_, '_, M> {
+    /// The register that holds `value`.
+    pub fn reg(&mut self, value: Value) -> Reg {
+        let mut source = value;
+        while !self.fact(source).reg.is_some() {
+            match M::alias(self, source) {
+                Some(operand) => source = operand,
+                None => self.add_reg(source),
+            }
+        }
+        let reg = self.fact(source).reg;
+        self.scratch.facts[value.index()].reg = reg;
+        reg
+    }
+
+    fn add_reg(&mut self, value: Value) {
+        let (function, inst) = (self.function, &self.function[value]);
+        let (kind, elem) = (M::kind(inst.ty), inst.ty.elem());
+        let lanes = || (0..inst.ty.lanes() as usize).filter_map(|k| function.constant_lane(value, k));
+        let home = match inst.op {
+            Op::Const | Op::Lanes if kind.class != crate::machine::Class::Vector => {
+                Home::Integer(lanes().rev().fold(0, |bits, lane| bits << 1 | lane))
+            }
+            Op::Const | Op::Lanes => {
+                let (mut bytes, size) = ([0; 64], elem.bytes() as usize);
+                let count = if inst.op == Op::Const { 1 } else { inst.ty.lanes() as usize };
+                for (place, lane) in bytes.chunks_exact_mut(size).zip(lanes().take(count)) {
+                    place.copy_from_slice(&lane.to_le_bytes()[..size]);
+                }
+                self.vector_home(&bytes[..(size * count).min(64)])
+            }
+            Op::Address => Home::DataAddress(self.unit.data.table(self.unit.module, TableId(inst.imm as u32))),
+            Op::Alloca => Home::FrameAddress(self.reserve_array(inst.imm.saturating_mul(elem.bytes().into()))),
+            _ => Home::None,
+        };
+        let reg = self.body.add_reg(kind, home);
+        let fact = &mut self.scratch.facts[value.index()];
+        (fact.reg, fact.is_wanted) = (reg, home == Home::None);
+    }
+
+    /// The offset of a new array in the frame. It is meaningless once the frame is past its limit.
+    pub fn reserve_array(&mut self, bytes: u64) -> u32 {
+        let widest = self.unit.graph.widest_vector_bits / 8;
+        let alignment = bytes.clamp(8, widest.max(16).into()).next_power_of_two();
+        let offset = self.body.array_bytes.next_multiple_of(alignment);
+        self.body.array_bytes = offset + bytes.min(u32::MAX.into());
+        self.body.array_alignment = self.body.array_alignment.max(alignment as u32);
+        offset.min(crate::MAX_FRAME_BYTES) as u32
+    }
+
+    fn vector_home(&mut self, pattern: &[u8]) -> Home {
+        let (mut bytes, mut filled) = ([0; 64], pattern.len());
+        bytes[..filled].copy_from_slice(pattern);
+        while filled < bytes.len() {
+            bytes.copy_within(..filled, filled);
+            filled *= 2;
+        }
+        self.body.vectors.push(bytes);
+        Home::Vector(self.body.vectors.len() as u32 - 1)
+    }
+
+    /// A constant vector register of as many bytes, which must be a power of two.
+    pub fn vector_constant(&mut self, bytes: &[u8]) -> Reg {
+        let home = self.vector_home(bytes);
+        self.body.add_reg(Kind::vector(bytes.len().max(8) as u32), home)
+    }
+
+    /// A constant general register.
+    pub fn integer(&mut self, bits: u64) -> Reg {
+        self.body.add_reg(Kind::GENERAL, Home::Integer(bits))
+    }
+
+    pub fn temporary(&mut self, kind: Kind) -> Reg {
+        self.body.add_reg(kind, Home::None)
+    }
+
+    pub fn emit(&mut self, inst: M::Inst) {
+        self.step(Step::Inst(inst));
+    }
+
+    /// Defines `value` as what `from` holds.
+    pub fn copy(&mut self, value: Value, from: Reg) {
+        let to = self.reg(value);
+        self.emit(M::Inst::copy(to, from, self.body.kinds[to.index()]));
+    }
+
+    /// Traps if the flags pass the test; always, if there is none.
+    pub fn trap(&mut self, cond: Option<Cond>, kind: TrapKind) {
+        self.emit(M::trap(cond, Trap { kind, pos: self.pos }));
+    }
+
+    /// Reports that legalization left an instruction that has no selection.
+    pub fn reject(&mut self, value: Value) {
+        self.illegal = Some(value);
+    }
+
+    /// Whether some use needs `value` in a register. That is final once the walk has reached it.
+    pub fn is_wanted(&self, value: Value) -> bool {
+        self.fact(value).is_wanted
+    }
+
+    /// Whether `value` has one use, which runs as often as it does, so that folding it into that use saves its work.
+    pub fn is_only_use(&self, value: Value) -> bool {
+        self.fact(value).uses == 1 && self.is_in_this_loop(value)
+    }
+
+    pub fn use_count(&self, value: Value) -> u32 {
+        self.fact(value).uses
+    }
+
+    /// Whether no loop holds the instruction being selected but not `value`.
+    pub fn is_in_this_loop(&self, value: Value) -> bool {
+        self.current != Value::NONE && self.fact(value).loop_depth == self.fact(self.current).loop_depth
+    }
+
+    /// Whether the instruction being selected may do the work of `read`: that has no other use, and memory is as it was.
+    pub fn can_sink(&self, read: Value) -> bool {
+        self.is_only_use(read) && self.fact(read).epoch == self.fact(self.current).epoch
+    }
+
+    fn fact(&self, value: Value) -> &Fact {
+        &self.scratch.facts[value.index()]
+    }
+}

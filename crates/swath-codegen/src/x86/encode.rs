@@ -1,0 +1,176 @@
+//! The bytes of one instruction whose registers are all physical. The fields are those of chapter 2 in volume 2 of
+//! Intel's manual.
+
+use super::inst::{Area, Mem, Plain, Rm};
+use super::opcode::{Form, Immediate, Scheme};
+use super::registers::{RBP, RSP, is_general, is_vector, number};
+use crate::machine::Reg;
+
+/// Appends `inst`, whose tied input must already be in the result's register. If it refers to the constant data,
+/// returns the place of the four bytes that must become the distance from the instruction's end.
+pub fn encode(out: &mut Vec<u8>, inst: &Plain) -> Option<usize> {
+    let fields = Fields::of(inst);
+    let opcode = inst.opcode;
+    let (mut byte, mut displacement_scale) = (opcode.byte, 1);
+    match opcode.scheme {
+        Scheme::General => legacy_prefixes(out, inst, &fields, inst.size == 8),
+        Scheme::GeneralVex => vex(out, inst, &fields, inst.size == 8),
+        _ if inst.legacy => legacy_prefixes(out, inst, &fields, opcode.w),
+        _ if needs_evex(inst, &fields) => displacement_scale = evex(out, inst, &fields),
+        _ => vex(out, inst, &fields, opcode.w),
+    }
+    let is_byte_form = opcode.has_byte_form && inst.size == 1;
+    let is_short = opcode.immediate == Immediate::Shortest && !is_byte_form && i8::try_from(inst.imm).is_ok();
+    byte = byte - u8::from(is_byte_form) + 2 * u8::from(is_short);
+    out.push(byte);
+    let data_field = operand_bytes(out, &fields, displacement_scale);
+    let immediate_bytes = match opcode.immediate {
+        Immediate::None => 0,
+        Immediate::Byte => 1,
+        Immediate::Shortest if is_short => 1,
+        Immediate::Full | Immediate::Shortest => usize::from(inst.size.min(4)),
+    };
+    out.extend_from_slice(&inst.imm.to_le_bytes()[..immediate_bytes]);
+    if opcode.form == Form::Blend && !inst.legacy {
+        out.push(number(inst.b) << 4);
+    }
+    data_field
+}
+
+/// The operands, by the field that holds them.
+struct Fields {
+    reg: u8,
+    vvvv: u8,
+    rm: Rm,
+    /// The write mask.
+    aaa: u8,
+    /// The bits above the lowest three of the index and of the base, or of a register `rm`.
+    x: u8,
+    b: u8,
+}
+
+impl Fields {
+    fn of(inst: &Plain) -> Fields {
+        let none = Reg::NONE;
+        let (reg, vvvv, rm) = match inst.opcode.form {
+            Form::Unary => (inst.result, none, inst.rm),
+            Form::Binary | Form::Blend => (inst.result, inst.a, inst.rm),
+            Form::Ternary => (inst.result, inst.b, inst.rm),
+            Form::Store if inst.result.is_some() => (inst.a, none, Rm::Reg(inst.result)),
+            Form::Store | Form::Update | Form::UpdateByCl | Form::Test | Form::Scatter => (inst.a, none, inst.rm),
+            Form::Shift => (none, inst.result, inst.rm),
+            Form::MaskedStore => (inst.a, inst.b, inst.rm),
+            Form::Gather => (inst.result, if is_vector(inst.mask) { inst.mask } else { none }, inst.rm),
+        };
+        let (x, b) = match rm {
+            Rm::Reg(reg) => (number(reg) >> 4, number(reg) >> 3 & 1),
+            Rm::Mem(mem) => (number(mem.index) >> 3, number(mem.base) >> 3),
+        };
+        let aaa = if is_vector(inst.mask) { 0 } else { number(inst.mask) };
+        Fields { reg: inst.opcode.digit.unwrap_or(number(reg)), vvvv: number(vvvv), rm, aaa, x, b }
+    }
+
+    /// The bits `R`, `X` and `B`, as REX orders them.
+    fn rxb(&self) -> u8 {
+        (self.reg >> 3 & 1) << 2 | (self.x & 1) << 1 | self.b
+    }
+}
+
+fn legacy_prefixes(out: &mut Vec<u8>, inst: &Plain, fields: &Fields, w: bool) {
+    let opcode = inst.opcode;
+    let mut needs_rex = false;
+    if opcode.scheme == Scheme::General {
+        if inst.size == 2 {
+            out.push(0x66);
+        }
+        // Without REX, the byte registers 4 to 7 are `ah` to `bh`.
+        let is_low_byte = |reg: Reg| is_general(reg) && reg.0 >= 4;
+        needs_rex = (inst.size == 1 && opcode.digit.is_none() && fields.reg >= 4)
+            || (opcode.memory_bytes(inst.size) == Some(1) && matches!(fields.rm, Rm::Reg(reg) if is_low_byte(reg)));
+    }
+    if opcode.prefix != 0 {
+        out.push([0x66, 0xf3, 0xf2][usize::from(opcode.prefix) - 1]);
+    }
+    let rex = u8::from(w) << 3 | fields.rxb();
+    if rex != 0 || needs_rex {
+        out.push(0x40 | rex);
+    }
+    out.extend_from_slice([&[][..], &[0x0f], &[0x0f, 0x38], &[0x0f, 0x3a]][usize::from(opcode.map)]);
+}
+
+fn vex(out: &mut Vec<u8>, inst: &Plain, fields: &Fields, w: bool) {
+    let last = (!fields.vvvv & 15) << 3 | u8::from(inst.size == 32) << 2 | inst.opcode.prefix;
+    let inverted = !fields.rxb() << 5;
+    if inst.opcode.map == 1 && !w && fields.rxb() & 3 == 0 {
+        out.extend_from_slice(&[0xc5, inverted & 0x80 | last]);
+    } else {
+        out.extend_from_slice(&[0xc4, inverted | inst.opcode.map, u8::from(w) << 7 | last]);
+    }
+}
+
+fn needs_evex(inst: &Plain, fields: &Fields) -> bool {
+    let rm_needs = match fields.rm {
+        Rm::Reg(reg) => number(reg) >= 16,
+        Rm::Mem(mem) => mem.broadcast || number(mem.index) >= 16 || inst.opcode.form == Form::Shift,
+    };
+    let needs = rm_needs || inst.size == 64 || (fields.reg | fields.vvvv) >= 16 || fields.aaa != 0;
+    debug_assert!(!needs || inst.opcode.scheme != Scheme::NoEvex, "{inst:?} has no encoding");
+    needs || inst.opcode.scheme == Scheme::EvexOnly
+}
+
+/// Returns what a one-byte displacement is multiplied by.
+fn evex(out: &mut Vec<u8>, inst: &Plain, fields: &Fields) -> i32 {
+    let opcode = inst.opcode;
+    let broadcast = matches!(fields.rm, Rm::Mem(mem) if mem.broadcast);
+    // `V'` extends a vector index, where there is one, and otherwise `vvvv`.
+    let v_high = fields.vvvv >> 4 | fields.x >> 1;
+    out.extend_from_slice(&[
+        0x62,
+        !fields.rxb() << 5 | !fields.reg & 0x10 | opcode.map,
+        u8::from(opcode.evex_w) << 7 | (!fields.vvvv & 15) << 3 | 4 | opcode.prefix,
+        u8::from(inst.zeroing) << 7 | (inst.size / 32) << 5 | u8::from(broadcast) << 4 | (v_high ^ 1) << 3 | fields.aaa,
+    ]);
+    if broadcast { opcode.broadcast } else { opcode.memory_bytes(inst.size).unwrap_or(1) }.into()
+}
+
+/// Appends ModRM, SIB and the displacement.
+fn operand_bytes(out: &mut Vec<u8>, fields: &Fields, displacement_scale: i32) -> Option<usize> {
+    const HAS_SIB: u8 = number(RSP);
+    const NO_INDEX: u8 = number(RSP);
+    const NO_BASE: u8 = number(RBP);
+    let pack = |top: u8, middle: u8, low: u8| top << 6 | (middle & 7) << 3 | low & 7;
+    let Mem { area, base, index, scale, displacement, .. } = match fields.rm {
+        Rm::Mem(mem) => mem,
+        Rm::Reg(reg) => {
+            out.push(pack(3, fields.reg, number(reg)));
+            return None;
+        }
+    };
+    let sib = |base| pack(scale.ilog2() as u8, if index.is_some() { number(index) } else { NO_INDEX }, base);
+    if !base.is_some() {
+        match area {
+            Area::Data => out.push(pack(0, fields.reg, NO_BASE)),
+            _ => out.extend_from_slice(&[pack(0, fields.reg, HAS_SIB), sib(NO_BASE)]),
+        }
+        out.extend_from_slice(&displacement.to_le_bytes());
+        return (area == Area::Data).then_some(out.len() - 4);
+    }
+    let base = number(base) & 7;
+    let short = i8::try_from(displacement / displacement_scale).ok().filter(|_| displacement % displacement_scale == 0);
+    let mode = match short {
+        Some(0) if base != NO_BASE => 0,
+        Some(_) => 1,
+        None => 2,
+    };
+    if index.is_some() || base == HAS_SIB {
+        out.extend_from_slice(&[pack(mode, fields.reg, HAS_SIB), sib(base)]);
+    } else {
+        out.push(pack(mode, fields.reg, base));
+    }
+    match short {
+        _ if mode == 0 => {}
+        Some(short) => out.push(short as u8),
+        None => out.extend_from_slice(&displacement.to_le_bytes()),
+    }
+    None
+}

@@ -1,0 +1,351 @@
+//! x86-64 instructions, with virtual registers until allocation replaces them.
+
+use super::opcode::{Form, Opcode, Scheme};
+use super::registers::*;
+use crate::Trap;
+use crate::machine::{Cond, Instruction, Kind, Reg, RegSet, Role};
+use swath_ir::FuncId;
+
+#[derive(Clone, Debug)]
+pub enum Inst {
+    Plain(Plain),
+    Copy {
+        to: Reg,
+        from: Reg,
+        kind: Kind,
+    },
+    /// 1 if the flags pass the test, else 0, in the whole register.
+    Set {
+        result: Reg,
+        cond: Cond,
+    },
+    /// `yes` if the flags pass the test, else `no`.
+    Choose {
+        result: Reg,
+        cond: Cond,
+        size: u8,
+        yes: Reg,
+        no: Reg,
+    },
+    /// One of the instructions that work on `rdx:rax`.
+    Wide {
+        operation: Wide,
+        size: u8,
+        result: Reg,
+        a: Reg,
+        b: Reg,
+    },
+    /// `mulx`, which takes `a` in `rdx`.
+    MulHigh {
+        result: Reg,
+        a: Reg,
+        b: Reg,
+    },
+    /// Traps if the flags pass the test; always, if there is none.
+    Trap {
+        cond: Option<Cond>,
+        trap: Trap,
+    },
+    /// Jumps to the case `index` of the block's exit.
+    Switch {
+        index: Reg,
+        temporaries: [Reg; 2],
+    },
+    /// Defines the parameters that arrive in registers.
+    Enter(Vec<Fixed>),
+    Call(Box<Call>),
+    Return(Vec<Fixed>),
+    /// The lowest stack pointer that a recursive function may have.
+    StackLimit {
+        result: Reg,
+    },
+    SwapBytes {
+        result: Reg,
+        size: u8,
+        a: Reg,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wide {
+    MulHigh {
+        signed: bool,
+    },
+    /// Only the flags matter.
+    MulOverflows {
+        signed: bool,
+    },
+    Divide {
+        signed: bool,
+        remainder: bool,
+    },
+}
+
+/// A virtual register, and the physical one that a convention puts it in.
+pub type Fixed = (Reg, Reg);
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub callee: Callee,
+    pub arguments: Vec<Fixed>,
+    pub results: Vec<Fixed>,
+    pub clobbers: RegSet,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    Internal(FuncId),
+    /// A host function, by its symbol.
+    Symbol(FuncId),
+    /// A host function, whose address is at this offset in the constant data.
+    Slot(u32),
+}
+
+/// An instruction that a table row describes. `Form` says what the operands mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plain {
+    pub opcode: Opcode,
+    /// In bytes: the operands' size, or the vector length (16, 32 or 64; less counts as 16).
+    pub size: u8,
+    /// Whether the encoding is legacy SSE. The selector sets it.
+    pub legacy: bool,
+    pub result: Reg,
+    pub a: Reg,
+    pub b: Reg,
+    pub rm: Rm,
+    /// The write mask. In a gather or scatter, the temporary copy of `b` that the instruction clears.
+    pub mask: Reg,
+    pub zeroing: bool,
+    pub imm: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rm {
+    /// A constant or a spilled value turns into a memory operand by itself, where the instruction allows one.
+    Reg(Reg),
+    Mem(Mem),
+}
+
+impl From<Reg> for Rm {
+    fn from(reg: Reg) -> Rm {
+        Rm::Reg(reg)
+    }
+}
+
+impl From<Mem> for Rm {
+    fn from(mem: Mem) -> Rm {
+        Rm::Mem(mem)
+    }
+}
+
+/// `area + base + index * scale + displacement`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mem {
+    pub area: Area,
+    pub base: Reg,
+    /// A vector, in a gather or scatter.
+    pub index: Reg,
+    pub scale: u8,
+    pub displacement: i32,
+    /// One element, repeated by EVEX.
+    pub broadcast: bool,
+}
+
+/// What a displacement counts from. Only `Anywhere` has a base register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    Anywhere,
+    /// The constant data. It allows no index.
+    Data,
+    /// The frame's arrays.
+    Arrays,
+    /// The caller's stack arguments, which the stack results replace.
+    Incoming,
+    /// In an entry that flushes subnormals: four bytes of the caller's MXCSR, then four of its own.
+    FloatModes,
+}
+
+impl Mem {
+    pub const fn at(base: Reg, displacement: i32) -> Mem {
+        Mem { area: Area::Anywhere, base, index: Reg::NONE, scale: 1, displacement, broadcast: false }
+    }
+
+    pub const fn within(area: Area, displacement: i32) -> Mem {
+        Mem { area, ..Mem::at(Reg::NONE, displacement) }
+    }
+
+    pub const fn indexed(self, index: Reg, scale: u8) -> Mem {
+        Mem { index, scale, ..self }
+    }
+}
+
+impl Plain {
+    /// For the forms that read `rm` alone.
+    pub fn unary(opcode: Opcode, size: u32, rm: impl Into<Rm>) -> Plain {
+        Plain::ternary(opcode, size, Reg::NONE, Reg::NONE, rm)
+    }
+
+    /// For the forms that have `a` and `rm`.
+    pub fn binary(opcode: Opcode, size: u32, a: Reg, rm: impl Into<Rm>) -> Plain {
+        Plain::ternary(opcode, size, a, Reg::NONE, rm)
+    }
+
+    /// For the forms that have `a`, `b` and `rm`.
+    pub fn ternary(opcode: Opcode, size: u32, a: Reg, b: Reg, rm: impl Into<Rm>) -> Plain {
+        let size = if opcode.is_general() { size } else { size.max(16) } as u8;
+        let (result, mask) = (Reg::NONE, Reg::NONE);
+        Plain { opcode, size, legacy: false, result, a, b, rm: rm.into(), mask, zeroing: false, imm: 0 }
+    }
+
+    /// For the form `Store` with a register as its result.
+    pub fn extract(opcode: Opcode, size: u32, a: Reg) -> Plain {
+        Plain::binary(opcode, size, a, Reg::NONE)
+    }
+
+    pub fn imm(self, imm: i32) -> Plain {
+        Plain { imm, ..self }
+    }
+
+    pub fn to(self, result: Reg) -> Plain {
+        Plain { result, ..self }
+    }
+
+    /// Under a write mask: for a store, a blend, a result that is a mask, or a `Ternary` that keeps lanes of `a`.
+    pub fn masked(self, mask: Reg) -> Plain {
+        Plain { mask, ..self }
+    }
+
+    /// Inactive lanes become zero.
+    pub fn zero_masked(self, mask: Reg) -> Plain {
+        Plain { mask, zeroing: true, ..self }
+    }
+
+    /// Inactive lanes come from `others`. For the forms `Unary`, `Binary`, `Shift` and `Store`.
+    pub fn merge_masked(self, mask: Reg, others: Reg) -> Plain {
+        Plain { mask, b: others, ..self }
+    }
+
+    /// The input that the result overwrites, if any.
+    pub fn tied(&mut self) -> Option<&mut Reg> {
+        let two_operands = self.legacy || self.opcode.scheme == Scheme::General;
+        let rm = if let Rm::Reg(reg) = &mut self.rm { Some(reg) } else { None };
+        match self.opcode.form {
+            Form::Unary | Form::Binary | Form::Shift | Form::Store if self.b.is_some() => Some(&mut self.b),
+            Form::Binary | Form::Blend if two_operands => Some(&mut self.a),
+            Form::Ternary | Form::Gather => Some(&mut self.a),
+            Form::Shift if two_operands => rm,
+            Form::Update | Form::UpdateByCl => rm,
+            _ => None,
+        }
+    }
+
+    /// Whether it is an FMA instruction whose result may overwrite any of its inputs.
+    pub fn has_free_order(&self) -> bool {
+        self.opcode.is_fused() && (self.zeroing || !self.mask.is_some())
+    }
+
+    fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role, RegSet)) {
+        let Opcode { form, scheme, .. } = self.opcode;
+        let allowed = if scheme == Scheme::NoEvex { !HIGH_VECTORS } else { !0 };
+        let is_indexed = matches!(form, Form::Gather | Form::Scatter);
+        let tied = self.tied().map(std::ptr::from_mut);
+        let role = |reg: &mut Reg| if Some(std::ptr::from_mut(reg)) == tied { Role::Tied } else { Role::Use };
+        let (a_role, mut b_role) = (role(&mut self.a), role(&mut self.b));
+        let (b_allowed, result_allowed) = match form {
+            Form::UpdateByCl => (RCX.bit(), !RCX.bit()),
+            Form::Blend if self.legacy => (xmm(0).bit(), !xmm(0).bit()),
+            _ => (allowed, allowed),
+        };
+        let any_order = self.has_free_order();
+        if any_order {
+            b_role = Role::Tied;
+        }
+        let may_swap = any_order || (self.opcode.commutes && a_role == Role::Tied);
+        let mut visit = |reg: &mut Reg, role, allowed| {
+            if reg.is_some() && !reg.is_physical() {
+                visit(reg, role, allowed);
+            }
+        };
+        visit(&mut self.a, a_role, allowed);
+        visit(&mut self.b, b_role, b_allowed);
+        match &mut self.rm {
+            Rm::Reg(reg) => {
+                let rm_role = match (role(reg), self.opcode.memory_bytes(self.size)) {
+                    (Role::Tied, _) => Role::Tied,
+                    // Only EVEX can shift memory by an immediate.
+                    (_, Some(_)) if form == Form::Shift && scheme != Scheme::GeneralVex => Role::Use,
+                    (_, Some(bytes)) if may_swap => Role::TiedOrMemory(bytes),
+                    (_, Some(bytes)) => Role::UseOrMemory(bytes),
+                    (_, None) => Role::Use,
+                };
+                visit(reg, rm_role, allowed);
+            }
+            Rm::Mem(mem) => {
+                visit(&mut mem.base, Role::Use, allowed);
+                visit(&mut mem.index, Role::Use, allowed);
+            }
+        }
+        visit(&mut self.mask, if is_indexed { Role::EarlyDef } else { Role::Use }, allowed);
+        let is_early = is_indexed || self.opcode.early_result;
+        visit(&mut self.result, if is_early { Role::EarlyDef } else { Role::Def }, result_allowed);
+    }
+}
+
+impl Instruction for Inst {
+    fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role, RegSet)) {
+        fn fixed(list: &mut [Fixed], role: Role, visit: &mut impl FnMut(&mut Reg, Role, RegSet)) {
+            list.iter_mut().for_each(|(reg, physical)| visit(reg, role, physical.bit()));
+        }
+        match self {
+            Inst::Plain(plain) => plain.operands(visit),
+            Inst::Copy { to, from, .. } | Inst::SwapBytes { result: to, a: from, .. } => {
+                visit(from, Role::Tied, !0);
+                visit(to, Role::Def, !0);
+            }
+            Inst::Set { result, .. } | Inst::StackLimit { result } => visit(result, Role::Def, !0),
+            Inst::Choose { result, yes, no, .. } => {
+                visit(no, Role::Tied, !0);
+                visit(yes, Role::Tied, !0);
+                visit(result, Role::Def, !0);
+            }
+            Inst::Wide { operation, result, a, b, .. } => {
+                let in_rax = matches!(operation, Wide::Divide { remainder: false, .. } | Wide::MulOverflows { .. });
+                visit(a, Role::Use, RAX.bit());
+                visit(b, Role::Use, !RAX.bit() & !RDX.bit());
+                visit(result, Role::Def, if in_rax { RAX } else { RDX }.bit());
+            }
+            Inst::MulHigh { result, a, b } => {
+                visit(a, Role::Use, RDX.bit());
+                visit(b, Role::Use, !0);
+                visit(result, Role::Def, !0);
+            }
+            Inst::Trap { .. } => {}
+            Inst::Switch { index, temporaries } => {
+                visit(index, Role::Use, !0);
+                temporaries.iter_mut().for_each(|temporary| visit(temporary, Role::EarlyDef, !0));
+            }
+            Inst::Enter(params) => fixed(params, Role::Def, visit),
+            Inst::Call(call) => {
+                fixed(&mut call.arguments, Role::Use, visit);
+                fixed(&mut call.results, Role::Def, visit);
+            }
+            Inst::Return(results) => fixed(results, Role::Use, visit),
+        }
+    }
+
+    fn clobbers(&self) -> RegSet {
+        match self {
+            Inst::Wide { .. } => RAX.bit() | RDX.bit(),
+            Inst::Call(call) => call.clobbers,
+            _ => 0,
+        }
+    }
+
+    fn copy(to: Reg, from: Reg, kind: Kind) -> Inst {
+        Inst::Copy { to, from, kind }
+    }
+
+    fn does_nothing(&self) -> bool {
+        matches!(self, Inst::Copy { to, from, .. } if to == from)
+    }
+}

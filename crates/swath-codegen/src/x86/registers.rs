@@ -1,0 +1,60 @@
+//! The registers' numbers, and the conditions.
+
+use crate::machine::{Reg, RegSet};
+
+pub const RAX: Reg = Reg(0);
+pub const RCX: Reg = Reg(1);
+pub const RDX: Reg = Reg(2);
+pub const RBX: Reg = Reg(3);
+pub const RSP: Reg = Reg(4);
+pub const RBP: Reg = Reg(5);
+pub const RSI: Reg = Reg(6);
+pub const RDI: Reg = Reg(7);
+pub const R8: Reg = Reg(8);
+pub const R9: Reg = Reg(9);
+pub const R10: Reg = Reg(10);
+pub const R11: Reg = Reg(11);
+
+pub const GENERAL: RegSet = 0xffff & !RSP.bit() & !RBP.bit();
+/// Without `k0`, which as a write mask means none.
+pub const MASKS: RegSet = 0xfe << 16;
+pub const LOW_VECTORS: RegSet = 0xffff << 32;
+pub const HIGH_VECTORS: RegSet = 0xffff << 48;
+pub const CALLEE_SAVED: RegSet = RBX.bit() | 0xf000;
+
+pub const fn xmm(number: u32) -> Reg {
+    Reg(32 + number)
+}
+
+pub const fn is_general(reg: Reg) -> bool {
+    reg.0 < 16
+}
+
+pub const fn is_vector(reg: Reg) -> bool {
+    matches!(reg.0, 32..64)
+}
+
+/// The number that encodes a physical register; 0 for `Reg::NONE`.
+pub const fn number(reg: Reg) -> u8 {
+    match reg.0 {
+        0..32 => reg.0 as u8 & 15,
+        32..64 => reg.0 as u8 & 31,
+        _ => 0,
+    }
+}
+
+/// The conditions whose negations `!` gives.
+pub mod cond {
+    use crate::machine::Cond;
+
+    pub const OVERFLOW: Cond = Cond(0);
+    /// Also the carry flag.
+    pub const BELOW: Cond = Cond(2);
+    /// Also the zero flag.
+    pub const EQUAL: Cond = Cond(4);
+    pub const ABOVE: Cond = Cond(7);
+    pub const SIGN: Cond = Cond(8);
+    pub const PARITY: Cond = Cond(10);
+    pub const LESS: Cond = Cond(12);
+    pub const GREATER: Cond = Cond(15);
+}

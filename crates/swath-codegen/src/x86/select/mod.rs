@@ -1,0 +1,170 @@
+//! Instruction selection for x86-64.
+//!
+//! In a general register, the bits above an 8-, 16- or 32-bit integer are unspecified, and a `bool` is 0 or 1.
+
+mod address;
+mod bits;
+mod call;
+mod condition;
+mod counter;
+mod float;
+mod integer;
+mod memory;
+mod vector;
+
+use super::inst::{Inst, Plain, Rm};
+use super::opcode::Form;
+use super::registers::cond;
+use super::scalar_table::*;
+use crate::Trap;
+use crate::lower::{Lowering, Machine, Stride};
+use crate::machine::{Class, Cond, Kind, Reg};
+use swath_ir::{Op, Type, Value};
+use swath_target::Feature;
+
+pub struct X86;
+
+pub type Selector<'a, 'unit> = Lowering<'a, 'unit, X86>;
+
+impl Machine for X86 {
+    type Inst = Inst;
+
+    fn kind(ty: Type) -> Kind {
+        match ty.is_vector() {
+            true if ty.is_bool() => Kind::MASK,
+            false if !ty.is_float() => Kind::GENERAL,
+            _ => Kind::vector((ty.bits() / 8).max(8)),
+        }
+    }
+
+    fn alias(selector: &Selector, value: Value) -> Option<Value> {
+        let function = selector.function;
+        let &[operand] = function.args(value) else { return None };
+        let class = X86::kind(function.ty(value)).class;
+        let is_same = match function.op(value) {
+            Op::Bitcast | Op::Recast => class == X86::kind(function.ty(operand)).class,
+            Op::Narrow => class == Class::General,
+            Op::ExtendU => class == Class::General && selector.is_zero_extended(operand),
+            _ => false,
+        };
+        is_same.then_some(operand)
+    }
+
+    fn select(selector: &mut Selector, value: Value) {
+        let function = selector.function;
+        let (op, ty) = (function.op(value), function.ty(value));
+        let operand_types = || function.args(value).iter().map(|&arg| function.ty(arg));
+        match op {
+            Op::Read => selector.read(value),
+            Op::Write => selector.write(value),
+            Op::Invoke => selector.invoke(value),
+            Op::Bitcast => selector.cross_bitcast(value),
+            Op::Native => selector.select_vector(value),
+            _ if ty == Type::BOOL && selector.sets_flags(value) => {
+                let (cond, result) = (selector.condition(value), selector.reg(value));
+                selector.emit(Inst::Set { result, cond });
+            }
+            _ if ty.is_vector() || operand_types().any(Type::is_vector) => selector.select_vector(value),
+            _ if ty.is_float() => selector.select_float(value),
+            _ => selector.select_integer(value),
+        }
+    }
+
+    fn condition(selector: &mut Selector, value: Value) -> Cond {
+        selector.condition(value)
+    }
+
+    fn enter(selector: &mut Selector) {
+        selector.enter();
+    }
+
+    fn leave(selector: &mut Selector, results: &[Value]) {
+        selector.leave(results);
+    }
+
+    fn trap(cond: Option<Cond>, trap: Trap) -> Inst {
+        Inst::Trap { cond, trap }
+    }
+
+    fn loop_runs(selector: &mut Selector, construct: Value) -> Cond {
+        let [start, end] = [0, 1].map(|index| selector.function.arg(construct, index));
+        selector.compare(Op::LtU, start, end)
+    }
+
+    fn loop_limit(selector: &mut Selector, construct: Value, stride: Stride, limit: Reg) {
+        selector.loop_limit(construct, stride, limit);
+    }
+
+    fn loop_step(selector: &mut Selector, construct: Value, stride: Stride, limit: Reg, next: Reg) -> Cond {
+        selector.loop_step(construct, stride, limit, next)
+    }
+
+    fn case_index(selector: &mut Selector, value: Value, lowest: u64, count: u32) -> (Reg, Cond) {
+        let bytes = selector.bytes(value);
+        let mut index = selector.reg(value);
+        if lowest != 0 {
+            index = selector.with_constant(Op::Add, bytes, index, lowest.wrapping_neg());
+        }
+        if bytes < 8 {
+            index = selector.compute(Kind::GENERAL, integer::extension(bytes, false, 8, index.into()));
+        }
+        selector.effect(Plain::unary(CMP_IMM, 8, index).imm(count as i32));
+        (index, !cond::BELOW)
+    }
+
+    fn switch(selector: &mut Selector, index: Reg) {
+        let temporaries = [(); 2].map(|()| selector.temporary(Kind::GENERAL));
+        selector.emit(Inst::Switch { index, temporaries });
+    }
+}
+
+impl Selector<'_, '_> {
+    /// Emits `inst` with the register of `value` as its result.
+    pub fn define(&mut self, value: Value, inst: Plain) {
+        let result = self.reg(value);
+        self.effect(inst.to(result));
+    }
+
+    /// Emits `inst` with a new register as its result.
+    pub fn compute(&mut self, kind: Kind, inst: Plain) -> Reg {
+        let result = self.temporary(kind);
+        self.effect(inst.to(result));
+        result
+    }
+
+    /// Emits `inst` as it is.
+    pub fn effect(&mut self, mut inst: Plain) {
+        inst.legacy = !inst.opcode.is_general() && !self.has(Feature::Avx);
+        if matches!(inst.opcode.form, Form::Gather | Form::Scatter) {
+            inst.mask = self.temporary(self.body.kinds[inst.b.index()]);
+        }
+        self.emit(Inst::Plain(inst));
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.target.has(feature)
+    }
+
+    /// The size of `value` in memory.
+    pub fn bytes(&self, value: Value) -> u32 {
+        let ty = self.function.ty(value);
+        if ty.is_pointer() { 8 } else { ty.bits().div_ceil(8) }
+    }
+
+    /// A scalar constant as an immediate, which the machine sign-extends.
+    pub fn immediate(&self, value: Value) -> Option<i32> {
+        let (bits, ty) = (self.function.constant(value)?, self.function.ty(value));
+        i32::try_from(if ty.is_bool() { bits as i64 } else { ty.elem().signed(bits) }).ok()
+    }
+
+    /// A `bitcast` between a general register and a vector one.
+    fn cross_bitcast(&mut self, value: Value) {
+        let (operand, is_wide) = (self.function.arg(value, 0), self.bytes(value) == 8);
+        let from = self.reg(operand);
+        let inst = match X86::kind(self.function.ty(value)).class {
+            Class::General => Plain::extract(if is_wide { MOVQ_STORE } else { MOVD_STORE }, 16, from),
+            _ => Plain::unary(if is_wide { MOVQ } else { MOVD }, 16, Rm::Reg(from)),
+        };
+        self.define(value, inst);
+    }
+}
