@@ -13,6 +13,7 @@ mod opcode;
 mod registers;
 mod scalar_table;
 mod select;
+mod vector_table;
 
 #[cfg(feature = "listing")]
 pub use listing::listing;

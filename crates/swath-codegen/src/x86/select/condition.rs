@@ -35,13 +35,12 @@ impl Selector<'_, '_> {
     /// Whether the instructions for a scalar `bool` leave it in the flags.
     pub(super) fn sets_flags(&self, value: Value) -> bool {
         let op = self.function.op(value);
-        matches!(op.rule(), Rule::Test(..)) || matches!(op, Op::Any | Op::All)
+        matches!(op.rule(), Rule::Test(..))
     }
 
     fn flags_of(&mut self, value: Value) -> Cond {
         let (op, args) = (self.function.op(value), self.function.args(value));
         match (op, args) {
-            (Op::Any | Op::All, _) => self.vector_condition(value),
             _ if self.function.ty(args[0]).is_float() => self.float_condition(value),
             (Op::Eq | Op::Ne | Op::LtS | Op::LtU | Op::LeS | Op::LeU, &[a, b]) => self.compare(op, a, b),
             _ => self.overflow(op, args[0], args[1]),
