@@ -146,6 +146,17 @@ pub struct Attributes {
     pub intrinsic: Option<Intrinsic>,
 }
 
+impl Attributes {
+    /// What the function's instructions gain from a call that carries `flags`.
+    pub fn inherited(&self, flags: Flags) -> Flags {
+        match (self.builtin, self.library) {
+            (true, _) => flags,
+            (_, true) => flags & Flags::FTZ,
+            _ => Flags::NONE,
+        }
+    }
+}
+
 /// Marks a function whose body is the portable meaning of one of a target's own instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Intrinsic {

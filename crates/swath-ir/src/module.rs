@@ -105,6 +105,31 @@ impl Module {
         }
     }
 
+    /// Drops the functions of lowered IR that function 0 never reaches.
+    pub fn drop_unreached(&mut self) {
+        let mut renamed = vec![None; self.functions.len()];
+        let (mut order, mut next) = (vec![0], 0);
+        renamed[0] = Some(FuncId(0));
+        while let Some(&index) = order.get(next) {
+            let (func, mut calls): (&mut Function, _) = (&mut self.functions[index], Vec::new());
+            func.walk(func.body(), &mut |value| {
+                calls.extend(matches!(func.op(value), Op::Invoke | Op::Lift).then_some(value))
+            });
+            for call in calls {
+                let callee = func[call].function().0 as usize;
+                let id = *renamed[callee].get_or_insert_with(|| {
+                    order.push(callee);
+                    FuncId(order.len() as u32 - 1)
+                });
+                let imm = &mut func.insts[call.index()].imm;
+                *imm = crate::Inst::function_imm(id) | *imm & u64::from(u32::MAX);
+            }
+            next += 1;
+        }
+        let mut old: Vec<Option<Function>> = self.functions.drain(..).map(Some).collect();
+        self.functions.extend(order.into_iter().filter_map(|index| old[index].take()));
+    }
+
     /// Copies in all of `other`, and returns what its first function has become.
     pub fn append(&mut self, other: &Module) -> FuncId {
         let (first, first_table) = (FuncId(self.functions.len() as u32), self.tables.len() as u64);
@@ -113,7 +138,7 @@ impl Module {
             let mut copy = function.clone();
             for inst in &mut copy.insts {
                 match inst.op {
-                    Op::Closure | Op::Invoke => inst.imm += crate::Inst::function_imm(first),
+                    Op::Closure | Op::Invoke | Op::Lift => inst.imm += crate::Inst::function_imm(first),
                     Op::Table | Op::Address => inst.imm += first_table,
                     _ => {}
                 }

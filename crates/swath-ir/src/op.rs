@@ -280,7 +280,8 @@ operations! {
     /// `(slice, from: usize, to: usize)`, mutable only if `slice` is. Traps unless `from <= to <= len`.
     SubSlice "sub_slice" Special, Guarded Input;
     /// `(to, from)`: copies the first `imm` elements of one slice to another, which is the same or disjoint.
-    Copy "copy" Special, Writes Input;
+    /// In lowered IR they are pointers.
+    Copy "copy" Special, Writes Any;
     /// `(slice, index: usize)`: as many elements as the result has lanes.
     Load "load" Special, Reads Input;
     /// `(slice, index, fill)`: lanes past the end come from `fill`, which has the result's type.
@@ -319,6 +320,8 @@ operations! {
     ReadMasked "read_masked" Special, Reads Lowered;
     /// `(pointer, indexes, mask, fill)`. The indexes are `i32` or `i64` lanes, and active ones are not negative.
     ReadEach "read_each" Special, Reads Lowered;
+    /// `(pointer, v)`: repeats `v` over the first `imm` elements. The pass `arrays` expands it, and `copy`.
+    Fill "fill" Special, Writes Lowered;
     /// `(pointer, index, v)`.
     Write "write" Special, Writes Lowered;
     /// `(pointer, index, v, mask)`. If `imm` is 1, every lane lies inside the slice, so inactive ones may be read and
@@ -342,6 +345,8 @@ operations! {
     Call "call" Special, Calls Input FLAGGED;
     /// `(arguments...)`: a direct call of `Inst::function`, which may be the host's. A trap in it ends the caller too.
     Invoke "invoke" Special, Calls Lowered;
+    /// `(arguments...)`: an `invoke` lane by lane, as in `call`. The pass `lift` expands it.
+    Lift "lift" Special, Calls Lowered;
     /// One of the target's own instructions, which `imm` names.
     Native "native" Special, Pure Lowered;
     /// `(v)`: the same register as another vector type, or as a float scalar. Lanes that `v` lacks are unspecified.
@@ -413,7 +418,16 @@ impl Op {
 
     /// Whether it has a `Node`, and so gives its results through `result` values.
     pub const fn has_node(self) -> bool {
-        matches!(self, Op::Block | Op::If | Op::Loop | Op::For | Op::Call | Op::Invoke)
+        matches!(self, Op::Block | Op::If | Op::Loop | Op::For | Op::Call | Op::Invoke | Op::Lift)
+    }
+
+    /// What a guarded operation traps with.
+    pub const fn guard_trap(self) -> TrapKind {
+        match self {
+            Op::DivS | Op::DivU | Op::RemS | Op::RemU => TrapKind::DivisionByZero,
+            Op::Slide => TrapKind::AssertionFailed,
+            _ => TrapKind::OutOfRange,
+        }
     }
 
     /// The lane `e` for which `op(x, e)` is `x`. For a float sum that is `-0.0`.

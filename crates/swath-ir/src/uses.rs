@@ -148,8 +148,45 @@ impl Marker<'_> {
 impl Function {
     /// Removes dead instructions, loop parameters and results from lowered IR, in place. Values keep their numbers.
     pub fn sweep(&mut self) {
-        let uses = Uses::new(self);
+        let mut uses = Uses::new(self);
+        if self.forward_steady_params(&uses) {
+            uses = Uses::new(self);
+        }
         self.body = self.sweep_region(self.body, &uses);
+    }
+
+    /// Replaces each loop parameter that never changes by its first value, and says whether there was one.
+    fn forward_steady_params(&mut self, uses: &Uses) -> bool {
+        let mut replacements = Vec::new();
+        for construct in
+            (0..self.value_count() as u32).map(Value).filter(|&value| matches!(self.op(value), Op::Loop | Op::For))
+        {
+            let (params, first) = self.carried(construct);
+            for (k, &param) in params.iter().enumerate().filter(|(_, param)| uses.is_live(**param)) {
+                let keeps = |op: Op| {
+                    uses.jumps(construct)
+                        .all(|jump| self.op(jump) != op || [param, first[k]].contains(&self.arg(jump, k)))
+                };
+                if keeps(Op::Continue) {
+                    replacements.resize(self.value_count(), Value::NONE);
+                    let steady =
+                        Some(replacements[first[k].index()]).filter(|&outer| outer != Value::NONE).unwrap_or(first[k]);
+                    replacements[param.index()] = steady;
+                    if self.op(construct) == Op::For && keeps(Op::Break) {
+                        replacements[self.results(construct)[k].index()] = steady;
+                    }
+                }
+            }
+        }
+        for value in (0..replacements.len() as u32).map(Value) {
+            if self.args(value).iter().any(|arg| replacements[arg.index()] != Value::NONE) {
+                let replace = |&arg: &Value| {
+                    if replacements[arg.index()] == Value::NONE { arg } else { replacements[arg.index()] }
+                };
+                self.set_args(value, &self.args(value).iter().map(replace).collect::<Values>());
+            }
+        }
+        !replacements.is_empty()
     }
 
     fn sweep_region(&mut self, region: crate::List, uses: &Uses) -> crate::List {

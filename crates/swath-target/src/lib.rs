@@ -16,3 +16,18 @@ pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let scored = candidates.into_iter().map(|candidate| (strsim::damerau_levenshtein(name, candidate), candidate));
     scored.min().filter(|&(distance, _)| distance <= name.len().div_ceil(3)).map(|(_, candidate)| candidate)
 }
+
+/// How the IR's text spells the instruction, with its immediate, that a `native` names.
+pub fn native_name(imm: u64) -> String {
+    match x86::Native::from_imm(imm) {
+        Some((native, 0)) => native.to_string(),
+        Some((native, immediate)) => format!("{native}.{immediate}"),
+        None => imm.to_string(),
+    }
+}
+
+/// Undoes `native_name`.
+pub fn native_from_name(text: &str) -> Option<u64> {
+    let (name, immediate) = text.split_once('.').unwrap_or((text, "0"));
+    Some(x86::Native::from_name(name)?.imm(immediate.parse().ok()?))
+}

@@ -276,6 +276,10 @@ impl<'m> Builder<'m> {
         self.any_call(Op::Invoke, function.0, args, result_types)
     }
 
+    pub fn lift(&mut self, function: FuncId, args: &[Value], result_types: &[Type]) -> Values {
+        self.any_call(Op::Lift, function.0, args, result_types)
+    }
+
     fn any_call(&mut self, op: Op, upper_imm: u32, args: &[Value], result_types: &[Type]) -> Values {
         let imm = u64::from(upper_imm) << 32 | self.new_node(Node::default());
         let call = self.append(op, Type::VOID, args, imm);

@@ -35,8 +35,28 @@ impl Builder<'_> {
         Some(self.offset(base, sum))
     }
 
+    /// Two pointers into one object are as far apart as their offsets.
+    pub(super) fn fold_distance(&mut self, a: Value, b: Value) -> Option<Value> {
+        if self.func.base(a) != self.func.base(b) {
+            return None;
+        }
+        let [from_a, from_b] = [a, b].map(|mut pointer| {
+            let mut total = self.usize(0);
+            while let Some([inner, count]) = self.func.matches(pointer, Offset) {
+                (pointer, total) = (inner, self.binary(Add, total, count));
+            }
+            total
+        });
+        let elements = self.binary(Sub, from_a, from_b);
+        Some(self.binary_imm(Mul, elements, self.ty(a).elem().bytes().into()))
+    }
+
     pub(super) fn fold_access(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
-        debug_assert_eq!(op.level(), Level::Lowered, "slices are lowered before they are folded");
+        debug_assert_ne!(op.level(), Level::Input, "slices are lowered before they are folded");
+        if matches!(op, Copy | Fill) {
+            self.forget(args[0], None);
+            return self.append(op, ty, args, imm);
+        }
         let mut args: SmallVec<[Value; 4]> = args.into();
         if !matches!(op, ReadEach | WriteEach) {
             (args[0], args[1]) = self.arrange_address(args[0], args[1]);

@@ -1,0 +1,144 @@
+//! The meaning of the operations on slices and pointers.
+
+use super::{Lanes, Machine, Stop, View};
+use crate::{Elem, Function, Level, Op, Op::*, Table as Data, TrapKind, Value};
+use std::result::Result;
+
+/// Fills an `alloca`, and the lanes that a write may spoil, so that code which relies on them shows.
+const JUNK: u8 = 0x5b;
+
+impl Machine<'_, '_, '_> {
+    pub(super) fn access(&mut self, func: &Function, value: Value) -> Result<(), Stop> {
+        let (inst, args) = (&func[value], func.args(value));
+        let elem = inst.ty.elem();
+        let view = match inst.op {
+            Table | Address => self.memory.whole(inst.imm as usize, elem),
+            Alloca => self.memory.add_local(vec![JUNK; inst.imm as usize * elem.bytes() as usize], elem),
+            Local => {
+                let pattern = Data::from_lanes(elem, self.slots(args[0]).iter().copied()).bytes;
+                self.memory.add_local(pattern.repeat(inst.imm as usize / func.ty(args[0]).lanes() as usize), elem)
+            }
+            LocalCopy => {
+                let from = self.view(args[0]);
+                self.require(from.len == inst.imm, inst.op)?;
+                self.memory.add_local(self.memory.bytes(from.object)[from.byte_range()].to_vec(), elem)
+            }
+            SubSlice => {
+                let (whole, from, to) = (self.view(args[0]), self.scalar(args[1]), self.scalar(args[2]));
+                self.require(from <= to && to <= whole.len, inst.op)?;
+                View { start: whole.start + from, len: to - from, ..whole }
+            }
+            Offset => View { start: self.view(args[0]).start.wrapping_add(self.scalar(args[1])), ..self.view(args[0]) },
+            Len => return self.set_scalar(value, self.view(args[0]).len),
+            Distance => {
+                // Objects are taken to lie far apart.
+                let address = |view: View| {
+                    ((view.object as u64) << 40).wrapping_add(view.start.wrapping_mul(view.elem.bytes().into()))
+                };
+                return self.set_scalar(value, address(self.view(args[0])).wrapping_sub(address(self.view(args[1]))));
+            }
+            Copy => {
+                let (to, from) = (self.view(args[0]), self.view(args[1]));
+                self.require(func.ty(args[0]).is_pointer() || to.len.min(from.len) >= inst.imm, inst.op)?;
+                let bytes = self.memory.bytes(from.object)[View { len: inst.imm, ..from }.byte_range()].to_vec();
+                self.memory.bytes_mut(to.object)[View { len: inst.imm, ..to }.byte_range()].copy_from_slice(&bytes);
+                return Ok(());
+            }
+            Fill => {
+                let (to, pattern) = (self.view(args[0]), Lanes::from(self.slots(args[1])));
+                let is_inside = (0..inst.imm)
+                    .zip(pattern.iter().cycle())
+                    .all(|(index, &lane)| self.memory.write(to, index, 0, to.elem, lane).is_some());
+                return self.require(is_inside, inst.op);
+            }
+            _ if inst.ty.has_lanes() => return self.load(func, value),
+            _ => return self.store(func, value),
+        };
+        self.set(value, &view.slots());
+        Ok(())
+    }
+
+    fn set_scalar(&mut self, value: Value, lane: u64) -> Result<(), Stop> {
+        self.set(value, &[lane]);
+        Ok(())
+    }
+
+    fn require(&self, holds: bool, op: Op) -> Result<(), Stop> {
+        match op.level() {
+            _ if holds => Ok(()),
+            Level::Lowered => Err(self.invalid(format!("`{}` strays outside its object", op.name()))),
+            _ => Err(self.trap(TrapKind::OutOfRange)),
+        }
+    }
+
+    /// The `(index, lane)` of the access that serves lane `k`, and whether that is in bounds.
+    fn locate(&self, func: &Function, value: Value, k: usize) -> (u64, usize, bool) {
+        let (inst, args) = (&func[value], func.args(value));
+        let (index, k) = match inst.op {
+            Gather | Scatter if inst.imm == 1 => (func.ty(args[1]).elem().signed(self.slots(args[1])[k]) as u64, 0),
+            Gather | Scatter | ReadEach | WriteEach => (self.slots(args[1])[k], 0),
+            LoadBits | StoreBits => (self.scalar(args[1]).checked_add(k as u64).map_or(u64::MAX, |bit| bit / 8), 0),
+            _ => (self.scalar(args[1]), k),
+        };
+        (index, k, inst.op.level() == Level::Lowered || index.saturating_add(k as u64) < self.view(args[0]).len)
+    }
+
+    fn load(&mut self, func: &Function, value: Value) -> Result<(), Stop> {
+        let (inst, args) = (&func[value], func.args(value));
+        let view = self.view(args[0]);
+        for k in 0..inst.ty.lanes() as usize {
+            let (index, place, is_inside) = self.locate(func, value, k);
+            let is_active = match inst.op {
+                LoadOr => is_inside,
+                LoadMasked | ReadMasked | ReadEach => self.slots(args[2])[k] != 0,
+                _ => true,
+            };
+            let lane = match inst.op {
+                _ if !is_active => Some(self.slots(args[args.len() - 1])[k]),
+                _ if !is_inside => None,
+                LoadBits => self.memory.read(view, index, 0, Elem::I8).map(|byte| byte >> self.bit(args[1], k) & 1),
+                _ => self.memory.read(view, index, place, inst.ty.elem()),
+            };
+            self.require(lane.is_some(), inst.op)?;
+            self.slots_mut(value)[k] = lane.unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, func: &Function, value: Value) -> Result<(), Stop> {
+        let (inst, args) = (&func[value], func.args(value));
+        let (view, elem) = (self.view(args[0]), func.ty(args[2]).elem());
+        let mut lanes = Lanes::from(self.slots(args[2]));
+        let mut mask = args.get(3).map(|&mask| Lanes::from(self.slots(mask)));
+        if matches!(inst.op, WriteMasked | WriteCompressed) && inst.imm == 1 {
+            let is_inside = |k| self.memory.read(view, self.scalar(args[1]), k, elem).is_some();
+            self.require(is_inside(0) && is_inside(lanes.len() - 1), inst.op)?;
+        }
+        if let Some(mask) = mask.take_if(|_| matches!(inst.op, StoreCompressed | WriteCompressed)) {
+            lanes = lanes.iter().zip(&mask).filter(|(_, active)| **active != 0).map(|(&lane, _)| lane).collect();
+            if inst.imm == 1 {
+                lanes.resize(mask.len(), JUNK.into());
+            }
+        }
+        for (k, &lane) in lanes.iter().enumerate() {
+            let (index, place, is_inside) = self.locate(func, value, k);
+            if mask.as_ref().is_some_and(|mask| mask[k] == 0) || (inst.op == StorePartial && !is_inside) {
+                continue;
+            }
+            self.require(is_inside, inst.op)?;
+            let written = if inst.op == StoreBits {
+                let (byte, bit) =
+                    (self.memory.read(view, index, 0, Elem::I8).unwrap_or_default(), self.bit(args[1], k));
+                self.memory.write(view, index, 0, Elem::I8, byte & !(1 << bit) | lane << bit)
+            } else {
+                self.memory.write(view, index, place, elem, lane)
+            };
+            self.require(written.is_some(), inst.op)?;
+        }
+        Ok(())
+    }
+
+    fn bit(&self, first: Value, k: usize) -> u64 {
+        self.scalar(first).wrapping_add(k as u64) % 8
+    }
+}

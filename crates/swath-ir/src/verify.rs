@@ -1,0 +1,324 @@
+//! Checks that IR is well formed. Input IR that passes cannot touch memory outside its slices.
+//!
+//! It checks that:
+//! - each operation belongs to the IR's level, and its operands, result and immediate obey its type rule;
+//! - each operand is defined earlier, in the same region or one around it;
+//! - each region ends with its only terminator, and `unreachable` really cannot be reached;
+//! - `break` and `continue` name an enclosing construct, and pass the types that it takes;
+//! - only mutable slices are written, and no shared slice becomes mutable;
+//! - no local slice, nor a function value that captures one, outlives the local's region.
+//!
+//! A call's signature is checked by `Function::check_call`, once its function value is known.
+
+use crate::{Effect, Elem, Error, Function, Level, MathFn, Module, Op::*, Rule, TrapKind, Type, Value};
+use smallvec::SmallVec;
+use std::result::Result;
+use swath_target::Feature;
+
+/// How far through the compiler some IR has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Input,
+    Lowered,
+    /// Lowered, and a mask may be integer lanes.
+    Legal,
+}
+
+pub fn verify(module: &Module, stage: Stage) -> Result<(), Box<Error>> {
+    for func in module.functions.iter().filter(|func| !func.attributes.external) {
+        let mut verifier =
+            Verifier { module, func, stage, lifetimes: vec![None; func.value_count()], open: Vec::new() };
+        func.params().iter().for_each(|param| verifier.lifetimes[param.index()] = Some(0));
+        verifier.region(func.body(), Value::NONE).map_err(|(value, problem)| {
+            let text = func.display_inst(value);
+            Error::new(func[value].pos, format!("invalid IR in `{}`: {problem}: {text}", func.name))
+        })?;
+    }
+    Ok(())
+}
+
+struct Verifier<'a> {
+    module: &'a Module,
+    func: &'a Function,
+    stage: Stage,
+    /// For each value in scope: the depth of the innermost region whose locals it can reach, or 0 for none.
+    lifetimes: Vec<Option<u32>>,
+    open: Vec<Open>,
+}
+
+struct Open {
+    label: Value,
+    is_left: bool,
+    /// The longest lifetime that a `break` has passed.
+    lifetime: u32,
+}
+
+type Problem = (Value, &'static str);
+
+impl Verifier<'_> {
+    fn region(&mut self, region: &[Value], label: Value) -> Result<(), Problem> {
+        let func = self.func;
+        let mut falls_through = true;
+        for (index, &value) in region.iter().enumerate() {
+            let op = func.op(value);
+            let require = |holds: bool, problem| if holds { Ok(()) } else { Err((value, problem)) };
+            let wrong_level = if self.stage == Stage::Input { Level::Lowered } else { Level::Input };
+            require(op.level() != wrong_level && op.effect() != Effect::Bound, "the operation does not belong here")?;
+            require(
+                (op.effect() == Effect::Ends) == (index + 1 == region.len()),
+                "a region ends with its only terminator",
+            )?;
+            require(op != Unreachable || !falls_through, "this can be reached")?;
+            require(self.lifetimes[value.index()].is_none(), "the value is defined twice")?;
+            let lifetimes = func.args(value).iter().map(|arg| self.lifetimes.get(arg.index()).copied().flatten());
+            let lifetime = lifetimes.clone().flatten().max().unwrap_or(0);
+            require(lifetimes.clone().all(|known| known.is_some()), "an operand is not in scope")?;
+            require(self.is_well_typed(value).unwrap_or(false), "the types break the operation's rule")?;
+
+            let depth = self.open.len() as u32 + 1;
+            let mut lifetime =
+                if op.effect() == Effect::Allocates && self.stage == Stage::Input { depth } else { lifetime };
+            falls_through = true;
+            match op.effect() {
+                Effect::Ends => self.jump(value, lifetime)?,
+                Effect::Nests => (falls_through, lifetime) = self.construct(value, depth)?,
+                _ => {}
+            }
+            self.define(value, Some(lifetime));
+        }
+        region.iter().for_each(|&value| self.define(value, None));
+        if region.is_empty() {
+            Err((if label == Value::NONE { Value(0) } else { label }, "a region is empty"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn define(&mut self, value: Value, lifetime: Option<u32>) {
+        let results = if self.func.op(value).has_node() { self.func.results(value) } else { &[] };
+        for &value in results.iter().chain([&value]) {
+            self.lifetimes[value.index()] =
+                lifetime.map(|depth| if self.func.ty(value).has_lanes() { 0 } else { depth });
+        }
+    }
+
+    /// Returns whether control comes out of it, and the lifetime of its results.
+    fn construct(&mut self, label: Value, depth: u32) -> Result<(bool, u32), Problem> {
+        let (func, is_loop) = (self.func, matches!(self.func.op(label), Loop | For));
+        self.open.push(Open { label, is_left: func.op(label) == For, lifetime: if is_loop { depth } else { 0 } });
+        func.loop_params(label).iter().for_each(|&param| self.define(param, Some(depth)));
+        func.regions(label).try_for_each(|region| self.region(region, label))?;
+        func.loop_params(label).iter().for_each(|&param| self.define(param, None));
+        Ok(self.open.pop().map_or((false, 0), |open| (open.is_left, open.lifetime)))
+    }
+
+    fn jump(&mut self, value: Value, lifetime: u32) -> Result<(), Problem> {
+        let (func, inst) = (self.func, &self.func[value]);
+        let types = |values: &[Value]| values.iter().map(|&value| func.ty(value)).collect::<SmallVec<[Type; 8]>>();
+        let (wanted, depth) = match inst.op {
+            Return => (func.result_types[..].into(), 0),
+            Break | Continue => {
+                let index = self.open.iter().rposition(|open| open.label == inst.label());
+                let index = index.ok_or((value, "the label names no enclosing construct"))?;
+                if inst.op == Break {
+                    self.open[index].is_left = true;
+                    self.open[index].lifetime = self.open[index].lifetime.max(lifetime);
+                    (types(func.results(inst.label())), index as u32 + 1)
+                } else if matches!(func.op(inst.label()), Loop | For) {
+                    (types(func.carried(inst.label()).0), index as u32 + 1)
+                } else {
+                    return Err((value, "only a loop can continue"));
+                }
+            }
+            _ => return Ok(()),
+        };
+        if lifetime > depth {
+            return Err((value, "a local slice escapes"));
+        }
+        self.all_accept(&wanted, &types(func.args(value)))
+            .then_some(())
+            .ok_or((value, "the values passed have the wrong types"))
+    }
+
+    fn all_accept(&self, wanted: &[Type], given: &[Type]) -> bool {
+        let accepts =
+            |(wanted, given): (&Type, &Type)| wanted.accepts(*given) || (wanted.is_pointer() && given.is_pointer());
+        wanted.len() == given.len() && wanted.iter().zip(given).all(accepts)
+    }
+
+    fn is_mask_for(&self, mask: Type, ty: Type) -> bool {
+        mask == ty.mask() || (self.stage == Stage::Legal && mask.is_int())
+    }
+
+    /// `None` stands for a wrong number of operands, or an immediate out of range.
+    fn is_well_typed(&self, value: Value) -> Option<bool> {
+        let (func, inst) = (self.func, &self.func[value]);
+        let args: SmallVec<[Type; 4]> = func.args(value).iter().map(|&arg| func.ty(arg)).collect();
+        let ty = inst.ty;
+        if self.stage == Stage::Input && (ty.lanes() > Type::MAX_INPUT_LANES || ty.is_pointer()) {
+            return None;
+        }
+        let all_are =
+            |ty: Type, count: u8| ty.has_lanes() && args.len() == count.into() && args.iter().all(|&arg| arg == ty);
+        Some(match inst.op.rule() {
+            Rule::Same(class, count) => all_are(ty, count) && class.holds(ty.elem()),
+            Rule::Test(class, count) => {
+                all_are(*args.first()?, count) && class.holds(args[0].elem()) && self.is_mask_for(ty, args[0])
+            }
+            Rule::Convert(from, to) => {
+                let [arg] = args[..] else { return None };
+                let sizes_fit = match inst.op {
+                    ExtendU | ExtendS => arg.lane_bits() < ty.lane_bits(),
+                    Narrow => arg.lane_bits() > ty.lane_bits(),
+                    _ => arg != ty,
+                };
+                sizes_fit
+                    && ty.has_lanes()
+                    && arg == ty.with_elem(arg.elem())
+                    && from.holds(arg.elem())
+                    && to.holds(ty.elem())
+            }
+            Rule::Choose => {
+                matches!(args[..], [mask, a, b] if ty.has_lanes() && a == ty && b == ty && self.is_mask_for(mask, ty))
+            }
+            Rule::Special if matches!(inst.op.effect(), Effect::Reads | Effect::Writes) => {
+                self.is_good_access(value, &args)?
+            }
+            Rule::Special => self.is_good_special(value, &args)?,
+        })
+    }
+
+    fn is_good_access(&self, value: Value, args: &[Type]) -> Option<bool> {
+        let (inst, usize) = (&self.func[value], self.func.usize);
+        let (&[memory, index], rest) = args.split_first_chunk()?;
+        let reads = inst.op.effect() == Effect::Reads;
+        let is_usable = if self.stage == Stage::Input {
+            memory.is_slice() && (reads || memory.is_mutable())
+        } else {
+            memory.is_pointer()
+        };
+        if matches!(inst.op, Copy | Fill) {
+            let is_source = if inst.op == Fill { index.has_lanes() } else { index.is_slice() || index.is_pointer() };
+            return Some(
+                is_usable && rest.is_empty() && is_source && index.elem() == memory.elem() && inst.ty == Type::VOID,
+            );
+        }
+        let (data, rest) =
+            if reads { (inst.ty, rest) } else { (*rest.first().filter(|_| inst.ty == Type::VOID)?, &rest[1..]) };
+        let is_good_index = match inst.op {
+            Gather | Scatter | ReadEach | WriteEach => index.is_int() && index.lanes() == data.lanes(),
+            _ => index == usize,
+        };
+        let is_good_data = match inst.op {
+            LoadBits | StoreBits => data.is_bool() && memory.elem() == Elem::I8,
+            _ => data.has_lanes() && (data.elem() == memory.elem() || self.stage != Stage::Input),
+        };
+        let is_good_rest = match (inst.op, rest) {
+            (Load | Gather | LoadBits | Read | Store | StorePartial | Scatter | StoreBits | Write, []) => true,
+            (LoadOr, &[fill]) => fill == data,
+            (LoadMasked | ReadMasked | ReadEach, &[mask, fill]) => self.is_mask_for(mask, data) && fill == data,
+            (StoreMasked | StoreCompressed | WriteMasked | WriteCompressed | WriteEach, &[mask]) => {
+                self.is_mask_for(mask, data)
+            }
+            _ => false,
+        };
+        Some(is_usable && is_good_index && is_good_data && is_good_rest)
+    }
+
+    fn is_good_special(&self, value: Value, args: &[Type]) -> Option<bool> {
+        let (func, inst) = (self.func, &self.func[value]);
+        let (ty, imm, usize) = (inst.ty, inst.imm as usize, func.usize);
+        let is_mask = |mask: Type| mask.is_bool() || (self.stage == Stage::Legal && mask.is_int());
+        let is_number = |ty: Type| ty.has_lanes() && !ty.is_bool();
+        let listed = || func.lane_pool.get(imm..)?.get(..ty.lanes() as usize);
+        let types = |values: &[Value]| values.iter().map(|&value| func.ty(value)).collect::<SmallVec<[Type; 8]>>();
+        let is_local = || ty == Type::slice(ty.elem(), true) && inst.imm <= u32::MAX.into();
+        Some(match (inst.op, args) {
+            (Const, []) => ty.has_lanes() && inst.imm <= ty.elem().ones(),
+            (Lanes, []) => ty.has_lanes() && listed()?.iter().all(|&lane| lane <= ty.elem().ones()),
+            (Math, _) => {
+                ty.is_float() && MathFn::ALL.get(imm)?.arity() == args.len() && args.iter().all(|&arg| arg == ty)
+            }
+            (Bitcast, &[a]) => a.bits() == ty.bits() && (is_number(a) && is_number(ty) || self.stage == Stage::Legal),
+            (Splat, &[a]) => ty.has_lanes() && a == ty.lane(),
+            (Build, _) => {
+                ty.has_lanes() && args.len() == ty.lanes() as usize && args.iter().all(|&arg| arg == ty.lane())
+            }
+            (Extract, &[v, index]) => v.has_lanes() && ty == v.lane() && index == usize,
+            (Insert, &[v, index, x]) => ty.has_lanes() && v == ty && index == usize && x == ty.lane(),
+            (Shuffle, &[a, b]) => {
+                a.has_lanes()
+                    && a == b
+                    && ty == a.with_lanes(ty.lanes())
+                    && listed()?.iter().all(|&k| k < 2 * u64::from(a.lanes()))
+            }
+            (Permute, &[v, indexes]) => v.has_lanes() && indexes.is_int() && ty == indexes.with_elem(v.elem()),
+            (Slide, &[a, b, k]) => ty.has_lanes() && a == ty && b == ty && k == usize,
+            (Compress | Expand, &[v, mask]) => ty.has_lanes() && v == ty && self.is_mask_for(mask, ty),
+            (Reduce, &[v, Type::FUNC]) | (ReduceBy, &[v]) => v.has_lanes() && ty == v.lane(),
+            (Scan, &[v, Type::FUNC]) | (ScanBy, &[v]) => v.has_lanes() && ty == v,
+            (GroupSumU | GroupSumS, &[v]) => {
+                v.is_int() && ty.is_int() && v.bits() == ty.bits() && v.lanes() > ty.lanes()
+            }
+            (PairDot, &[a, b]) => a == b && a.elem() == Elem::I16 && ty.elem() == Elem::I32 && a.bits() == ty.bits(),
+            (Any | All, &[mask]) => is_mask(mask) && ty == Type::BOOL,
+            (CountTrue | FirstTrue, &[mask]) => is_mask(mask) && ty == usize,
+            (ToBits, &[mask]) => is_mask(mask) && mask.lanes() <= 64 && ty == Type::I64,
+            (FromBits, &[Type::I64]) => is_mask(ty) && ty.lanes() <= 64,
+            (FirstN, &[count]) => is_mask(ty) && count == usize,
+            (Table, []) => ty == Type::slice(self.module.tables.get(imm)?.elem, false),
+            (Address, []) => ty.is_pointer() && imm < self.module.tables.len(),
+            (Local, &[fill]) => {
+                is_local() && fill.has_lanes() && fill.elem() == ty.elem() && imm.is_multiple_of(fill.lanes() as usize)
+            }
+            (LocalCopy, &[from]) => is_local() && from.is_slice() && from.elem() == ty.elem(),
+            (Alloca, []) => ty.is_pointer(),
+            (Len, &[slice]) => slice.is_slice() && ty == usize,
+            (SubSlice, &[slice, from, to]) => ty.is_slice() && ty.accepts(slice) && from == usize && to == usize,
+            (Offset, &[pointer, count]) => ty.is_pointer() && pointer.is_pointer() && count == usize,
+            (Distance, &[a, b]) => a.is_pointer() && b.is_pointer() && ty == usize,
+            (HasFeature, []) => ty == Type::BOOL && imm < Feature::ALL.len(),
+            (Closure, _) => ty == Type::FUNC && (inst.function().0 as usize) < self.module.functions.len(),
+            (Identity, [Type::FUNC]) => ty.is_scalar(),
+            (Call, [Type::FUNC, ..]) => inst.lanes().is_power_of_two() && inst.lanes() <= Type::MAX_INPUT_LANES,
+            (Invoke, _) => {
+                let callee = self.module.functions.get(inst.function().0 as usize)?;
+                self.all_accept(&types(callee.params()), args) && types(func.results(value))[..] == callee.result_types
+            }
+            (Lift, _) => self.module.functions.get(inst.function().0 as usize)?.params().len() == args.len(),
+            (Native, _) | (Recast, [_]) | (Block | Unreachable, []) | (If, [Type::BOOL]) | (Break | Continue, _) => {
+                true
+            }
+            (Return, _) => !args.iter().any(|arg| arg.is_slice()),
+            (Check, [Type::BOOL]) | (Trap, []) => imm < TrapKind::ALL.len(),
+            (Loop, _) => self.all_accept(&types(func.loop_params(value)), args),
+            (For, [start, end, step, first @ ..]) => {
+                let params = types(func.loop_params(value));
+                let (counter, carried) = params.split_first()?;
+                let counts = counter.is_int() && counter.is_scalar() && [start, end, step] == [counter; 3];
+                counts && self.all_accept(carried, first) && types(func.results(value))[..] == *carried
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Function {
+    /// Whether a `call` on `lanes` lanes, with these captures, arguments and results, fits this function.
+    pub fn check_call(&self, captures: &[Type], args: &[Type], results: &[Type], lanes: u32) -> Result<(), String> {
+        let widened = |ty: Type| if ty.is_scalar() { Some(ty.with_lanes(lanes)) } else { (lanes == 1).then_some(ty) };
+        let mut params = self.param_types();
+        let fits = params.len() == captures.len() + args.len()
+            && captures.iter().zip(params.by_ref()).all(|(&given, wanted)| wanted.accepts(given))
+            && args.iter().zip(params).all(|(&given, wanted)| wanted.accepts(given) || widened(wanted) == Some(given))
+            && results.iter().map(|&ty| Some(ty)).eq(self.result_types.iter().map(|&ty| widened(ty)));
+        if fits {
+            return Ok(());
+        }
+        let params: Vec<Type> = self.param_types().skip(captures.len()).collect();
+        Err(format!(
+            "`{}` takes {params:?} and gives {:?}, but is called with {args:?} for {results:?}",
+            self.name, self.result_types
+        ))
+    }
+}
