@@ -38,6 +38,10 @@ def generic(doc: str, signature: str, body: Callable[[Float], list[str]]) -> str
     return f"/// {doc}\nfn {signature} {{\n    if T::BITS == 32 {{\n{single}    }} else {{\n{double}    }}\n}}\n"
 
 
+def constant(doc: str, definition: str) -> str:
+    return f"/// {doc}\nconst {definition};\n"
+
+
 def pieces(value: mpf, widths: list[int]) -> list[mpf]:
     """Positive numbers of these many bits whose sum is just below `value`."""
     found = []
@@ -207,7 +211,7 @@ def power() -> list[str]:
     short_exp = Series("short_exp2", "2^x for |x| <= 1 / 2.", lambda r: 2**r, lambda r: 2**-r, around_zero(mpf(0.5)))
     high, low = map(F64.literal, pieces(mpf(2) / 3, [53, 53]))
     return [
-        f"const TWO_THIRDS: (f64, f64) = ({high}, {low});\n",
+        constant("As a pair.", f"TWO_THIRDS: (f64, f64) = ({high}, {low})"),
         log_series("long_series", 2).only(F64, 0.02 / 745, F64),
         short_log.only(F64, 0.1, F32),
         short_exp.only(F64, 0.1, F32),
@@ -223,10 +227,14 @@ def angle() -> list[str]:
     short = ", ".join(map(F64.literal, pieces(m.pi / 2, [32, 32, 32, 53])))
     return [
         split("half_pi", "pi / 2.", m.pi / 2, [24] * 3, [53] * 3),
-        f"/// pi / 2. The first three pieces times an integer below 2^21 are exact.\n"
-        f"const SHORT_HALF_PI: (f64, f64, f64, f64) =\n    ({short});\n",
-        f"/// 1 / (2 pi), most significant word first. The first word is the integer part.\n"
-        f"const INVERSE_TURN: [u64; {words}] = [\n{rows}];\n",
+        constant(
+            "pi / 2. The first three pieces times an integer below 2^21 are exact.",
+            f"SHORT_HALF_PI: (f64, f64, f64, f64) =\n    ({short})",
+        ),
+        constant(
+            "1 / (2 pi), most significant word first. The first word is the integer part.",
+            f"INVERSE_TURN: [u64; {words}] = [\n{rows}]",
+        ),
     ]
 
 

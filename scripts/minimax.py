@@ -82,7 +82,7 @@ def lawson(matrix: NDArray[np.float64], target: NDArray[np.float64]) -> tuple[ND
         errors = np.abs(target - matrix @ solution)
         weights *= errors
         weights = weights / weights.max() + 1e-12
-    return solution, float(errors.max())
+    return solution.astype(np.float64), float(errors.max())
 
 
 def orthonormal(column: Vector, basis: list[Vector]) -> Vector:

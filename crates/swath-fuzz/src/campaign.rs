@@ -1,0 +1,111 @@
+//! Tries one seed after another, and reports what fails.
+
+use crate::check::{Setup, Verdict, check};
+use crate::{generate, report, shrink::Find};
+use fastrand::Rng;
+use std::time::{Duration, Instant};
+use std::{collections::BTreeMap, fs, io, path::PathBuf};
+use swath::{Options, Target};
+
+/// Checks Swath's machine code against its interpreter on random kernels. Exits with 1 if they disagree.
+#[derive(clap::Parser)]
+pub struct Settings {
+    /// The first seed; each seed gives one kernel
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Stop after this many kernels
+    #[arg(long, default_value_t = 1000)]
+    kernels: u64,
+    /// Start no kernel after this many seconds
+    #[arg(long)]
+    seconds: Option<u64>,
+    /// A target to check, instead of all that this machine can execute; may be repeated
+    #[arg(long)]
+    target: Vec<Target>,
+    /// Shrink and report this many failures of each kind, and only count the others
+    #[arg(long, default_value_t = 3)]
+    finds: usize,
+    /// The time allowed for shrinking one failure
+    #[arg(long, default_value_t = 60)]
+    shrink_seconds: u64,
+    /// Write each find to SEED.swath in this folder, instead of printing it
+    #[arg(long)]
+    save: Option<PathBuf>,
+    /// Print the kernels, and run nothing
+    #[arg(long)]
+    print: bool,
+}
+
+/// Returns the number of kernels that failed.
+pub fn run(settings: &Settings) -> io::Result<usize> {
+    let (targets, start) = (targets(settings)?, Instant::now());
+    let has_time = |_: &u64| settings.seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);
+    let (mut kernels, mut calls, mut traps, mut failures) = (0, 0, 0, BTreeMap::<String, usize>::new());
+    for seed in (0..settings.kernels).map(|k| settings.seed.wrapping_add(k)).take_while(has_time) {
+        let mut rng = Rng::with_seed(seed);
+        let case = generate::case(rng.fork());
+        if settings.print {
+            println!("// Seed {seed}\n{}", case.sketch);
+            continue;
+        }
+        kernels += 1;
+        let mut inputs = case.inputs(&mut rng);
+        match check(&case, &inputs, &setups(&targets, &mut rng))? {
+            Verdict::Agreed(trapped) => (calls, traps) = (calls + inputs.len(), traps + trapped),
+            Verdict::Failed(failure) => {
+                let count = failures.entry(failure.kind.clone()).or_default();
+                *count += 1;
+                if *count <= settings.finds {
+                    publish(Find { case, input: inputs.swap_remove(failure.input), failure }, seed, settings)?;
+                }
+            }
+        }
+    }
+    let names: Vec<String> = targets.iter().map(Target::to_string).collect();
+    eprintln!("{kernels} kernels on {}; {calls} inputs agreed, {traps} of them by trapping", names.join(" "));
+    failures.iter().for_each(|(kind, count)| eprintln!("{count} failed: {kind}"));
+    Ok(failures.values().sum())
+}
+
+fn targets(settings: &Settings) -> io::Result<Vec<Target>> {
+    if !settings.target.is_empty() {
+        settings.target.iter().try_for_each(|target| target.check_executable()).map_err(io::Error::other)?;
+        return Ok(settings.target.clone());
+    }
+    let mut targets = Vec::new();
+    for target in Target::all() {
+        match target.check_executable() {
+            Ok(()) => targets.push(target),
+            Err(reason) => eprintln!("skipped: {reason}"),
+        }
+    }
+    // It differs from the named ones in its tuning.
+    targets.extend(Some(Target::native()).filter(|native| !targets.contains(native)));
+    Ok(targets)
+}
+
+/// Each target with arguments passed and bound, and one of them without one optional pass.
+fn setups(targets: &[Target], rng: &mut Rng) -> Vec<Setup> {
+    let (passes, chosen): (Vec<&str>, _) = (Options::optional_passes().collect(), rng.usize(..targets.len()));
+    let mut setups = Vec::new();
+    for (index, &target) in targets.iter().enumerate() {
+        setups.extend([false, true].map(|binds| Setup { target, binds, skipped_pass: None }));
+        if index == chosen {
+            setups.push(Setup { target, binds: false, skipped_pass: rng.choice(&passes).copied() });
+        }
+    }
+    setups
+}
+
+fn publish(mut find: Find, seed: u64, settings: &Settings) -> io::Result<()> {
+    eprintln!("seed {seed} on {}: {}", find.failure.setup.target, find.failure.kind);
+    find.shrink(Instant::now() + Duration::from_secs(settings.shrink_seconds))?;
+    let text = report::filetest(&find, seed, &find.culprits()?);
+    match &settings.save {
+        Some(folder) => {
+            fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(format!("{seed}.swath")), text))?
+        }
+        None => println!("{text}"),
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! A kernel, and the arguments that it is called with.
+
+use crate::{sketch::Sketch, values};
+use fastrand::Rng;
+use std::fmt;
+use swath::{Scalar, Type, Value};
+
+/// The function under test. Its first parameter is `n: usize`, on which the lengths of the slices depend.
+pub const ENTRY: &str = "kernel";
+
+#[derive(Clone)]
+pub struct Case {
+    pub sketch: Sketch,
+    pub parameters: Vec<Parameter>,
+    /// Whether every target must give the same result, so that one run of the interpreter serves them all.
+    pub is_portable: bool,
+}
+
+#[derive(Clone)]
+pub struct Parameter {
+    pub name: String,
+    pub ty: Type,
+    pub length: Length,
+}
+
+/// `stride * n + extra` elements.
+#[derive(Clone, Copy, Default)]
+pub struct Length {
+    pub stride: usize,
+    pub extra: usize,
+}
+
+/// The arguments of one call.
+#[derive(Clone)]
+pub struct Input {
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone)]
+pub struct Argument {
+    /// One for a scalar.
+    pub values: Vec<Value>,
+    /// Whether it is bound in the runs that bind arguments.
+    pub is_bound: bool,
+    /// Whether a slice starts at an unmapped page, instead of ending at one.
+    pub is_flush_left: bool,
+}
+
+impl Case {
+    /// Inputs of all sizes, mostly just beside a multiple of a vector's width.
+    pub fn inputs(&self, rng: &mut Rng) -> Vec<Input> {
+        let beside = |rng: &mut Rng, width: usize| (width * rng.usize(1..=3) + rng.usize(0..3) - 1).min(600);
+        let (narrow, wide) = (4 << rng.u8(0..3), 32 << rng.u8(0..4));
+        let mut sizes = [rng.usize(0..3), rng.usize(0..20), rng.usize(20..140), beside(rng, narrow), beside(rng, wide)];
+        rng.shuffle(&mut sizes);
+        sizes.iter().map(|&n| self.input(rng, n)).collect()
+    }
+
+    fn input(&self, rng: &mut Rng, n: usize) -> Input {
+        let argument = |parameter: &Parameter| {
+            let Length { stride, extra } = parameter.length;
+            // Now and then a slice is too short, and whether that traps depends on the path taken.
+            let missing = if rng.u8(0..50) == 0 { rng.usize(1..4) } else { 0 };
+            let values = match parameter.ty {
+                Type::Scalar(_) if parameter.name == "n" => vec![Value::Usize(n)],
+                Type::Scalar(scalar) => vec![values::any(rng, scalar)],
+                ty => values::many(rng, ty.element(), (stride * n + extra).saturating_sub(missing)),
+            };
+            let is_bound = !matches!(parameter.ty, Type::SliceMut(_)) && rng.u8(0..3) > 0;
+            Argument { values, is_bound, is_flush_left: rng.u8(0..4) == 0 }
+        };
+        Input { arguments: self.parameters.iter().map(argument).collect() }
+    }
+
+    /// The same input without its last `count` steps of `n`.
+    pub fn shortened(&self, input: &Input, count: usize) -> Input {
+        let mut shorter = input.clone();
+        shorter.arguments[0].values[0] = Value::from_bits(Scalar::Usize, (input.n() - count) as u64);
+        for (argument, parameter) in shorter.arguments.iter_mut().zip(&self.parameters) {
+            argument.values.truncate(argument.values.len().saturating_sub(count * parameter.length.stride));
+        }
+        shorter
+    }
+}
+
+impl Input {
+    pub fn n(&self) -> usize {
+        self.arguments[0].values[0].to_bits() as usize
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, self.ty)
+    }
+}

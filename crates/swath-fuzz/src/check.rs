@@ -1,0 +1,196 @@
+//! Runs a case in the interpreter and as machine code, and compares the two.
+
+use crate::case::{Case, ENTRY, Input};
+use crate::system::{self, Guarded};
+use crate::values;
+use std::io::{self, Write};
+use std::sync::Arc;
+use swath::{Arg, Binding, ErrorKind, Kernel, Module, Options, Scalar, Target, Type, Value, Values};
+
+/// Generous, because an emulator may be running this.
+const SECONDS: u32 = 60;
+/// Stands in a line of progress for the count of traps, until that is known.
+const INTERPRETING: usize = usize::MAX;
+
+/// One way to compile a case.
+#[derive(Clone, Copy)]
+pub struct Setup {
+    pub target: Target,
+    /// Whether the arguments that allow it are bound. Such a setup serves only the first input.
+    pub binds: bool,
+    pub skipped_pass: Option<&'static str>,
+}
+
+#[derive(Clone)]
+pub struct Failure {
+    pub setup: Setup,
+    /// The index of the input.
+    pub input: usize,
+    /// Whether it came before any machine code was asked for.
+    pub is_in_interpreter: bool,
+    /// Stays the same while the case shrinks.
+    pub kind: String,
+    pub details: String,
+}
+
+pub enum Verdict {
+    /// How many of the inputs made the kernel trap.
+    Agreed(usize),
+    Failed(Failure),
+}
+
+/// What a call leaves behind, by name: each `&mut` slice, and then the result. `None` is a trap.
+pub type Outcome = Option<Vec<(String, Vec<Value>)>>;
+
+/// A failure's kind and details.
+type Complaint = (String, String);
+
+pub fn check(case: &Case, inputs: &[Input], setups: &[Setup]) -> io::Result<Verdict> {
+    // The child writes a line before each step, so that even a crash has a place. A complaint follows a NUL.
+    let (written, status) = system::isolated(SECONDS, |pipe| {
+        let pipe = Arc::new(pipe);
+        let for_panic = Arc::clone(&pipe);
+        std::panic::set_hook(Box::new(move |panic| {
+            let place = panic.location().map(ToString::to_string).unwrap_or_default();
+            let message = panic.payload_as_str().unwrap_or_default();
+            _ = write!(&*for_panic, "\0panic at {place}\0{message}");
+            system::leave();
+        }));
+        let mut progress =
+            |setup, input, traps| _ = (&*pipe).write_all(format!("{setup} {input} {traps}\n").as_bytes());
+        if let Err((kind, details)) = compare_all(case, inputs, setups, &mut progress) {
+            _ = write!(&*pipe, "\0{kind}\0{details}");
+        }
+    })?;
+    let mut sections = written.splitn(3, '\0');
+    let last_step = sections.next().and_then(|steps| steps.lines().last()).unwrap_or_default();
+    let mut numbers = last_step.split(' ').map(|number| number.parse().unwrap_or_default());
+    let [setup, input, traps] = std::array::from_fn(|_| numbers.next().unwrap_or_default());
+    let kind = match sections.next() {
+        Some(kind) => kind.to_owned(),
+        None if status.success() => return Ok(Verdict::Agreed(traps)),
+        None => status.to_string(),
+    };
+    let details = sections.next().unwrap_or_default().to_owned();
+    Ok(Verdict::Failed(Failure {
+        setup: setups[setup],
+        input,
+        is_in_interpreter: traps == INTERPRETING,
+        kind,
+        details,
+    }))
+}
+
+/// What the interpreter says. It runs in this process, so it is only for cases that do not crash it.
+pub fn expected(case: &Case, input: &Input, target: Target) -> Result<Outcome, Complaint> {
+    call(&compile(case, input, reference(target))?, case, input, false)
+}
+
+fn reference(target: Target) -> Setup {
+    Setup { target: target.interpreted(), binds: false, skipped_pass: None }
+}
+
+fn compare_all(
+    case: &Case,
+    inputs: &[Input],
+    setups: &[Setup],
+    progress: &mut impl FnMut(usize, usize, usize),
+) -> Result<(), Complaint> {
+    let mut wanted: Vec<Outcome> = Vec::new();
+    for (index, &setup) in setups.iter().enumerate() {
+        if index == 0 || !(case.is_portable || setups[index - 1].target == setup.target) {
+            progress(index, 0, INTERPRETING);
+            let interpreted = compile(case, &inputs[0], reference(setup.target))?;
+            wanted.clear();
+            for (at, input) in inputs.iter().enumerate() {
+                progress(index, at, INTERPRETING);
+                wanted.push(call(&interpreted, case, input, false)?);
+            }
+        }
+        let traps = wanted.iter().filter(|outcome| outcome.is_none()).count();
+        progress(index, 0, traps);
+        let kernel = compile(case, &inputs[0], setup)?;
+        for (at, input) in inputs.iter().enumerate().take(if setup.binds { 1 } else { inputs.len() }) {
+            progress(index, at, traps);
+            compare(&call(&kernel, case, input, setup.binds)?, &wanted[at])?;
+        }
+    }
+    Ok(())
+}
+
+fn compile(case: &Case, input: &Input, setup: Setup) -> Result<Kernel, Complaint> {
+    let attempt = || {
+        let options = Options::new().target(setup.target);
+        let options = setup.skipped_pass.into_iter().try_fold(options, Options::skip_pass)?;
+        let mut function = Module::parse(&case.sketch.to_string())?.function(ENTRY)?.options(options);
+        for (parameter, argument) in case.parameters.iter().zip(&input.arguments) {
+            if setup.binds && argument.is_bound {
+                let binding = match parameter.ty {
+                    Type::Scalar(_) => argument.values[0].into(),
+                    ty => Binding::from_bytes(ty.element(), &to_bytes(&argument.values))?,
+                };
+                function = function.bind(&parameter.name, binding)?;
+            }
+        }
+        function.compile()
+    };
+    attempt().map_err(|error| {
+        let details = error.to_string();
+        let stage = if setup.target.is_interpreter() { "rejected" } else { "not compiled" };
+        let headline = details.lines().next().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "");
+        (format!("{stage}: {headline}"), details)
+    })
+}
+
+fn call(kernel: &Kernel, case: &Case, input: &Input, binds: bool) -> Result<Outcome, Complaint> {
+    let passed = case.parameters.iter().zip(&input.arguments).filter(|(_, argument)| !(binds && argument.is_bound));
+    let mut memory: Vec<Guarded> =
+        passed.clone().map(|(_, argument)| Guarded::new(&to_bytes(&argument.values), argument.is_flush_left)).collect();
+    let arguments = passed.clone().zip(&mut memory).map(|((parameter, argument), memory)| match parameter.ty {
+        Type::Slice(element) => Arg::from_bytes(element, memory.content()),
+        Type::SliceMut(element) => Arg::from_bytes_mut(element, memory.content()),
+        _ => Ok(argument.values[0].into()),
+    });
+    let result = arguments.collect::<Result<Vec<Arg>, _>>().and_then(|mut all| kernel.call::<Values>(&mut all[..]));
+
+    let mut outputs = Vec::new();
+    for ((parameter, argument), memory) in passed.zip(&mut memory) {
+        let is_mutable = matches!(parameter.ty, Type::SliceMut(_));
+        if !memory.is_intact() || (!is_mutable && memory.content() != to_bytes(&argument.values)) {
+            return Err(("stray write".into(), format!("in or beside `{}`", parameter.name)));
+        }
+        if is_mutable {
+            outputs.push((parameter.name.clone(), from_bytes(parameter.ty.element(), memory.content())));
+        }
+    }
+    match result {
+        Ok(results) => outputs.push(("result".into(), results.to_vec())),
+        Err(error) if matches!(error.kind(), ErrorKind::Trap(_)) => return Ok(None),
+        Err(error) => return Err(("not called".into(), error.to_string())),
+    }
+    Ok(Some(outputs))
+}
+
+fn compare(found: &Outcome, wanted: &Outcome) -> Result<(), Complaint> {
+    let (found, wanted) = match (found, wanted) {
+        (Some(found), Some(wanted)) => (found, wanted),
+        (None, None) => return Ok(()),
+        (None, _) => return Err(("needless trap".into(), String::new())),
+        (_, None) => return Err(("missing trap".into(), String::new())),
+    };
+    for ((name, found), (_, wanted)) in found.iter().zip(wanted) {
+        if let Some(k) = found.iter().zip(wanted).position(|(&a, &b)| !values::same(a, b)) {
+            return Err(("wrong answer".into(), format!("{name}[{k}] is {}, not {}", found[k], wanted[k])));
+        }
+    }
+    Ok(())
+}
+
+fn to_bytes(values: &[Value]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_bits().to_le_bytes().into_iter().take(value.scalar().bytes())).collect()
+}
+
+fn from_bytes(element: Scalar, bytes: &[u8]) -> Vec<Value> {
+    let word = |chunk: &[u8]| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    bytes.chunks(element.bytes()).map(|chunk| Value::from_bits(element, word(chunk))).collect()
+}

@@ -1,0 +1,50 @@
+//! The functions and tables that a kernel can use: a fixed few, and random ones.
+
+use super::{Callee, Generator, Habit, Slice};
+use crate::{case::Length, sketch};
+
+pub(super) fn library() -> String {
+    include_str!("helpers.swath").split("\n\n").map(sketch::statement).collect()
+}
+
+impl Generator {
+    pub(super) fn add_items(&mut self) {
+        if self.has(Habit::Gathers) && self.rng.bool() {
+            self.add_table();
+        }
+        if self.has(Habit::Calls) {
+            (0..self.rng.u8(1..=3)).for_each(|_| self.add_function());
+        }
+    }
+
+    fn add_table(&mut self) {
+        let (name, element, count) = (self.name("TABLE"), self.number(), self.pick(&[2, 4, 8, 16, 32, 256]));
+        let elements: Vec<String> = (0..count).map(|_| self.constant(element)).collect();
+        self.items += &sketch::statement(&format!("const {name}: [{element}; {count}] = [{}];", elements.join(", ")));
+        self.scope.slices.push(Slice { name, element, is_mutable: false, length: Length { stride: 0, extra: count } });
+    }
+
+    fn add_function(&mut self) {
+        let (name, result) = (self.name("function"), self.element());
+        let parameters = match self.rng.u8(..10) {
+            0..4 => vec![result; 2],
+            4 => (0..self.rng.u8(7..=12)).map(|_| self.element()).collect(),
+            _ => (0..self.rng.u8(1..=3)).map(|_| self.element()).collect(),
+        };
+        let attribute = sketch::optional(self.pick(&["", "", "#[inline(never)]\n", "#[inline(always)]\n"]));
+        let item = self.scoped(|this| {
+            this.scope.result = Some(result);
+            let mut list = Vec::new();
+            for &scalar in &parameters {
+                let name = this.name("a");
+                this.declare(&name, scalar.into(), true);
+                list.push(format!("mut {name}: {scalar}"));
+            }
+            let depth = u32::from(this.has(Habit::Branches));
+            let body = this.statements(depth, 3) + &this.expression(result.into(), 2);
+            format!("{attribute}fn {name}({}) -> {result} {{\n{body}\n}}", list.join(", "))
+        });
+        self.items += &sketch::statement(&item);
+        self.scope.callees.push(Callee { name, parameters, result });
+    }
+}
