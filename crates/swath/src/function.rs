@@ -85,18 +85,17 @@ impl Function {
     pub fn infer(self, arguments: &impl Arguments) -> Result<Function> {
         let declaration = self.declaration();
         let passed = declaration.parameters.iter().filter(|p| !p.is_function && self.binding(p.name).is_none());
-        let (mut names, mut found) = (passed.map(|parameter| parameter.name.to_owned()), Vec::new());
-        arguments.visit_types(&mut |ty| found.extend(names.next().map(|name| (name, ty.element()))));
-        found.into_iter().try_fold(self, |function, (name, element)| function.infer_from(&name, element))
+        let (mut generics, mut found) = (passed.map(|parameter| parameter.element_generic), Vec::new());
+        arguments.visit_types(&mut |ty| found.extend(generics.next().flatten().map(|name| (name.to_owned(), ty))));
+        found.into_iter().try_fold(self, |function, (generic, ty)| match function.binding(&generic) {
+            Some(_) => Ok(function),
+            None => function.bind(&generic, ty.element()),
+        })
     }
 
-    /// Notes that `parameter` will be an `element`, or a slice of them. If its type is a generic that is not bound yet,
-    /// that sets it.
-    pub fn infer_from(self, parameter: &str, element: Scalar) -> Result<Function> {
-        match self.parameter(&self.declaration(), parameter)?.element_generic.map(str::to_owned) {
-            Some(generic) if self.binding(&generic).is_none() => self.bind(&generic, element),
-            _ => Ok(self),
-        }
+    /// The generic that is the type of `parameter` or of its elements, if one is: `T` for `x: T` and for `xs: &[T]`.
+    pub fn element_generic(&self, parameter: &str) -> Result<Option<&str>> {
+        Ok(self.parameter(&self.declaration(), parameter)?.element_generic)
     }
 
     /// Replaces all options.
@@ -170,7 +169,7 @@ impl Function {
         let name = path.split('.').next().unwrap_or(path);
         declaration.parameters.iter().find(|parameter| parameter.name == name).cloned().ok_or_else(|| {
             let known = declaration.generics.iter().copied().chain(declaration.parameters.iter().map(|p| p.name));
-            Error::unknown(&format!("parameter of `{}`:", self.name()), name, known)
+            Error::unknown("parameter", name, known)
         })
     }
 }

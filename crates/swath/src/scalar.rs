@@ -102,6 +102,19 @@ macro_rules! scalars {
                     Value::$variant(value)
                 }
             }
+
+            /// Succeeds only for a value of just this type.
+            impl TryFrom<Value> for $ty {
+                type Error = Error;
+
+                #[inline]
+                fn try_from(value: Value) -> Result<$ty, Error> {
+                    match value {
+                        Value::$variant(value) => Ok(value),
+                        _ => Err(Error::usage(format!("the {} {value} is not a {}", value.scalar(), Self::SCALAR))),
+                    }
+                }
+            }
         )*
     };
 }

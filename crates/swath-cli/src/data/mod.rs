@@ -10,7 +10,7 @@ mod number;
 mod tests;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub(crate) use array::with_elements;
@@ -40,7 +40,7 @@ pub fn save(array: &Array, path: &Path) -> Result<(), String> {
         Some(Format::Npy) => npy::write(array).map_err(|error| error.to_string())?,
         _ => (0..array.len()).flat_map(|index| (array.text(index) + "\n").into_bytes()).collect(),
     };
-    write_atomically(path, &bytes)
+    write_atomically(&[(path, &bytes)])
 }
 
 /// Refuses a path that [`save`] has no format for, so that the mistake shows before any work is done.
@@ -51,17 +51,23 @@ pub fn check_save_path(path: &Path) -> Result<(), String> {
     }
 }
 
-/// Replaces the file at `path` in one step: after a failure it is as it was.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    replace(path, bytes).map_err(|error| format!("cannot write {}: {error}", path.display()))
+/// Replaces each file in one step, and none until all have been written: after a failure they are as they were.
+pub fn write_atomically(files: &[(&Path, &[u8])]) -> Result<(), String> {
+    let failed = |path: &Path, error: io::Error| format!("cannot write {}: {error}", path.display());
+    let staged = files.iter().map(|&(path, bytes)| stage(path, bytes).map_err(|error| failed(path, error)));
+    for (file, path) in staged.collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
+        file.persist(&path).map_err(|error| failed(&path, error.error))?;
+    }
+    Ok(())
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Writes a temporary file, and gives the name that it is to have.
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<(tempfile::NamedTempFile, PathBuf)>> {
     // Renaming onto a link or a device would replace it instead of writing to it.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let old = fs::metadata(&path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fs::write(path, bytes);
+        return fs::write(path, bytes).map(|()| None);
     }
     let folder = path.parent().unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
@@ -69,8 +75,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
+    Ok(Some((file, path)))
 }
 
 #[derive(Clone, Copy, PartialEq)]

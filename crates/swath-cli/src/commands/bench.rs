@@ -1,0 +1,80 @@
+//! `swath bench`.
+
+use crate::call::{self, Prepared};
+use crate::{failure::Result, output::Output, usage::Bench};
+use serde_json::json;
+use std::time::{Duration, Instant};
+use swath::{Function, Kernel, Values};
+
+/// How long each of the two measurements goes on, once it has its fewest samples.
+const SPAN: Duration = Duration::from_millis(200);
+const FEWEST_SAMPLES: usize = 3;
+/// A sample of calls lasts this long, so that reading the clock does not count.
+const BATCH: Duration = Duration::from_micros(200);
+
+pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
+    let mut prepared = call::prepare(&bench.call)?;
+    let kernel = prepared.bound.function.compile()?;
+    let mut arguments = call::arguments(kernel.signature(), &bench.call.arguments, bench.call.bindings.seed)?;
+    let call_ns = 1e9 * time_per_call(&kernel, &mut call::borrow(&mut arguments)?)?;
+    let compile_us = 1e6 * median(samples(|| timed(|| from_source(&mut prepared)?.compile()))?);
+    let passes = if bench.passes { microseconds_by_pass(&mut prepared)? } else { Vec::new() };
+
+    if out.json {
+        let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
+        let mut report = json!({"compile_us": rounded(compile_us), "call_ns": rounded(call_ns)});
+        passes.iter().for_each(|&(pass, time)| report["passes_us"][pass] = json!(rounded(time)));
+        out.line(report);
+    } else {
+        out.line(format_args!("{:<16}{}", "target", kernel.target()));
+        out.line(format_args!("{:<16}{compile_us:.1} µs", "compile"));
+        passes.iter().for_each(|(pass, time)| out.line(format_args!("  {pass:<14}{time:.1} µs")));
+        out.line(format_args!("{:<16}{call_ns:.1} ns", "call"));
+    }
+    Ok(())
+}
+
+/// Parses and binds again, from text and data that are in memory.
+fn from_source(Prepared { files, options, bound }: &mut Prepared) -> swath::Result<Function> {
+    let function = files.parse()?.function(bound.function.name())?.options(options.clone());
+    bound.bindings.iter().try_fold(function, |function, (name, value)| function.bind(name, value.clone()))
+}
+
+fn time_per_call(kernel: &Kernel, arguments: &mut [swath::Arg<'_>]) -> swath::Result<f64> {
+    let mut batch = |calls: u32| timed(|| (0..calls).try_for_each(|_| kernel.call::<Values>(&mut *arguments).map(drop)));
+    let mut calls = 1;
+    while batch(calls)? < BATCH.as_secs_f64() {
+        calls *= 2;
+    }
+    Ok(median(samples(|| batch(calls))?) / f64::from(calls))
+}
+
+fn microseconds_by_pass(prepared: &mut Prepared) -> swath::Result<Vec<(&'static str, f64)>> {
+    let runs = samples(|| {
+        let start = Instant::now();
+        let function = from_source(prepared)?;
+        Ok([vec![("parse", start.elapsed())], function.compile_times()?].concat())
+    })?;
+    let typical = |index: usize| 1e6 * median(runs.iter().map(|run| run[index].1.as_secs_f64()).collect());
+    Ok(runs[0].iter().enumerate().map(|(index, &(pass, _))| (pass, typical(index))).collect())
+}
+
+/// The seconds that `work` takes, without those for dropping its result.
+fn timed<T>(work: impl FnOnce() -> swath::Result<T>) -> swath::Result<f64> {
+    let start = Instant::now();
+    let _result = work()?;
+    Ok(start.elapsed().as_secs_f64())
+}
+
+fn samples<T>(mut sample: impl FnMut() -> swath::Result<T>) -> swath::Result<Vec<T>> {
+    let (start, mut all) = (Instant::now(), Vec::new());
+    while all.len() < FEWEST_SAMPLES || start.elapsed() < SPAN {
+        all.push(sample()?);
+    }
+    Ok(all)
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}

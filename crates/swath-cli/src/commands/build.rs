@@ -1,0 +1,89 @@
+//! `swath build`.
+
+use crate::call::{self, Bound};
+use crate::usage::{Assignment, Build, assignment};
+use crate::{data, failure::Result, output::Output, source::Files};
+use std::{fs, path::Path};
+use swath::{Function, Module, Object, Target};
+
+pub fn build(build: &Build, out: &mut Output) -> Result<()> {
+    check_paths(build)?;
+    let options = build.compiler.options()?;
+    let module = Files::read(&build.file)?.check(&options)?;
+    // `op=max` may stand among the names, as it does for `run`.
+    let (assignments, names): (Vec<_>, Vec<_>) = build.functions.iter().partition(|text| text.contains('='));
+    let mut constants = build.bindings.bound.clone();
+    constants.extend(assignments.into_iter().map(|text| assignment(text)).collect::<Result<Vec<_>, _>>()?);
+
+    let chosen = match &names[..] {
+        [] => exportable(&module, build.compiler.target)?,
+        _ => names.iter().map(|name| module.function(name)).collect::<Result<_, _>>()?,
+    };
+    let chosen = chosen.into_iter().map(|function| function.options(options.clone())).collect();
+    let functions = bind_where_known(chosen, &constants, build.bindings.seed, names.is_empty())?;
+    if functions.is_empty() {
+        return Err(format!("{} has no function that needs no binding; use --bind", build.file.display()).into());
+    }
+    let mut object = Object::new();
+    let symbols: Vec<String> = functions.iter().map(|bound| bound.function.name().replace("::", "_")).collect();
+    for (symbol, bound) in symbols.iter().zip(&functions) {
+        object.add(symbol, &bound.function)?;
+    }
+    let bytes = object.to_bytes()?;
+    let header = build.header.as_deref().map(|path| object.header().map(|text| (path, text))).transpose()?;
+    let header = header.as_ref().map(|(path, text)| (*path, text.as_bytes()));
+    data::write_atomically(&[(build.output.as_path(), &bytes[..])].into_iter().chain(header).collect::<Vec<_>>())?;
+    if out.json {
+        out.line(serde_json::json!({"functions": symbols}));
+    }
+    Ok(())
+}
+
+fn check_paths(build: &Build) -> Result<()> {
+    if build.output.extension().is_none_or(|ending| ending != "o") {
+        return Err(format!("cannot build {}: the name of an object file ends in .o", build.output.display()).into());
+    }
+    let Some(header) = &build.header else { return Ok(()) };
+    let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+    let is_source = header.extension().is_some_and(|ending| ending == "swath") || real(header) == real(&build.file);
+    if is_source || real(header) == real(&build.output) {
+        let victim = if is_source { "source" } else { "object" };
+        return Err(format!("the header {} would overwrite the {victim} file", header.display()).into());
+    }
+    Ok(())
+}
+
+/// All functions but tests, and the substitutes that are meant for other targets.
+fn exportable(module: &Module, target: Target) -> Result<Vec<Function>> {
+    let mut foreign = Vec::new();
+    for substitute in module.substitutes() {
+        if !target.satisfies(&substitute.when)? {
+            foreign.push(substitute.replacement);
+        }
+    }
+    let is_test = |function: &Function| function.attributes().any(|attribute| attribute.name == "test");
+    Ok(module.functions().filter(|function| !is_test(function) && !foreign.contains(function)).collect())
+}
+
+/// Gives each function those of `constants` that it has a name for. With `optional`, a function that would still need a
+/// binding is left out. A constant that no function takes is an error.
+pub fn bind_where_known(all: Vec<Function>, constants: &[Assignment], seed: u64, optional: bool) -> Result<Vec<Bound>> {
+    let (mut bound, mut unused): (_, Vec<&Assignment>) = (Vec::new(), constants.iter().collect());
+    for function in all {
+        let knows = |name: &str| {
+            function.template_parameters().any(|known| known == name) || function.element_generic(name).is_ok()
+        };
+        let own: Vec<Assignment> = constants.iter().filter(|constant| knows(&constant.name)).cloned().collect();
+        let is_given = |name: &str| own.iter().any(|constant| constant.name == name);
+        if !optional || function.template_parameters().all(is_given) {
+            unused.retain(|constant| !is_given(&constant.name));
+            let is_plain = own.is_empty() && !function.needs_binding();
+            let bindings = Vec::new();
+            bound.push(if is_plain { Bound { function, bindings } } else { call::bind(function, &own, &[], seed)? });
+        }
+    }
+    match unused.first() {
+        Some(constant) => Err(format!("no function that is fully bound has a parameter `{}`", constant.name).into()),
+        None => Ok(bound),
+    }
+}

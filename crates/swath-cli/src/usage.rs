@@ -1,0 +1,196 @@
+//! The command's arguments. The comments here are its help.
+
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+use swath::{Options, Target};
+
+const VALUES: &str = "\
+Values:
+  3  -2.5e3  0xff  nan  -inf  true   a scalar
+  max  add:reassoc,ftz               a function, with floating-point flags if any
+  [1,2,3]  zeros:N  iota:N  random:N a slice
+  @data.npy  @data.csv:COLUMN        a slice from a file; COLUMN is a name or a number from 1
+  text:STRING  @any.file             a slice of bytes";
+
+const STATUS: &str = "Exit status: 0 success; 1 a compile error or a failed test; 2 bad usage or input data; 3 a trap.";
+
+/// Compile, run and inspect portable SIMD kernels
+#[derive(Parser)]
+#[command(name = "swath", version, after_help = STATUS)]
+pub struct Usage {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile and call a function; print its result and every `&mut` slice
+    #[command(after_help = VALUES)]
+    Run(Run),
+    /// Measure compile latency and time per call
+    #[command(after_help = VALUES)]
+    Bench(Bench),
+    /// Report errors and warnings
+    Check(Check),
+    /// Show each inlining, specialization, substitution and loop decision, with its reason
+    Explain(Call),
+    /// Show the optimized IR
+    Ir {
+        #[command(flatten)]
+        call: Call,
+        /// Show it after this pass instead, or before all with `input`
+        #[arg(long, value_name = "PASS")]
+        after: Option<String>,
+    },
+    /// Show the machine code, with source lines
+    Asm(Call),
+    /// Write an object file, and a C header for it
+    Build(Build),
+    /// Run `#[test]` and `#[expect]`, and compare substitutes with their originals
+    Test(Test),
+    /// List the targets, their features, and which can execute here
+    Targets,
+}
+
+#[derive(Args)]
+pub struct Call {
+    /// The source file
+    pub file: PathBuf,
+    /// The function's name
+    #[arg(value_name = "FN")]
+    pub function: String,
+    /// A value for each parameter
+    #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
+    pub arguments: Vec<Assignment>,
+    #[command(flatten)]
+    pub bindings: Bindings,
+    #[command(flatten)]
+    pub compiler: Compiler,
+}
+
+#[derive(Args)]
+pub struct Bindings {
+    /// Make a parameter a compile-time constant, or set a generic
+    #[arg(long = "bind", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub bound: Vec<Assignment>,
+    /// Start `random:N` from another seed
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+}
+
+#[derive(Args)]
+pub struct Compiler {
+    /// native, interp, sse4.2, avx, avx2 or avx512; also as in `avx2,-bmi1`, `avx2,tune=zen2` or `interp:avx512`
+    #[arg(long, value_name = "T", default_value = "native")]
+    pub target: Target,
+    #[command(flatten)]
+    pub switches: Switches,
+}
+
+#[derive(Args)]
+pub struct Switches {
+    /// Switch off an optional pass
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    skip_pass: Vec<String>,
+    /// Make it an error if a vector operation would be done lane by lane
+    #[arg(long)]
+    forbid_lane_by_lane: bool,
+    /// The stack that a call may use before it traps
+    #[arg(long, value_name = "BYTES", default_value_t = Options::DEFAULT_STACK_BUDGET)]
+    stack_budget: usize,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub call: Call,
+    /// Write a `&mut` slice as .npy or .csv
+    #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
+    pub save: Vec<Assignment>,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    pub call: Call,
+    /// Also give the compile time by pass
+    #[arg(long)]
+    pub passes: bool,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// The source file
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub bindings: Bindings,
+    #[command(flatten)]
+    pub compiler: Compiler,
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// The source file
+    pub file: PathBuf,
+    /// The functions to export; without any, all that need no binding
+    #[arg(value_name = "FN")]
+    pub functions: Vec<String>,
+    /// The object file, ending in .o
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    /// Also write a C header
+    #[arg(long, value_name = "H")]
+    pub header: Option<PathBuf>,
+    #[command(flatten)]
+    pub bindings: Bindings,
+    #[command(flatten)]
+    pub compiler: Compiler,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Source files, or folders to search for them
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Use only this target; may be repeated
+    #[arg(long = "target", value_name = "T")]
+    pub targets: Vec<Target>,
+    /// Use only the functions whose names hold this text
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub filter: String,
+    /// Also list what passed
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub switches: Switches,
+}
+
+/// `NAME=VALUE`.
+#[derive(Clone)]
+pub struct Assignment {
+    pub name: String,
+    pub value: String,
+}
+
+pub fn assignment(text: &str) -> Result<Assignment, String> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok(Assignment { name: name.into(), value: value.into() }),
+        _ => Err("write it as NAME=VALUE".into()),
+    }
+}
+
+impl Compiler {
+    pub fn options(&self) -> swath::Result<Options> {
+        Ok(self.switches.options()?.target(self.target))
+    }
+}
+
+impl Switches {
+    pub fn options(&self) -> swath::Result<Options> {
+        let options = Options::new().forbid_lane_by_lane(self.forbid_lane_by_lane).stack_budget(self.stack_budget)?;
+        self.skip_pass.iter().try_fold(options, |options, pass| options.skip_pass(pass))
+    }
+}
