@@ -1,6 +1,7 @@
 //! What can go wrong, from parsing to calling.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
+use swath_ir::TrapKind;
 use swath_lang::Severity;
 
 /// The result of anything in Swath that can fail.
@@ -48,6 +49,8 @@ pub enum Trap {
     StackExhausted,
     /// A host function returned an error or panicked.
     HostFailed,
+    /// The interpreter reached its [limit on steps](crate::Options::step_limit).
+    StepLimit,
 }
 
 /// A place in the source. It prints as `FILE:LINE:COLUMN`.
@@ -122,19 +125,37 @@ impl Error {
         Error(Box::new(Details { kind, message, location, diagnostics }))
     }
 
-    pub(crate) fn trap(kind: swath_ir::TrapKind, location: Option<Location>, cause: Option<String>) -> Error {
+    pub(crate) fn trap(trap: Trap, location: Option<Location>, cause: Option<String>) -> Error {
         let place = location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
         let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-        Error::new(ErrorKind::Trap(Trap::ALL[kind as usize]), format!("{place}{}{cause}", kind.message()), location)
+        Error::new(ErrorKind::Trap(trap), format!("{place}{trap}{cause}"), location)
     }
 }
 
 impl Trap {
-    /// Every trap, in the order of their codes.
-    pub const ALL: &[Trap] = {
+    /// The traps that machine code can report, in the order of `TrapKind::ALL`.
+    pub(crate) const IN_CODE: [Trap; 6] = {
         use Trap::*;
-        &[OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed]
+        [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed]
     };
+
+    pub(crate) fn of(kind: TrapKind) -> Trap {
+        Trap::IN_CODE[kind as usize]
+    }
+
+    fn message(self) -> &'static str {
+        TrapKind::ALL.get(self as usize).map_or("step limit reached", |kind| kind.message())
+    }
+}
+
+/// Reads what `Display` prints, such as `out of range`.
+impl FromStr for Trap {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Trap> {
+        let all = Trap::IN_CODE.into_iter().chain([Trap::StepLimit]);
+        all.clone().find(|trap| trap.message() == text).ok_or_else(|| Error::unknown("trap", text, all.map(Trap::message)))
+    }
 }
 
 impl Diagnostic {
@@ -177,7 +198,7 @@ impl fmt::Debug for Error {
 
 impl fmt::Display for Trap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(swath_ir::TrapKind::ALL[*self as usize].message())
+        f.write_str(self.message())
     }
 }
 

@@ -54,6 +54,11 @@ impl Function {
         stack::with_room(|| pipeline::kernel(self))
     }
 
+    /// Finds the errors that compiling would, but needs neither host functions nor a CPU that can run the target.
+    pub fn check(&self) -> Result<()> {
+        self.check_and_list().map(drop)
+    }
+
     /// Sets a generic, or makes a parameter a compile-time constant that calls leave out. See [`Binding`].
     ///
     /// A number may have any type if its value fits the parameter. Binding a name again replaces its value.
@@ -144,7 +149,7 @@ impl Function {
     }
 
     /// Compiles without loading the code, and names the functions that it reaches.
-    pub(crate) fn check(&self) -> Result<Vec<String>> {
+    pub(crate) fn check_and_list(&self) -> Result<Vec<String>> {
         stack::with_room(|| {
             let entry = pipeline::lower(self)?;
             pipeline::check(self, &entry)?;

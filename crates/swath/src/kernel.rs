@@ -4,9 +4,8 @@
 
 use crate::runtime::{Executable, Fault};
 use crate::signature::{list, result_text};
-use crate::{Arg, Arguments, Error, Function, Module, Result, Results, Scalar, Signature, Target, Type, host};
+use crate::{Arg, Arguments, Error, Function, Module, Result, Results, Scalar, Signature, Target, Trap, Type, host};
 use std::{ffi::c_void, fmt, sync::Arc};
-use swath_ir::TrapKind;
 
 /// A compiled function. Cloning it is cheap, and its code is freed with the last clone.
 #[derive(Clone)]
@@ -165,7 +164,7 @@ impl Loaded {
     fn error(&self, fault: Fault) -> Error {
         match fault {
             Fault::Trap(kind, pos) => {
-                let cause = if kind == TrapKind::HostFailed { host::take_failure() } else { None };
+                let cause = if kind == Trap::HostFailed { host::take_failure() } else { None };
                 Error::trap(kind, self.module.locate(pos), cause)
             }
             Fault::Other(error) => error,

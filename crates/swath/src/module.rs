@@ -156,7 +156,7 @@ impl Module {
                 continue;
             }
             let function = function.options(options.clone());
-            match function.check() {
+            match function.check_and_list() {
                 Ok(reached) => excused.extend(reached),
                 Err(error) if error.diagnostics().is_empty() => return Err(error),
                 Err(error) => failures.push((function, error)),

@@ -10,6 +10,7 @@ pub struct Options {
     /// In the order in which they would run.
     pub(crate) skipped_passes: Vec<&'static str>,
     pub(crate) forbid_lane_by_lane: bool,
+    pub(crate) step_limit: u64,
 }
 
 impl Options {
@@ -24,6 +25,7 @@ impl Options {
             stack_budget: Options::DEFAULT_STACK_BUDGET as u32,
             skipped_passes: Vec::new(),
             forbid_lane_by_lane: false,
+            step_limit: u64::MAX,
         }
     }
 
@@ -38,6 +40,11 @@ impl Options {
             return Err(Error::usage(format!("a stack budget of {bytes} bytes is over the limit of 1 GiB")));
         }
         Ok(Options { stack_budget: bytes as u32, ..self })
+    }
+
+    /// Makes the interpreter trap after about this many operations in one call. Machine code has no such limit.
+    pub fn step_limit(self, steps: u64) -> Options {
+        Options { step_limit: steps, ..self }
     }
 
     /// Makes it a compile error if a vector operation would be done one lane at a time.

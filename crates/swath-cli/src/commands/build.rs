@@ -30,8 +30,8 @@ pub fn build(build: &Build, out: &mut Output) -> Result<()> {
         object.add(symbol, &bound.function)?;
     }
     let bytes = object.to_bytes()?;
-    let header = build.header.as_deref().map(|path| object.header().map(|text| (path, text))).transpose()?;
-    let header = header.as_ref().map(|(path, text)| (*path, text.as_bytes()));
+    let text = object.header();
+    let header = build.header.as_deref().map(|path| (path, text.as_bytes()));
     data::write_atomically(&[(build.output.as_path(), &bytes[..])].into_iter().chain(header).collect::<Vec<_>>())?;
     if out.json {
         out.line(serde_json::json!({"functions": symbols}));

@@ -36,7 +36,10 @@ impl Rule {
     pub fn read(attribute: &Attribute) -> Result<Rule, String> {
         let mut arguments = Arguments(attribute.arguments.iter().map(|(k, v)| (k.as_deref(), v.as_str())).collect());
         let (demand, own_keys) = match attribute.name.as_str() {
-            "test" => (Demand::Runs(arguments.take(Some("trap")).map(trap).transpose()?), "trap"),
+            "test" => {
+                let trap = arguments.take(Some("trap")).map(str::parse::<Trap>).transpose();
+                (Demand::Runs(trap.map_err(|error| error.to_string())?), "trap")
+            }
             _ => (Demand::Shows(Expectation::read(&mut arguments)?), "count, at_least, at_most, in_loop"),
         };
         let mut text = |key| arguments.take(Some(key)).unwrap_or_default();
@@ -66,13 +69,6 @@ impl Rule {
         let needs_code = matches!(self.demand, Demand::Shows(_));
         target.satisfies(&self.when).unwrap_or(false) && !(needs_code && target.is_interpreter())
     }
-}
-
-fn trap(name: &str) -> Result<Trap, String> {
-    Trap::ALL.iter().copied().find(|trap| trap.to_string() == name).ok_or_else(|| {
-        let names: Vec<String> = Trap::ALL.iter().map(Trap::to_string).collect();
-        format!("unknown trap `{name}`; the choices are {}", names.join(", "))
-    })
 }
 
 impl Expectation {

@@ -10,12 +10,12 @@ pub mod stack;
 pub use interpreted::Interpreted;
 
 use crate::host::Host;
-use crate::{Error, Result, Signature};
+use crate::{Error, Result, Signature, Trap};
 use pages::Pages;
 use std::{ptr, sync::Arc};
 mod code;
 use code::Code;
-use swath_ir::{FuncId, Pos, TrapKind};
+use swath_ir::{FuncId, Pos};
 
 /// Whether machine code can be run here.
 pub const HAS_JIT: bool = cfg!(all(target_arch = "x86_64", target_os = "linux"));
@@ -46,7 +46,7 @@ pub struct Native {
 
 /// Why a call gave no result.
 pub enum Fault {
-    Trap(TrapKind, Pos),
+    Trap(Trap, Pos),
     Other(Error),
 }
 
@@ -145,6 +145,6 @@ impl Native {
 
     #[cold]
     fn fault(&self, status: u32) -> Option<Fault> {
-        self.code.trap(status).map(|trap| Fault::Trap(trap.kind, trap.pos))
+        self.code.trap(status).map(|trap| Fault::Trap(Trap::of(trap.kind), trap.pos))
     }
 }

@@ -1,4 +1,0 @@
-//! Object files.
-
-/// An object file.
-pub struct Object;
