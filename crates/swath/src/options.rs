@@ -42,7 +42,7 @@ impl Options {
         Ok(Options { stack_budget: bytes as u32, ..self })
     }
 
-    /// Makes the interpreter trap after about this many operations in one call. Machine code has no such limit.
+    /// Makes the interpreter trap after this many calls and loop iterations. Machine code has no such limit.
     pub fn step_limit(self, steps: u64) -> Options {
         Options { step_limit: steps, ..self }
     }

@@ -94,7 +94,7 @@ impl Executable {
     unsafe fn run_on_own_stack(&self, signature: &Signature, words: &mut [u64]) -> Result<(), Fault> {
         let bytes = match self {
             Executable::Native(native) => native.own_stack.unwrap_or_default(),
-            Executable::Interpreted(interpreted) => interpreted.stack_bytes() + HOST_STACK_BYTES,
+            Executable::Interpreted(_) => HOST_STACK_BYTES,
         };
         // SAFETY: by this function's contract.
         let run = || unsafe {
