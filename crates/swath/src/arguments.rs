@@ -73,7 +73,6 @@ impl<'a> Arg<'a> {
         if bytes > 0 && !start.addr().is_multiple_of(size) {
             return Err(Error::usage(format!("the address of a `{ty}` must be a multiple of {size}")));
         }
-        let start = if bytes == 0 { std::ptr::dangling::<u64>().cast() } else { start };
         Ok(Arg::slice(ty, start, bytes / size))
     }
 

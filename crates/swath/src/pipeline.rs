@@ -87,3 +87,4 @@ fn hosts(function: &Function, externs: &[Extern]) -> Result<Hosts> {
     };
     externs.iter().map(supplied).collect()
 }
+pub fn object_code(function: &Function) -> Result<(Entry, swath_codegen::Code)> { todo!() }

@@ -13,8 +13,7 @@ use crate::host::Host;
 use crate::{Error, Result, Signature, Trap};
 use pages::Pages;
 use std::{ptr, sync::Arc};
-mod code;
-use code::Code;
+use swath_codegen::Code;
 use swath_ir::{FuncId, Pos};
 
 /// Whether machine code can be run here.

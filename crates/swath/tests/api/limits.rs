@@ -1,0 +1,66 @@
+//! Neither compiling nor calling depends on the stack that the caller's thread has left.
+
+use crate::{check_error, function, kernels, targets};
+use swath::{ErrorKind, Module, Options, Target, Trap};
+
+fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
+    std::thread::Builder::new().stack_size(96 << 10).spawn(work).unwrap().join().unwrap();
+}
+
+const DEPTH: &str = "fn f(n: u64) -> u64 { if n == 0 { 0 } else { (f(n - 1) ^ n) * 3 } }";
+
+#[test]
+fn deep_programs_compile() {
+    on_a_small_stack(|| {
+        let nested = format!("fn f(x: i32) -> i32 {{ {}x + 1{} }}", "if x > 0 { ".repeat(100), " } else { 0 }".repeat(100));
+        let chain: String = (1..100).map(|k| format!("fn g{k}(x: i32) -> i32 {{ g{}(x) }}\n", k - 1)).collect();
+        let chain = format!("fn g0(x: i32) -> i32 {{ x + 1 }}\n{chain}fn f(x: i32) -> i32 {{ g99(x) }}");
+        for source in [nested, chain] {
+            kernels(&function(&source)).for_each(|kernel| assert_eq!(kernel.call::<i32>(1).unwrap(), 2));
+        }
+    });
+}
+
+#[test]
+fn programs_past_a_limit_are_refused_by_name() {
+    on_a_small_stack(|| {
+        let compile = |source: &str| Module::parse(source)?.function("f")?.compile();
+        let brackets = format!("fn f() -> i32 {{ {}1{} }}", "(".repeat(100_000), ")".repeat(100_000));
+        check_error(compile(&brackets), ErrorKind::Compile, "256");
+        check_error(compile(&" ".repeat((16 << 20) + 1)), ErrorKind::Compile, "16 MiB");
+        let endless = "fn g<const N: usize>() -> usize { g::<{ N + 1 }>() } fn f() -> usize { g::<0>() }";
+        check_error(compile(endless), ErrorKind::Compile, "128");
+    });
+}
+
+#[test]
+fn recursion_gets_its_budget_and_then_traps() {
+    on_a_small_stack(|| {
+        let want = (1..=5000u64).fold(0u64, |all, n| (all ^ n).wrapping_mul(3));
+        for target in targets() {
+            let kernel = function(DEPTH).target(target).compile().unwrap();
+            assert_eq!(kernel.call::<u64>(5000u64).unwrap(), want);
+            check_error(kernel.call::<u64>(u64::MAX), ErrorKind::Trap(Trap::StackExhausted), "kernel.swath:1:");
+            let tight = function(DEPTH).options(Options::new().target(target).stack_budget(16 << 10).unwrap());
+            check_error(tight.compile().unwrap().call::<u64>(5000u64), ErrorKind::Trap(Trap::StackExhausted), "stack");
+        }
+    });
+}
+
+#[test]
+fn a_large_frame_needs_none_of_the_callers_stack() {
+    on_a_small_stack(|| {
+        let source = "fn f(i: usize, j: usize) -> u8 { let mut big = [1u8; 900_000]; big[i] = 7; big[j] }";
+        for kernel in kernels(&function(source)) {
+            assert_eq!(kernel.call::<u8>((899_999usize, 899_999usize)).unwrap(), 7);
+        }
+    });
+}
+
+#[test]
+fn the_interpreter_can_be_stopped() {
+    let limited = Options::new().target(Target::native().interpreted()).step_limit(1000);
+    let kernel = function("fn f(x: i32) { while x > 0 {} }").options(limited).compile().unwrap();
+    check_error(kernel.call::<()>(1), ErrorKind::Trap(Trap::StepLimit), "step limit");
+    kernel.call::<()>(0).unwrap();
+}

@@ -1,0 +1,40 @@
+//! The public API, used as an embedder uses it.
+
+mod binding;
+mod cache;
+mod calls;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod denormals;
+mod determinism;
+#[cfg(unix)]
+mod fold;
+mod host;
+mod limits;
+mod specialization;
+
+use std::fmt::Debug;
+use swath::{ErrorKind, Function, Kernel, Module, Target};
+
+/// The interpreter, and every target that this machine can execute.
+fn targets() -> impl Iterator<Item = Target> {
+    [Target::native().interpreted()].into_iter().chain(Target::all().filter(|target| target.check_executable().is_ok()))
+}
+
+/// The function `f` of `source`.
+fn function(source: &str) -> Function {
+    Module::parse(source).unwrap().function("f").unwrap()
+}
+
+fn kernels(function: &Function) -> impl Iterator<Item = Kernel> {
+    targets().map(|target| function.clone().target(target).compile().unwrap())
+}
+
+#[track_caller]
+fn check_error(result: swath::Result<impl Debug>, kind: ErrorKind, words: &str) {
+    let error = result.unwrap_err();
+    assert!(error.kind() == kind && error.to_string().contains(words), "expected {kind:?} with `{words}`: {error:?}");
+}
+
+fn is_full_run() -> bool {
+    std::env::var_os("SWATH_FULL").is_some()
+}
