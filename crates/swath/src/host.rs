@@ -1,7 +1,7 @@
 //! Rust closures as the bodies of `extern fn`s.
 //!
 //! Machine code and the interpreter both call one through *words*: a word for each scalar argument, an address and a
-//! length for each slice, and then a word for the result.
+//! length for each slice. The result replaces the first.
 
 #![allow(unsafe_code)]
 
@@ -93,7 +93,7 @@ impl Host {
     }
 
     /// The number of words that the arguments take.
-    pub fn word_count(&self) -> usize {
+    fn word_count(&self) -> usize {
         self.parameters.iter().map(|ty| 1 + usize::from(ty.is_slice())).sum()
     }
 
@@ -118,14 +118,13 @@ impl Host {
     /// What machine code calls.
     ///
     /// # Safety
-    /// As for `Callable::call`. If the function has a result, a word for it follows the arguments.
+    /// As for `Callable::call`. If the function has a result, `words` has room for it.
     pub unsafe extern "C" fn entry(&self, words: *mut u64) -> u32 {
-        let count = self.word_count();
         // SAFETY: by this function's contract.
         unsafe {
-            match self.call(slice::from_raw_parts(words, count)) {
+            match self.call(slice::from_raw_parts(words, self.word_count())) {
                 None => return 1,
-                Some(word) if self.result.is_some() => words.add(count).write(word),
+                Some(word) if self.result.is_some() => words.write(word),
                 Some(_) => {}
             }
         }

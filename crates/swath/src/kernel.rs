@@ -2,10 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use crate::runtime::{Executable, Fault};
+use crate::runtime::{Executable, Fault, Layout};
 use crate::signature::{list, result_text};
 use crate::{Arg, Arguments, Error, Function, Module, Result, Results, Scalar, Signature, Target, Trap, Type, host};
-use std::{ffi::c_void, fmt, sync::Arc};
+use std::{ffi::c_void, fmt, slice, sync::Arc};
 
 /// A compiled function. Cloning it is cheap, and its code is freed with the last clone.
 #[derive(Clone)]
@@ -13,6 +13,7 @@ pub struct Kernel(Arc<Loaded>);
 
 struct Loaded {
     executable: Executable,
+    layout: Layout,
     /// The signature again, in the form that a call reads fastest.
     parameters: Box<[Type]>,
     results: Box<[Scalar]>,
@@ -25,17 +26,18 @@ struct Loaded {
     module: Module,
 }
 
-/// A call passes a word for each scalar and result, and two for each slice.
-const FEW_WORDS: usize = 16;
+/// Enough for the argument registers, and for ten words of other arguments and results.
+const FEW_WORDS: usize = 24;
 
 impl Kernel {
     pub(crate) fn new(function: &Function, signature: Signature, executable: Executable) -> Kernel {
-        let (parameters, results) = (signature.parameters(), signature.results());
+        let (parameters, results, layout) = (signature.parameters(), signature.results(), Layout::new(&signature));
         Kernel(Arc::new(Loaded {
             executable,
             parameters: parameters.iter().map(|parameter| parameter.ty()).collect(),
             results: results.iter().map(|result| result.ty().element()).collect(),
-            is_simple: word_count(&signature) <= FEW_WORDS && parameters.iter().all(|p| p.length().is_none()),
+            is_simple: layout.results.end <= FEW_WORDS && parameters.iter().all(|p| p.length().is_none()),
+            layout,
             signature,
             name: function.name().to_owned(),
             target: function.options.target,
@@ -74,10 +76,10 @@ impl Kernel {
         if !loaded.is_simple {
             return loaded.call_general(arguments);
         }
-        let (mut words, mut used) = ([0; FEW_WORDS], 0);
-        arguments.visit(&mut |argument| used = place(argument, true, &mut words, used));
+        let (mut words, mut places) = ([0; FEW_WORDS], loaded.layout.places.iter());
+        arguments.visit(&mut |argument| place(argument, true, &mut words, &mut places));
         // SAFETY: the types have been checked, and `arguments` borrows the slices until this function returns.
-        unsafe { loaded.run(&mut words, used) }
+        unsafe { loaded.run(&mut words) }
     }
 
     /// What it takes and gives.
@@ -116,46 +118,41 @@ impl Kernel {
     }
 }
 
-fn word_count(signature: &Signature) -> usize {
-    let words = signature.parameters().iter().map(|p| 1 + usize::from(p.ty().is_slice() && p.length().is_none()));
-    words.sum::<usize>() + signature.results().len()
-}
-
-/// Writes `argument` at `words[at]`, and returns where the next one goes.
-#[inline]
-fn place(argument: &Arg<'_>, with_length: bool, words: &mut [u64], at: usize) -> usize {
-    words[at] = argument.word;
-    if !(with_length && argument.ty.is_slice()) {
-        return at + 1;
+/// Writes `argument` to the next one or two of `places`.
+#[inline(always)]
+fn place(argument: &Arg<'_>, with_length: bool, words: &mut [u64], places: &mut slice::Iter<'_, u32>) {
+    let mut write = |word| places.next().map(|&place| words[place as usize] = word);
+    write(argument.word);
+    if with_length && argument.ty.is_slice() {
+        write(argument.len as u64);
     }
-    words[at + 1] = argument.len as u64;
-    at + 2
 }
 
 impl Loaded {
     /// The arguments have the right types.
     #[inline(never)]
     fn call_general<R: Results>(&self, mut arguments: impl Arguments) -> Result<R> {
-        let mut words = smallvec::SmallVec::<[u64; 96]>::from_elem(0, word_count(&self.signature));
-        let (mut parameters, mut used, mut misfit) = (self.signature.parameters().iter(), 0, None);
+        let mut words = smallvec::SmallVec::<[u64; 96]>::from_elem(0, self.layout.results.end);
+        let (mut parameters, mut places) = (self.signature.parameters().iter(), self.layout.places.iter());
+        let mut misfit = None;
         arguments.visit(&mut |argument| {
             let Some(parameter) = parameters.next() else { return };
             if parameter.length().is_some_and(|length| length != argument.len) {
                 misfit = Some(Error::usage(format!("`{parameter}` was given {} elements", argument.len)));
             }
-            used = place(argument, parameter.length().is_none(), &mut words, used);
+            place(argument, parameter.length().is_none(), &mut words, &mut places);
         });
         // SAFETY: the types and lengths have been checked, and `arguments` borrows the slices until this returns.
-        misfit.map_or_else(|| unsafe { self.run(&mut words, used) }, Err)
+        misfit.map_or_else(|| unsafe { self.run(&mut words) }, Err)
     }
 
     /// # Safety
-    /// `words[..used]` are valid arguments for the signature, and words for the results follow.
+    /// `words` has the size that the layout needs, and holds valid arguments.
     #[inline]
-    unsafe fn run<R: Results>(&self, words: &mut [u64], used: usize) -> Result<R> {
+    unsafe fn run<R: Results>(&self, words: &mut [u64]) -> Result<R> {
         // SAFETY: by this function's contract.
-        match unsafe { self.executable.run(&self.signature, words) } {
-            Ok(()) => Ok(R::read(&self.results, &words[used..])),
+        match unsafe { self.executable.run(&self.layout, &self.signature, words) } {
+            Ok(()) => Ok(R::read(&self.results, &words[self.layout.results.start..])),
             Err(fault) => Err(self.error(fault)),
         }
     }

@@ -1,6 +1,6 @@
 //! Runs a kernel's input IR, with no optimization, on the words that machine code would get.
 
-use super::{Fault, Hosts};
+use super::{Fault, Hosts, Layout};
 use crate::host::Host;
 use crate::pipeline::Entry;
 use crate::{Function, Parameter, Signature, Trap, Type};
@@ -28,8 +28,9 @@ impl Interpreted {
 
     /// # Safety
     /// As for `Executable::run`.
-    pub unsafe fn run(&self, signature: &Signature, words: &mut [u64]) -> Result<(), Fault> {
-        let (mut parameters, mut given) = (signature.parameters().iter(), words.iter());
+    pub unsafe fn run(&self, layout: &Layout, signature: &Signature, words: &mut [u64]) -> Result<(), Fault> {
+        let mut parameters = signature.parameters().iter();
+        let mut given = layout.places.iter().map(|&place| words[place as usize]);
         let argument = |binding: &Binding| match *binding {
             Binding::Constant(lane) => Some(Argument::Lanes(vec![lane])),
             Binding::Table(table) => Some(Argument::Memory(Buffer::Shared(&self.module[table].bytes))),
@@ -38,7 +39,6 @@ impl Interpreted {
             Binding::Passed | Binding::Length(_) => unsafe { passed(parameters.next()?, &mut given) },
         };
         let arguments = self.bindings.iter().filter_map(argument).collect();
-        let used = words.len() - given.len();
 
         let mut host = |function: FuncId, arguments: &mut [Argument<'_>]| {
             call_host(&self.hosts.iter().find(|(declared, _)| *declared == function)?.1, arguments)
@@ -55,19 +55,19 @@ impl Interpreted {
             Stop::OutOfFuel(pos) => Fault::Trap(Trap::StepLimit, pos),
             Stop::Invalid(error) => Fault::Other(self.function.module.diagnose(&error)),
         })?;
-        words[used..].iter_mut().zip(results).for_each(|(word, lanes)| *word = lanes[0]);
+        words[layout.results.clone()].iter_mut().zip(results).for_each(|(word, lanes)| *word = lanes[0]);
         Ok(())
     }
 }
 
 /// # Safety
 /// The next words are a valid argument for `parameter`, which may be borrowed for `'a`.
-unsafe fn passed<'a>(parameter: &Parameter, words: &mut slice::Iter<'_, u64>) -> Option<Argument<'a>> {
-    let (word, element) = (*words.next()?, parameter.ty().element());
+unsafe fn passed<'a>(parameter: &Parameter, words: &mut impl Iterator<Item = u64>) -> Option<Argument<'a>> {
+    let (word, element) = (words.next()?, parameter.ty().element());
     if let Type::Scalar(_) = parameter.ty() {
         return Some(Argument::Lanes(vec![word & element.elem().ones()]));
     }
-    let bytes = element.bytes() * parameter.length().or_else(|| words.next().map(|&len| len as usize))?;
+    let bytes = element.bytes() * parameter.length().or_else(|| words.next().map(|len| len as usize))?;
     let start = ptr::with_exposed_provenance_mut::<u8>(word as usize);
     // SAFETY: by this function's contract.
     Some(Argument::Memory(unsafe {

@@ -2,11 +2,13 @@
 
 #![allow(unsafe_code)]
 
+mod convention;
 mod interpreted;
 #[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux")), path = "no_pages.rs")]
 mod pages;
 pub mod stack;
 
+pub use convention::Layout;
 pub use interpreted::Interpreted;
 
 use crate::host::Host;
@@ -34,8 +36,6 @@ pub enum Executable {
 
 pub struct Native {
     pages: Pages,
-    /// Takes the arguments as words, and calls the entry.
-    adapter: unsafe extern "C" fn(*mut u64) -> u32,
     /// The size of the stack that it needs for itself, if it needs one.
     own_stack: Option<usize>,
     /// Without its bytes.
@@ -60,29 +60,24 @@ impl Executable {
         }
         let refused = |error| Error::unavailable(format!("cannot get executable memory: {error}"));
         let pages = Pages::publish(&bytes).map_err(refused)?;
-        let offset = code.adapter.expect("code for the JIT has an adapter");
-        // SAFETY: the back end has put a function of this type there, which is called only while `pages` lives.
-        let adapter = unsafe {
-            std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut u64) -> u32>(pages.start().add(offset as usize))
-        };
         let own_stack = match code.stack_bytes {
             Some(..=SMALL_STACK_BYTES) => None,
             Some(bytes) => Some(bytes as usize + HOST_STACK_BYTES),
             None => Some(stack_budget + HOST_STACK_BYTES),
         };
         (code.positions, code.inner_loops) = (Vec::new(), Vec::new());
-        Ok(Executable::Native(Native { pages, adapter, own_stack, code, len: bytes.len() }))
+        Ok(Executable::Native(Native { pages, own_stack, code, len: bytes.len() }))
     }
 
     /// # Safety
-    /// `words` starts with valid arguments for `signature`, which is this code's, and words for the results follow.
+    /// `layout` and `signature` are this code's, and `words` holds valid arguments for them.
     #[inline]
-    pub unsafe fn run(&self, signature: &Signature, words: &mut [u64]) -> Result<(), Fault> {
+    pub unsafe fn run(&self, layout: &Layout, signature: &Signature, words: &mut [u64]) -> Result<(), Fault> {
         // SAFETY: by this function's contract. The compiler has checked every access against those arguments.
         unsafe {
             match self {
-                Executable::Native(native @ Native { own_stack: None, .. }) => native.run(words),
-                _ => self.run_on_own_stack(signature, words),
+                Executable::Native(native @ Native { own_stack: None, .. }) => native.run(layout, words),
+                _ => self.run_on_own_stack(layout, signature, words),
             }
         }
     }
@@ -90,16 +85,13 @@ impl Executable {
     /// # Safety
     /// As for `run`.
     #[inline(never)]
-    unsafe fn run_on_own_stack(&self, signature: &Signature, words: &mut [u64]) -> Result<(), Fault> {
-        let bytes = match self {
-            Executable::Native(native) => native.own_stack.unwrap_or_default(),
-            Executable::Interpreted(_) => HOST_STACK_BYTES,
-        };
+    unsafe fn run_on_own_stack(&self, layout: &Layout, signature: &Signature, words: &mut [u64]) -> Result<(), Fault> {
+        let bytes = self.native().and_then(|native| native.own_stack).unwrap_or(HOST_STACK_BYTES);
         // SAFETY: by this function's contract.
         let run = || unsafe {
             match self {
-                Executable::Native(native) => native.run(words),
-                Executable::Interpreted(interpreted) => interpreted.run(signature, words),
+                Executable::Native(native) => native.run(layout, words),
+                Executable::Interpreted(interpreted) => interpreted.run(layout, signature, words),
             }
         };
         stack::with_bytes(bytes, run).map_err(Fault::Other)?
@@ -134,9 +126,16 @@ impl Native {
     /// # Safety
     /// As for `Executable::run`, and the stack has room.
     #[inline]
-    unsafe fn run(&self, words: &mut [u64]) -> Result<(), Fault> {
-        // SAFETY: by this function's contract.
-        match unsafe { (self.adapter)(words.as_mut_ptr()) } {
+    unsafe fn run(&self, layout: &Layout, words: &mut [u64]) -> Result<(), Fault> {
+        let (start, places) = (words.as_mut_ptr(), &layout.places[layout.places.len() - layout.results.len()..]);
+        // SAFETY: by this function's contract, by which `words` also has all the places of `layout`.
+        let status = unsafe {
+            for (&place, result) in places.iter().zip(layout.results.clone()) {
+                start.add(place as usize).write(start.add(result).expose_provenance() as u64);
+            }
+            layout.call(self.pages.start(), start)
+        };
+        match status {
             0 => Ok(()),
             status => Err(self.fault(status).expect("code returns only the statuses of its own traps")),
         }

@@ -1,0 +1,111 @@
+//! `swath build`: objects that gcc links and runs, and headers that C and C++ accept.
+
+use crate::{Folder, execute};
+use std::process::Command;
+use swath::Target;
+
+const LIBRARY: &str = "
+extern fn tally(small: i8, xs: &[u8], scale: f32) -> f64;
+const SQUARES: [u16; 4] = [0, 1, 4, 9];
+#[fp(reassoc)]
+fn dot(xs: &[f32], ys: &[f32]) -> f32 { let mut s = 0.0; for i in 0..xs.len() { s += xs[i] * ys[i]; } s }
+fn softplus(xs: &mut [f64]) { for i in 0..xs.len() { xs[i] = ln_1p(exp(xs[i])); } }
+fn square(i: usize) -> (u16, bool) { (SQUARES[i], i > 1) }
+fn endless(n: u64) -> u64 { (endless(n + 1) ^ n) * 3 }
+fn ask(xs: &[u8]) -> f64 { tally(-3, xs, 0.5) + 1.0 }
+fn template<T>(x: T) -> T { x }
+#[test]
+fn not_exported() {}
+";
+
+const PROGRAM: &str = r#"
+#include "k.h"
+#include "k.h"
+#include <assert.h>
+double tally(int8_t small, const uint8_t *xs, size_t len, float scale) { return small + xs[len - 1] * scale; }
+int main(void) {
+    float xs[37], sum;
+    double ys[37] = {[36] = 800}, asked;
+    uint16_t squared;
+    uint64_t never;
+    bool large;
+    for (int i = 0; i < 37; i++) xs[i] = i;
+    assert(dot(xs, 37, xs, 37, &sum) == 0 && sum == 16206);
+    assert(SWATH_TRAP_KIND(dot(xs, 37, xs, 36, &sum)) == SWATH_OUT_OF_RANGE);
+    assert(softplus(ys, 37) == 0 && ys[0] > 0.693147 && ys[0] < 0.693148 && ys[36] > 799);
+    assert(square(3, &squared, &large) == 0 && squared == 9 && large);
+    assert(SWATH_TRAP_KIND(endless(0, &never)) == SWATH_STACK_EXHAUSTED);
+    assert(ask((const uint8_t *)"\1\50", 2, &asked) == 0 && asked == 18);
+}
+"#;
+
+/// Runs a compiler, which must have nothing to say. `false` if it is not installed.
+#[track_caller]
+fn compile(folder: &Folder, compiler: &str, line: &str) -> bool {
+    let mut command = Command::new(compiler);
+    command.current_dir(folder.path()).args(["-Wall", "-Wextra", "-Werror"]).args(line.split(' '));
+    execute(&mut command).inspect(|ran| assert!(ran.status == Some(0) && ran.err.is_empty(), "{}", ran.err)).is_some()
+}
+
+#[track_caller]
+fn link_and_run(folder: &Folder, program: &str) {
+    folder.write("main.c", program);
+    if compile(folder, "gcc", "-fPIE -pie -Wl,--fatal-warnings,-z,text main.c k.o -o main") {
+        let ran = execute(&mut Command::new(folder.path().join("main"))).unwrap();
+        assert_eq!(ran.status, Some(0), "{}", ran.err);
+    }
+}
+
+#[test]
+fn an_object_links_into_a_position_independent_executable_without_libm() {
+    let folder = Folder::new(LIBRARY);
+    for target in Target::all().filter(|target| target.check_executable().is_ok()) {
+        let exported = r#"{"functions":["dot","softplus","square","endless","ask"]}"#;
+        folder.check(&format!("build k.swath -o k.o --header k.h --target {target} --json"), exported);
+        link_and_run(&folder, PROGRAM);
+    }
+    let declaration = "int32_t dot(const float *xs, size_t xs_len, const float *ys, size_t ys_len, float *result);";
+    assert!(folder.read("k.h").contains(declaration));
+}
+
+#[test]
+fn bound_parameters_are_left_out() {
+    let folder = Folder::new("fn pick<T>(xs: &[T], op: fn(T, T) -> T, x: T) -> T { op(xs[1], x) } fn other() {}");
+    folder.check("build k.swath pick op=max --bind T=i16 --bind xs=[1,7] -o k.o --header k.h", "");
+    link_and_run(&folder, "#include \"k.h\"\nint main(void) { int16_t r; return pick(3, &r) || r != 7; }");
+    assert!(!folder.read("k.h").contains("other"));
+}
+
+#[test]
+fn the_header_is_valid_whatever_the_names_are() {
+    let folder = Folder::new(
+        "mod inner;
+        fn double(int: i32, new: &[u8], new_len: u8, result: f32, NULL: u8, size_t: u8, _: u8, _X: u8) -> i32 { 2 * int }
+        fn double_(xs: [f32; 2], p: (u8, u8), p_0: u8) {}",
+    );
+    folder.write("inner.swath", "fn class() -> u8 { 7 }");
+    folder.check("build k.swath -o k.o --header k.h", "");
+    compile(&folder, "g++", "-fsyntax-only -x c++ k.h");
+    let main = "int32_t r; uint8_t c; return double__(4, 0, 0, 0, 0, 0, 0, 0, 0, &r) || inner_class(&c) || r + c != 15;";
+    link_and_run(&folder, &format!("#include \"k.h\"\nint main(void) {{ {main} }}"));
+}
+
+#[test]
+fn a_failed_build_changes_no_file() {
+    let folder = Folder::new(LIBRARY);
+    folder.write("k.o", "old");
+    for (arguments, words) in [
+        ("-o k.o --header no/k.h", "cannot write no/k.h"),
+        ("-o k.o --header ./k.swath", "overwrite the source"),
+        ("-o k.o --header k.o", "overwrite the object"),
+        ("-o k.swath", "ends in .o"),
+        ("dot dot -o k.o", "two functions called `dot`"),
+        ("dot template -o k.o", "`T`"),
+        ("dot -o k.o --bind zs=[1]", "`zs`"),
+        ("-o k.o --target interp", "interpreter"),
+    ] {
+        folder.check_failure(&format!("build k.swath {arguments}"), 2, &[words]);
+    }
+    assert_eq!((folder.read("k.o").as_str(), folder.read("k.swath").as_str()), ("old", LIBRARY));
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+}
