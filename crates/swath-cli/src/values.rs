@@ -130,7 +130,12 @@ fn parse_list(list: &str, element: Element) -> Result<Array, String> {
 }
 
 /// Makes the elements of `zeros:N`, `iota:N` or `random:N`.
-fn generate<T: swath::Element + TryFrom<Value>>(elements: &mut Vec<T>, pattern: &str, count: u64, seed: u64) -> Result<(), String> {
+fn generate<T: swath::Element + TryFrom<Value>>(
+    elements: &mut Vec<T>,
+    pattern: &str,
+    count: u64,
+    seed: u64,
+) -> Result<(), String> {
     let scalar = T::SCALAR;
     let last = count.saturating_sub(1);
     let largest = Value::from_bits(scalar, u64::MAX).to_bits() >> u32::from(scalar.is_signed());

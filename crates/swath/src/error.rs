@@ -154,7 +154,9 @@ impl FromStr for Trap {
 
     fn from_str(text: &str) -> Result<Trap> {
         let all = Trap::IN_CODE.into_iter().chain([Trap::StepLimit]);
-        all.clone().find(|trap| trap.message() == text).ok_or_else(|| Error::unknown("trap", text, all.map(Trap::message)))
+        all.clone()
+            .find(|trap| trap.message() == text)
+            .ok_or_else(|| Error::unknown("trap", text, all.map(Trap::message)))
     }
 }
 

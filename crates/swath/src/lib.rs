@@ -68,3 +68,8 @@ pub use options::Options;
 pub use scalar::{Element, Scalar, Value};
 pub use signature::{Parameter, Signature, Type};
 pub use target::Target;
+
+/// Runs the manual's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

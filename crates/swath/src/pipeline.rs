@@ -2,7 +2,9 @@
 
 use crate::binding::{Kind, function_and_flags};
 use crate::runtime::{Executable, Hosts, Interpreted};
-use crate::{Error, Function, Kernel, Parameter, Result, Signature};
+use crate::{Error, Function, Kernel, Options, Parameter, Result, Scalar, Signature, Type};
+use std::{iter, sync::Arc};
+use swath_codegen::{Code, Linkage};
 use swath_ir::{Binding, FuncId, Module};
 use swath_lang::{Extern, Lowered, Request};
 
@@ -19,13 +21,51 @@ pub struct Entry {
 pub fn kernel(function: &Function) -> Result<Kernel> {
     function.options.target.check_executable()?;
     let entry = lower(function)?;
-    let hosts = hosts(function, &entry.externs)?;
-    Err(Error::unavailable("the compiler is not finished"))
+    let (hosts, signature) = (hosts(function, &entry.externs)?, entry.signature.clone());
+    let executable = if function.options.target.is_interpreter() {
+        Executable::Interpreted(Box::new(Interpreted::new(function, entry, hosts)))
+    } else {
+        let lowered = optimize(function, &entry)?;
+        load(function, generate(function, &entry, &lowered, Linkage::Jit)?)?
+    };
+    Ok(Kernel::new(function, signature, executable))
 }
 
 /// Finds every error that compiling would.
 pub fn check(function: &Function, entry: &Entry) -> Result<()> {
     Ok(())
+}
+
+pub fn object_code(function: &Function) -> Result<(Entry, Code)> {
+    let entry = lower(function)?;
+    let code = generate(function, &entry, &optimize(function, &entry)?, Linkage::Object)?;
+    Ok((entry, code))
+}
+
+pub fn optimize(function: &Function, entry: &Entry) -> Result<Module> {
+    Err(Error::unavailable("the optimizer is not wired in yet"))
+}
+
+pub fn generate(function: &Function, entry: &Entry, lowered: &Module, linkage: Linkage) -> Result<Code> {
+    let Options { target, stack_budget, .. } = function.options;
+    if target.is_interpreter() {
+        return Err(Error::usage("the interpreter has no machine code; choose another target"));
+    }
+    let mut signed_host_params = Vec::new();
+    for declared in &entry.externs {
+        let types = declared.parameters.iter().filter_map(Type::of);
+        let c_types = types.flat_map(|ty| iter::repeat_n(ty, 1 + usize::from(ty.is_slice())));
+        let signed = c_types.enumerate().filter(|(_, ty)| matches!(ty, Type::Scalar(Scalar::I8 | Scalar::I16)));
+        signed_host_params.extend(signed.map(|(place, _)| (entry.module[declared.function].name.clone(), place)));
+    }
+    let options = swath_codegen::Options { linkage, stack_budget: stack_budget as usize, signed_host_params };
+    swath_codegen::compile(lowered, &target.machine, &options).map_err(|error| function.module.diagnose(&error))
+}
+
+/// The host functions have been checked. The kernel keeps them alive through its module.
+pub fn load(function: &Function, code: Code) -> Result<Executable> {
+    let host = |name: &str| Arc::as_ptr(function.module.host(name).expect("code imports only the entry's externs"));
+    Executable::load(code, host, function.options.stack_budget as usize)
 }
 
 pub fn lower(function: &Function) -> Result<Entry> {
@@ -87,4 +127,3 @@ fn hosts(function: &Function, externs: &[Extern]) -> Result<Hosts> {
     };
     externs.iter().map(supplied).collect()
 }
-pub fn object_code(function: &Function) -> Result<(Entry, swath_codegen::Code)> { todo!() }

@@ -41,7 +41,8 @@ fn from_source(Prepared { files, options, bound }: &mut Prepared) -> swath::Resu
 }
 
 fn time_per_call(kernel: &Kernel, arguments: &mut [swath::Arg<'_>]) -> swath::Result<f64> {
-    let mut batch = |calls: u32| timed(|| (0..calls).try_for_each(|_| kernel.call::<Values>(&mut *arguments).map(drop)));
+    let mut batch =
+        |calls: u32| timed(|| (0..calls).try_for_each(|_| kernel.call::<Values>(&mut *arguments).map(drop)));
     let mut calls = 1;
     while batch(calls)? < BATCH.as_secs_f64() {
         calls *= 2;

@@ -29,7 +29,8 @@ pub fn run(run: &Run, out: &mut Output) -> Result<()> {
         // A parameter's name cannot clash with the key that a keyword gives.
         let clashes = has_result && mutated.iter().any(|(name, _)| *name == "result");
         let entries = has_result.then_some((if clashes { "return" } else { "result" }, result)).into_iter();
-        let entries = entries.chain(mutated).map(|(name, value)| fmt::from_fn(move |f| write!(f, "\"{name}\": {value}")));
+        let entries =
+            entries.chain(mutated).map(|(name, value)| fmt::from_fn(move |f| write!(f, "\"{name}\": {value}")));
         let entries: Vec<_> = entries.collect();
         out.line(fmt::from_fn(|f| sequence(f, "{", &entries, "}")));
         return Ok(());

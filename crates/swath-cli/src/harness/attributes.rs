@@ -60,7 +60,13 @@ pub fn bound(function: &Function, rule: &Rule, target: Target) -> Result<Functio
     Ok(call::bind(function, &rule.bind.1, &[], 0)?.function)
 }
 
-fn test(function: &Function, rule: &Rule, target: Target, trap: Option<Trap>, comments: &Comments) -> Result<(), String> {
+fn test(
+    function: &Function,
+    rule: &Rule,
+    target: Target,
+    trap: Option<Trap>,
+    comments: &Comments,
+) -> Result<(), String> {
     let kernel = bound(function, rule, target).and_then(|f| Ok(f.compile()?)).map_err(|error| error.to_string())?;
     if let Some(parameter) = kernel.signature().parameters().first() {
         return Err(format!("a test is called without arguments, but this one takes `{parameter}`"));
@@ -88,12 +94,15 @@ fn listing(function: &Function, rule: &Rule, target: Target, stage: &str) -> Res
 
 fn count(expectation: &Expectation, listing: &Listing) -> Result<(), String> {
     let matches = |line: &Line| {
-        line.is_item && (line.in_innermost_loop || !expectation.in_loop) && expectation.pattern.is_match(line.text.trim())
+        line.is_item
+            && (line.in_innermost_loop || !expectation.in_loop)
+            && expectation.pattern.is_match(line.text.trim())
     };
     let found = listing.lines().iter().filter(|line| matches(line)).count();
     if expectation.count.contains(&found) {
         return Ok(());
     }
-    let marked = listing.lines().iter().map(|line| format!("{} {}\n", if matches(line) { '>' } else { ' ' }, line.text));
+    let marked =
+        listing.lines().iter().map(|line| format!("{} {}\n", if matches(line) { '>' } else { ' ' }, line.text));
     Err(format!("expected {expectation}, found {found}\n{}", marked.collect::<String>()))
 }

@@ -49,7 +49,9 @@ impl Comments {
                         target = words.trim();
                         continue;
                     }
-                    _ => return Err(format!("{file}:{number}: `//~` takes `error:`, `warning:`, `trap:` or `target:`")),
+                    _ => {
+                        return Err(format!("{file}:{number}: `//~` takes `error:`, `warning:`, `trap:` or `target:`"));
+                    }
                 };
                 let (file, words) = (file.clone(), words.trim().to_owned());
                 expected.push(Comment { kind, file, line, words, met_by: RefCell::default() });

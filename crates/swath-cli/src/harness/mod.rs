@@ -94,7 +94,8 @@ pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for path in paths {
         let before = found.len();
-        let searched = if path.is_dir() { search(path, &mut found) } else { fs::metadata(path).map(|_| found.push(path.clone())) };
+        let searched =
+            if path.is_dir() { search(path, &mut found) } else { fs::metadata(path).map(|_| found.push(path.clone())) };
         searched.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         if found.len() == before {
             return Err(format!("there is no .swath file under {}", path.display()).into());

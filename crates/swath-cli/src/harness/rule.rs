@@ -95,7 +95,8 @@ impl Expectation {
         if count.is_empty() {
             return Err("`at_least` is more than `at_most`".into());
         }
-        let pattern = Regex::new(pattern).map_err(|error| format!("`{pattern}` is not a regular expression: {error}"))?;
+        let pattern =
+            Regex::new(pattern).map_err(|error| format!("`{pattern}` is not a regular expression: {error}"))?;
         Ok(Expectation { stage: stage.to_owned(), pattern, count, in_loop })
     }
 }

@@ -86,7 +86,8 @@ fn the_header_is_valid_whatever_the_names_are() {
     folder.write("inner.swath", "fn class() -> u8 { 7 }");
     folder.check("build k.swath -o k.o --header k.h", "");
     compile(&folder, "g++", "-fsyntax-only -x c++ k.h");
-    let main = "int32_t r; uint8_t c; return double__(4, 0, 0, 0, 0, 0, 0, 0, 0, &r) || inner_class(&c) || r + c != 15;";
+    let main =
+        "int32_t r; uint8_t c; return double__(4, 0, 0, 0, 0, 0, 0, 0, 0, &r) || inner_class(&c) || r + c != 15;";
     link_and_run(&folder, &format!("#include \"k.h\"\nint main(void) {{ {main} }}"));
 }
 

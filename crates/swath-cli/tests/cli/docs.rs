@@ -10,7 +10,8 @@ use std::fs;
 /// Each block of this language, with the name of its page.
 fn blocks(language: &str) -> Vec<(String, String)> {
     let manual = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = manual.chain([repository().join("README.md")]).filter(|path| path.extension().is_some_and(|e| e == "md"));
+    let pages =
+        manual.chain([repository().join("README.md")]).filter(|path| path.extension().is_some_and(|e| e == "md"));
     let fence = Regex::new(&format!("(?ms)^```{language}\n(.*?)^```")).unwrap();
     let mut found = Vec::new();
     for page in pages.filter(|page| page.exists()) {

@@ -53,7 +53,9 @@ fn a_failed_expectation_shows_function_target_rule_counts_and_listing() {
     passes(&format!("#[expect(asm, \"ret\", count = 0, in_loop)] #[expect(asm, \"padd\", in_loop)] {ADD}"));
     passes(&format!("#[expect(asm, \"xs\\\\[i\\\\]\", count = 0)] {ADD}"));
     passes("#[inline(never)] fn g() -> i32 { g() + 1 } #[expect(ir, \"call\", at_least = 1)] fn f() -> i32 { g() }");
-    passes("#[expect(asm, \"shl|lea\", bind = \"T=u32 k=8\", target = \"avx2,-bmi2\")] fn f<T>(x: T, k: T) -> T { x * k }");
+    passes(
+        "#[expect(asm, \"shl|lea\", bind = \"T=u32 k=8\", target = \"avx2,-bmi2\")] fn f<T>(x: T, k: T) -> T { x * k }",
+    );
 }
 
 #[test]
@@ -91,7 +93,10 @@ fn substitutes_are_compared_with_their_originals() {
     };
     let (bits, float) = ("(x: u64) -> u64", "(x: f32) -> f32");
     passes(&pair(bits, "x & (x - 1)", "when = \"bmi1\"", "x86::blsr(x)"));
-    fails(&pair(bits, "x & (x - 1)", "when = \"bmi1\"", "x86::blsi(x)"), &["substitute `h` for `g`", "x=1", "original:   0"]);
+    fails(
+        &pair(bits, "x & (x - 1)", "when = \"bmi1\"", "x86::blsi(x)"),
+        &["substitute `h` for `g`", "x=1", "original:   0"],
+    );
     fails(&pair(bits, "x", "when = \"avx512f\"", "if x == 1 << 63 { 0 } else { x }"), &["x=9223372036854775808"]);
     fails(&pair(bits, "x", "when = \"avx2,!bmi1\"", "x * x / x"), &["avx2,-bmi1", "division by zero"]);
     passes(&pair(float, "x / 3.0", "when = \"avx\", tolerance = 1", "x * (1.0 / 3.0)"));

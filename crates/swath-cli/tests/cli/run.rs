@@ -33,7 +33,8 @@ fn scalars_are_exact_in_and_out() {
         ("f32", "inf", "\"inf\""),
         ("f64", "-inf", "\"-inf\""),
     ] {
-        folder.check(&format!("run k.swath same --bind T={ty} x={given} --json"), &format!("{{\"result\": {printed}}}"));
+        folder
+            .check(&format!("run k.swath same --bind T={ty} x={given} --json"), &format!("{{\"result\": {printed}}}"));
         folder.check(&format!("run k.swath same T={ty} --bind x={given}"), printed.trim_matches('"'));
     }
 }
@@ -159,7 +160,8 @@ fn an_error_anywhere_in_the_file_stops_a_run() {
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
     let folder = Folder::new(KERNELS);
     let run = |stdout: Stdio| {
-        execute(swath_in(folder.path()).args("run k.swath keep T=u8 xs=zeros:100000".split(' ')).stdout(stdout)).unwrap()
+        execute(swath_in(folder.path()).args("run k.swath keep T=u8 xs=zeros:100000".split(' ')).stdout(stdout))
+            .unwrap()
     };
     let closed = run(std::io::pipe().unwrap().1.into());
     assert_eq!((closed.status, closed.err.as_str()), (Some(0), ""));

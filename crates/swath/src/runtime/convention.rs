@@ -38,7 +38,8 @@ impl Layout {
         // SAFETY: by this function's contract. The stack is aligned on entry to an `asm!` block, stays so by padding an
         // odd number of words, and is restored from r12, which the callee preserves.
         unsafe {
-            let (general, float) = (|k: usize| words.add(k).read(), |k: usize| f64::from_bits(words.add(GENERAL + k).read()));
+            let (general, float) =
+                (|k: usize| words.add(k).read(), |k: usize| f64::from_bits(words.add(GENERAL + k).read()));
             std::arch::asm!(
                 "mov r12, rsp",
                 "test r11, r11",

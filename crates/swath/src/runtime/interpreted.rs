@@ -50,11 +50,12 @@ impl Interpreted {
             stack: options.stack_budget.into(),
             host: Some(&mut host),
         };
-        let results = swath_ir::interpret(&self.module, self.entry, arguments, settings).map_err(|stop| match stop {
-            Stop::Trap(kind, pos) => Fault::Trap(Trap::of(kind), pos),
-            Stop::OutOfFuel(pos) => Fault::Trap(Trap::StepLimit, pos),
-            Stop::Invalid(error) => Fault::Other(self.function.module.diagnose(&error)),
-        })?;
+        let results =
+            swath_ir::interpret(&self.module, self.entry, arguments, settings).map_err(|stop| match stop {
+                Stop::Trap(kind, pos) => Fault::Trap(Trap::of(kind), pos),
+                Stop::OutOfFuel(pos) => Fault::Trap(Trap::StepLimit, pos),
+                Stop::Invalid(error) => Fault::Other(self.function.module.diagnose(&error)),
+            })?;
         words[layout.results.clone()].iter_mut().zip(results).for_each(|(word, lanes)| *word = lanes[0]);
         Ok(())
     }

@@ -76,7 +76,8 @@ fn the_interpreter_refuses_what_the_compiler_refuses() {
 
 #[test]
 fn the_host_adds_substitutes() {
-    let original = Module::parse("fn g() -> i32 { 1 } fn h() -> i32 { 2 } fn wide() -> i64 { 3 } fn f() -> i32 { g() }");
+    let original =
+        Module::parse("fn g() -> i32 { 1 } fn h() -> i32 { 2 } fn wide() -> i64 { 3 } fn f() -> i32 { g() }");
     let (original, mut module) = (original.clone().unwrap(), original.unwrap());
     assert!(module.substitute("g", "wide", "").unwrap_err().to_string().contains("signature"));
     assert!(module.substitute("g", "h", "avx3").unwrap_err().to_string().contains("unknown feature `avx3`"));

@@ -44,7 +44,8 @@ fn every_part_of_the_key_counts() {
 fn the_least_recently_used_go_first_and_are_freed() {
     let (cache, alive) = (Cache::new(64 << 10), Arc::new(()));
     let with_host = |number: i32| {
-        let (mut module, alive) = (Module::parse("extern fn g() -> i32; fn f() -> i32 { g() }").unwrap(), alive.clone());
+        let (mut module, alive) =
+            (Module::parse("extern fn g() -> i32; fn f() -> i32 { g() }").unwrap(), alive.clone());
         module.define("g", move || number * i32::from(Arc::strong_count(&alive) > 0)).unwrap();
         module.function("f").unwrap()
     };

@@ -113,7 +113,8 @@ fn bytes_are_a_slice_only_if_they_are_valid() {
 fn a_trap_has_its_kind_and_place_and_the_kernel_goes_on_working() {
     let source = "fn f(xs: &[i32], i: usize, d: i32) -> i32 {\n assert!(d >= 0);\n let x = xs[i];\n x / d\n}";
     for kernel in kernels(&function(source)) {
-        let cases = [(0usize, -1, Trap::AssertionFailed, 2), (1, 1, Trap::OutOfRange, 3), (0, 0, Trap::DivisionByZero, 4)];
+        let cases =
+            [(0usize, -1, Trap::AssertionFailed, 2), (1, 1, Trap::OutOfRange, 3), (0, 0, Trap::DivisionByZero, 4)];
         for (i, d, trap, line) in cases {
             let error = kernel.call::<i32>((&[6], i, d)).unwrap_err();
             assert_eq!((error.kind(), error.location().unwrap().line), (ErrorKind::Trap(trap), line), "{kernel:?}");

@@ -62,14 +62,19 @@ fn fold_agrees_with_numpy() {
     let mut page = Guarded::new();
     for group in groups {
         let (scalar, operator): (Scalar, _) = (group[0][0].parse().unwrap(), group[0][1]);
-        let compiled: Vec<Kernel> = kernels(&fold.clone().bind("T", scalar).unwrap().bind("op", operator).unwrap()).collect();
+        let compiled: Vec<Kernel> =
+            kernels(&fold.clone().bind("T", scalar).unwrap().bind("op", operator).unwrap()).collect();
         for [_, _, hex, result, error] in group {
-            let bytes: Vec<u8> = (0..hex.len()).step_by(2).map(|k| u8::from_str_radix(&hex[k..k + 2], 16).unwrap()).collect();
+            let bytes: Vec<u8> =
+                (0..hex.len()).step_by(2).map(|k| u8::from_str_radix(&hex[k..k + 2], 16).unwrap()).collect();
             let wanted = Value::from_bits(scalar, result.parse().unwrap());
             for (xs, kernel) in page.place(&bytes).into_iter().flat_map(|xs| compiled.iter().map(move |k| (xs, k))) {
                 let found = kernel.call::<Values>(&mut [Arg::from_bytes(scalar, xs).unwrap()][..]).unwrap()[0];
                 let length = xs.len() / scalar.bytes();
-                assert!(agrees(found, wanted, error.parse().unwrap()), "{operator} of {length}: {found}, not {wanted}; {kernel:?}");
+                assert!(
+                    agrees(found, wanted, error.parse().unwrap()),
+                    "{operator} of {length}: {found}, not {wanted}; {kernel:?}"
+                );
             }
         }
     }

@@ -91,7 +91,8 @@ fn a_host_function_may_compile_and_call_kernels() {
 
 #[test]
 fn a_host_function_can_be_a_function_value_or_a_substitute() {
-    let source = "extern fn g(x: i32) -> i32; fn same(x: i32) -> i32 { x } fn f(op: fn(i32) -> i32) -> i32 { op(same(1)) }";
+    let source =
+        "extern fn g(x: i32) -> i32; fn same(x: i32) -> i32 { x } fn f(op: fn(i32) -> i32) -> i32 { op(same(1)) }";
     let mut module = Module::parse(source).unwrap();
     module.define("g", |x: i32| 10 * x).unwrap();
     module.substitute("same", "g", "").unwrap();

@@ -12,7 +12,8 @@ const DEPTH: &str = "fn f(n: u64) -> u64 { if n == 0 { 0 } else { (f(n - 1) ^ n)
 #[test]
 fn deep_programs_compile() {
     on_a_small_stack(|| {
-        let nested = format!("fn f(x: i32) -> i32 {{ {}x + 1{} }}", "if x > 0 { ".repeat(100), " } else { 0 }".repeat(100));
+        let nested =
+            format!("fn f(x: i32) -> i32 {{ {}x + 1{} }}", "if x > 0 { ".repeat(100), " } else { 0 }".repeat(100));
         let chain: String = (1..100).map(|k| format!("fn g{k}(x: i32) -> i32 {{ g{}(x) }}\n", k - 1)).collect();
         let chain = format!("fn g0(x: i32) -> i32 {{ x + 1 }}\n{chain}fn f(x: i32) -> i32 {{ g99(x) }}");
         for source in [nested, chain] {

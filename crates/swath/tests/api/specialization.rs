@@ -22,7 +22,8 @@ const OPERATORS: [Operator; 10] = [
 
 /// A loop of `STATEMENTS` statements, in which `apply` sets `a` from `a` and `b`.
 fn body(apply: &str) -> String {
-    let pairs: String = (0..STATEMENTS / 2).map(|k| format!("let b = x ^ (a << {}); let a = {apply};\n", 1 + k % 7)).collect();
+    let pairs: String =
+        (0..STATEMENTS / 2).map(|k| format!("let b = x ^ (a << {}); let a = {apply};\n", 1 + k % 7)).collect();
     format!("{{ for i in 0..xs.len() {{ let x = xs[i]; let a = x; {pairs} out[i] = a; }} }}")
 }
 
