@@ -1,0 +1,113 @@
+//! Each contender's code for a case, and the check of its answers.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::cases::{Bound, Case, Group};
+use crate::cranelift;
+use crate::toolchain::{self, FAST_MATH, OPTIMIZED, Toolchain};
+use crate::workload::{Answer, Entry, Workload};
+
+/// Lengths on both sides of the usual vector widths and unrolled steps.
+const CHECKED_SIZES: [usize; 9] = [0, 1, 7, 8, 31, 33, 64, 100, 257];
+
+/// Those that Swath is compared with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Peer {
+    Clang,
+    Hand,
+    Cranelift,
+    Rustc,
+}
+
+impl Peer {
+    pub fn of(group: Group) -> &'static [Peer] {
+        match group {
+            Group::Suite => &[Peer::Clang, Peer::Hand, Peer::Cranelift],
+            Group::Applications => &[Peer::Clang],
+            Group::Chess => &[Peer::Rustc],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Peer::Clang => "clang",
+            Peer::Hand => "hand",
+            Peer::Cranelift => "Cranelift",
+            Peer::Rustc => "rustc",
+        }
+    }
+
+    /// Its version of the case, if it has one.
+    pub fn entry(self, tools: &Toolchain, case: &Case) -> Result<Option<Entry>> {
+        let address = match self {
+            Peer::Clang => tools.c_library("peers/kernels.c", clang_flags(case))?.address(case.name)?,
+            Peer::Hand => tools.c_library("peers/hand_avx2.c", OPTIMIZED)?.address(case.name)?,
+            Peer::Rustc => tools.rust_library("peers/chess.rs")?.address(case.function)?,
+            Peer::Cranelift => match cranelift::recipe(case.name) {
+                Some(recipe) => cranelift::Compiler::new()?.compile(recipe)?,
+                None => return Ok(None),
+            },
+        };
+        // SAFETY: it is the case's twin, and neither libraries nor Cranelift's code are ever unloaded.
+        Ok(Some(unsafe { Entry::new(address) }))
+    }
+}
+
+pub fn clang_flags(case: &Case) -> &'static [&'static str] {
+    if case.has_flags() { FAST_MATH } else { OPTIMIZED }
+}
+
+/// The case's function in `source`, bound and ready to compile.
+pub fn swath_function(case: &Case, source: &str) -> Result<swath::Function> {
+    let function = swath::Module::parse(source)?.function(case.function)?;
+    Ok(match case.binding {
+        None => function,
+        Some(Bound::Integer(name, value)) => function.bind(name, value)?,
+        Some(Bound::Floats(name, values)) => function.bind(name, values)?,
+    })
+}
+
+/// The code of this process's JIT, or of another `swath` command.
+pub fn swath_entry(tools: &Toolchain, case: &Case, command: Option<&Path>) -> Result<Entry> {
+    let address = match command {
+        Some(command) => {
+            let mut command = Command::new(command);
+            command.arg("build").arg(toolchain::locate(case.group.file())).arg(case.function);
+            command.args(case.binding.map(|bound| match bound {
+                Bound::Integer(name, value) => format!("--bind={name}={value}"),
+                Bound::Floats(name, values) => format!("--bind={name}={values:?}"),
+            }));
+            tools.swath_library(&mut command)?.address(case.function)?
+        }
+        None => {
+            let kernel = swath_function(case, &toolchain::read(case.group.file())?)?.compile()?;
+            Box::leak(Box::new(kernel)).as_ptr().context("Swath has no JIT on this machine")?
+        }
+    };
+    // SAFETY: it is the case's own kernel, and is never freed.
+    Ok(unsafe { Entry::new(address) })
+}
+
+/// Compares the answers of `entry` with those of unoptimized C, or for chess of Rust, at `sizes` and at small ones.
+pub fn check(tools: &Toolchain, case: &Case, entry: Entry, sizes: &[usize]) -> Result<()> {
+    let (reference, more_sizes) = match case.group {
+        Group::Chess => (tools.rust_library("peers/chess.rs")?.address(case.function)?, &[][..]),
+        _ => {
+            (tools.c_library("peers/kernels.c", &["-O0", "-ffp-contract=off"])?.address(case.name)?, &CHECKED_SIZES[..])
+        }
+    };
+    // SAFETY: it is the case's twin, and libraries are never unloaded.
+    let reference = unsafe { Entry::new(reference) };
+    for &size in more_sizes.iter().chain(sizes) {
+        let mut workload = Workload::new(case, size);
+        let references = workload.answers(reference)?;
+        let answers = workload.answers(entry);
+        answers
+            .and_then(|answers| Answer::compare(&answers, &references, case.agreement))
+            .with_context(|| format!("wrong answer for {size} elements"))?;
+    }
+    Ok(())
+}

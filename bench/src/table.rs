@@ -1,0 +1,54 @@
+//! Tables of figures, as aligned text or as Markdown.
+
+pub struct Table {
+    caption: String,
+    /// Each begins with its heading. The first names the rows.
+    columns: Vec<Vec<String>>,
+}
+
+impl Table {
+    /// `names` is the first column, from its heading down.
+    pub fn new<'a>(caption: impl Into<String>, names: impl IntoIterator<Item = &'a str>) -> Table {
+        Table { caption: caption.into(), columns: vec![names.into_iter().map(String::from).collect()] }
+    }
+
+    pub fn add_row(&mut self, name: &str) {
+        self.columns[0].push(name.into());
+    }
+
+    /// Adds a column, unless it has no figure.
+    pub fn add_column(&mut self, heading: impl Into<String>, cells: impl Iterator<Item = Option<String>>) {
+        let mut column: Vec<String> =
+            [heading.into()].into_iter().chain(cells.map(Option::unwrap_or_default)).collect();
+        column.resize(self.columns[0].len(), String::new());
+        if column[1..].iter().any(|cell| !cell.is_empty()) {
+            self.columns.push(column);
+        }
+    }
+
+    pub fn render(&self, markdown: bool) -> String {
+        let width = |column: &Vec<String>| column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0).max(3);
+        let widths: Vec<usize> = self.columns.iter().map(width).collect();
+        let line = |cell: &dyn Fn(usize, usize) -> String| {
+            let cells: Vec<String> = widths.iter().enumerate().map(|(column, &width)| cell(column, width)).collect();
+            if markdown { format!("| {} |\n", cells.join(" | ")) } else { format!("{}\n", cells.join("  ").trim_end()) }
+        };
+        let mut text = format!("{}\n\n", self.caption);
+        for row in 0..self.columns[0].len() {
+            text += &line(&|column, width| match &self.columns[column][row] {
+                cell if column == 0 => format!("{cell:<width$}"),
+                cell => format!("{cell:>width$}"),
+            });
+            if row == 0 {
+                text += &line(&|column, width| format!("{:->width$}", if markdown && column > 0 { ":" } else { "" }));
+            }
+        }
+        text
+    }
+}
+
+/// Three significant digits, or the whole number.
+pub fn figure(value: f64) -> String {
+    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 4.0) as usize;
+    format!("{value:.decimals$}")
+}

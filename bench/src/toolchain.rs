@@ -1,0 +1,145 @@
+//! Finds the other compilers, and builds the contents of `peers/` with them.
+
+use std::ffi::c_void;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+
+const INSTALL: &str = "on Debian or Ubuntu: apt-get install clang-22 llvm-22-dev";
+pub const OPTIMIZED: &[&str] = &["-O3", "-march=native"];
+pub const FAST_MATH: &[&str] = &["-O3", "-march=native", "-ffast-math", "-fveclib=libmvec"];
+
+pub struct Toolchain {
+    clang: String,
+    clang_version: String,
+    cpu: String,
+    /// Where built files are kept, each under a hash of all that went into it.
+    cache: PathBuf,
+}
+
+/// A shared library, which stays loaded until the process ends.
+#[derive(Clone, Copy)]
+pub struct Library(&'static libloading::Library);
+
+/// A file of the benchmark's folder.
+pub fn locate(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(file)
+}
+
+pub fn read(file: &str) -> Result<String> {
+    fs::read_to_string(locate(file)).with_context(|| format!("cannot read {}", locate(file).display()))
+}
+
+impl Toolchain {
+    pub fn find() -> Result<Toolchain> {
+        let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+        ensure!(has_avx2, "the benchmark needs a CPU with AVX2 and FMA");
+        let (clang, clang_version) = find_tool("CLANG", &["clang-22", "clang"], INSTALL)?;
+        let cpus = fs::read_to_string("/proc/cpuinfo").context("the benchmark needs Linux")?;
+        let cpu = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+        let cache = env::current_exe()?.with_file_name("peers");
+        fs::create_dir_all(&cache)?;
+        Ok(Toolchain { clang, clang_version, cpu: cpu.map_or("an unknown CPU", |(_, name)| name).into(), cache })
+    }
+
+    pub fn describe(&self) -> String {
+        let (target, cranelift) = (swath::Target::native(), cranelift_codegen::VERSION);
+        format!("{}; Swath for `{target}`; {}; Cranelift {cranelift}.", self.cpu, self.clang_version)
+    }
+
+    /// Compiles and links apart: linking with `-ffast-math` could turn on flush-to-zero for every contender.
+    pub fn c_library(&self, file: &str, flags: &[&str]) -> Result<Library> {
+        let object = self.build(self.clang().args(flags).args(["-fPIC", "-c"]), &locate(file))?;
+        self.link(&object, &["-lmvec", "-lm"])
+    }
+
+    /// The unoptimized IR of one function of `kernels.c`.
+    pub fn bitcode(&self, function: &str, flags: &[&str]) -> Result<Vec<u8>> {
+        let mut command = self.clang();
+        command.args(flags).args(["-w", "-fPIC", "-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]);
+        Ok(fs::read(self.build(command.arg(format!("-DONLY={function}")), &locate("peers/kernels.c"))?)?)
+    }
+
+    pub fn orc_library(&self) -> Result<Library> {
+        let (llvm_config, _) = find_tool("LLVM_CONFIG", &["llvm-config-22", "llvm-config"], INSTALL)?;
+        let ask = |question| output(Command::new(&llvm_config).arg(question));
+        let (headers, libraries, llvm) = (ask("--includedir")?, ask("--libdir")?, ask("--libs")?);
+        ensure!(Path::new(&headers).join("llvm-c/LLJIT.h").exists(), "LLVM's headers are missing; {INSTALL}");
+        let object = self.build(self.clang().args(["-O2", "-fPIC", "-c", "-I", &headers]), &locate("peers/orc.c"))?;
+        let search = ["-L", &libraries, "-Xlinker", "-rpath", "-Xlinker", &libraries];
+        self.link(&object, &search.into_iter().chain(llvm.split_whitespace()).collect::<Vec<_>>())
+    }
+
+    pub fn rust_library(&self, file: &str) -> Result<Library> {
+        let (rustc, version) = find_tool("RUSTC", &["rustc"], "see https://rustup.rs")?;
+        let mut command = Command::new(rustc);
+        command.args(["--edition=2024", "--crate-type=cdylib", "-Copt-level=3", "-Ctarget-cpu=native"]);
+        // The version is part of the command only so that it reaches the cache's key.
+        Library::open(&self.build(command.arg(format!("-Cmetadata={version}")), &locate(file))?)
+    }
+
+    /// Runs `swath build`, whose output is never cached.
+    pub fn swath_library(&self, command: &mut Command) -> Result<Library> {
+        let object = self.cache.join(format!("swath-{}.o", std::process::id()));
+        output(command.arg("-o").arg(&object))?;
+        let library = self.link(&object, &[]);
+        fs::remove_file(object)?;
+        library
+    }
+
+    fn clang(&self) -> Command {
+        Command::new(&self.clang)
+    }
+
+    fn link(&self, object: &Path, flags: &[&str]) -> Result<Library> {
+        Library::open(&self.build(self.clang().args(["-shared", "-Wl,--no-as-needed"]).args(flags), object)?)
+    }
+
+    /// Runs `COMMAND INPUT -o OUTPUT`, unless an earlier run has left that output.
+    fn build(&self, command: &mut Command, input: &Path) -> Result<PathBuf> {
+        let mut key = DefaultHasher::new();
+        let source = fs::read(input).with_context(|| format!("cannot read {}", input.display()))?;
+        (format!("{command:?}"), source, read("peers/convention.h")?, &self.clang_version, &self.cpu).hash(&mut key);
+        let built = self.cache.join(format!("{:016x}", key.finish()));
+        if !built.exists() {
+            let unfinished = built.with_extension(std::process::id().to_string());
+            output(command.arg(input).arg("-o").arg(&unfinished))?;
+            fs::rename(unfinished, &built)?;
+        }
+        Ok(built)
+    }
+}
+
+impl Library {
+    fn open(path: &Path) -> Result<Library> {
+        // SAFETY: the library was built from this repository, and its initializers only fill tables.
+        let library = unsafe { libloading::Library::new(path) }?;
+        Ok(Library(Box::leak(Box::new(library))))
+    }
+
+    pub fn address(self, symbol: &str) -> Result<*const c_void> {
+        // SAFETY: any symbol has an address.
+        Ok(*unsafe { self.0.get::<*const c_void>(symbol.as_bytes()) }?)
+    }
+}
+
+/// The command that `variable` names, or else the first of `names` that runs, and its version.
+fn find_tool(variable: &str, names: &[&str], remedy: &str) -> Result<(String, String)> {
+    let chosen = env::var(variable).ok();
+    let candidates = chosen.as_deref().map_or(names.to_vec(), |chosen| vec![chosen]);
+    for name in &candidates {
+        if let Ok(version) = output(Command::new(name).arg("--version")) {
+            return Ok((name.to_string(), version.split(['\n', '(']).next().unwrap_or_default().trim().into()));
+        }
+    }
+    bail!("cannot run `{}`: install it ({remedy}), or set {variable} to its path", candidates.join("` or `"))
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {:?}", command.get_program()))?;
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr).trim_end());
+    Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+}
