@@ -245,27 +245,16 @@ fn is_nonempty(function: &Function, construct: Value) -> bool {
 fn stride(function: &Function, construct: Value) -> Stride {
     let [start, end, step] = [0, 1, 2].map(|index| function.arg(construct, index));
     let Some(step) = function.constant(step) else { return Stride::Any };
-    let room = function.ty(end).elem().ones() - upper_bound(function, end);
+    let room = || function.ty(end).elem().ones() - function.range(end).max();
     let lands_on_end = || match function.matches(end, Op::Add) {
         Some([base, length] | [length, base]) if base == start => is_multiple(function, length, step),
         _ => is_multiple(function, start, step) && is_multiple(function, end, step),
     };
     match step.is_power_of_two() {
-        _ if step.saturating_sub(1) <= room => Stride::Safe,
+        _ if step <= 1 || step - 1 <= room() => Stride::Safe,
         true if lands_on_end() => Stride::Safe,
         true => Stride::Exact(step),
         false => Stride::Any,
-    }
-}
-
-fn upper_bound(function: &Function, value: Value) -> u64 {
-    let (args, most) = (function.args(value), function.ty(value).elem().ones());
-    match (function.op(value), args.get(1).and_then(|&second| function.constant(second))) {
-        (Op::Const, _) => function[value].imm,
-        (Op::ExtendU, _) => function.ty(args[0]).elem().ones(),
-        (Op::And | Op::MinU, Some(bound)) => bound,
-        (Op::ShrU, Some(count)) => most >> (count % u64::from(function.ty(value).lane_bits())),
-        _ => most,
     }
 }
 

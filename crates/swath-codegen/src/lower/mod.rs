@@ -11,9 +11,10 @@ mod switch;
 
 use crate::Trap;
 use crate::link::Unit;
-use crate::machine::{Body, Cond, Home, Instruction, Kind, Reg};
+use crate::machine::{Body, Class, Cond, Home, Instruction, Kind, Reg};
 use blocks::{Label, Step};
 use facts::Fact;
+use rustc_hash::FxHashMap;
 use swath_ir::{Error, FuncId, Function, Op, Pos, TableId, TrapKind, Type, Value};
 use swath_target::Target;
 
@@ -94,11 +95,15 @@ pub struct Scratch<I> {
     /// The steps so far, last first, except for those that are being emitted.
     steps: Vec<(Step<I>, Pos)>,
     labels: Vec<Label>,
+    /// Equal constants share a register, whatever their types. These are by size, and by class.
+    vectors: FxHashMap<(u8, [u8; 64]), Reg>,
+    integers: FxHashMap<(u8, u64), Reg>,
 }
 
 impl<I> Default for Scratch<I> {
     fn default() -> Self {
-        Scratch { facts: Vec::new(), steps: Vec::new(), labels: Vec::new() }
+        let (vectors, integers) = Default::default();
+        Scratch { facts: Vec::new(), steps: Vec::new(), labels: Vec::new(), vectors, integers }
     }
 }
 
@@ -116,6 +121,8 @@ pub fn lower<M: Machine>(
     body.homes.resize(Reg::PHYSICAL_COUNT, Home::None);
     scratch.steps.clear();
     scratch.labels.clear();
+    scratch.vectors.clear();
+    scratch.integers.clear();
     facts::gather(function, &mut scratch.facts);
 
     let mut hidden = |is_needed| if is_needed { body.add_reg(Kind::GENERAL, Home::None) } else { Reg::NONE };
@@ -165,9 +172,10 @@ impl<M: Machine> Lowering<'_, '_, M> {
         let (function, inst) = (self.function, &self.function[value]);
         let (kind, elem) = (M::kind(inst.ty), inst.ty.elem());
         let lanes = || (0..inst.ty.lanes() as usize).filter_map(|k| function.constant_lane(value, k));
-        let home = match inst.op {
-            Op::Const | Op::Lanes if kind.class != crate::machine::Class::Vector => {
-                Home::Integer(lanes().rev().fold(0, |bits, lane| bits << 1 | lane))
+        let reg = match inst.op {
+            // In a mask register each lane is a bit.
+            Op::Const | Op::Lanes if kind.class != Class::Vector => {
+                self.constant_bits(kind, lanes().rev().fold(0, |bits, lane| bits << 1 | lane))
             }
             Op::Const | Op::Lanes => {
                 let (mut bytes, size) = ([0; 64], elem.bytes() as usize);
@@ -175,15 +183,20 @@ impl<M: Machine> Lowering<'_, '_, M> {
                 for (place, lane) in bytes.chunks_exact_mut(size).zip(lanes().take(count)) {
                     place.copy_from_slice(&lane.to_le_bytes()[..size]);
                 }
-                self.vector_home(&bytes[..(size * count).min(64)])
+                self.repeated(kind, &bytes[..(size * count).min(64)])
             }
-            Op::Address => Home::DataAddress(self.unit.data.table(self.unit.module, TableId(inst.imm as u32))),
-            Op::Alloca => Home::FrameAddress(self.reserve_array(inst.imm.saturating_mul(elem.bytes().into()))),
-            _ => Home::None,
+            Op::Address => {
+                let offset = self.unit.data.table(self.unit.module, TableId(inst.imm as u32));
+                self.body.add_reg(kind, Home::DataAddress(offset))
+            }
+            Op::Alloca => {
+                let offset = self.reserve_array(inst.imm.saturating_mul(elem.bytes().into()));
+                self.body.add_reg(kind, Home::FrameAddress(offset))
+            }
+            _ => self.temporary(kind),
         };
-        let reg = self.body.add_reg(kind, home);
         let fact = &mut self.scratch.facts[value.index()];
-        (fact.reg, fact.is_wanted) = (reg, home == Home::None);
+        (fact.reg, fact.is_wanted) = (reg, self.body.homes[reg.index()] == Home::None);
     }
 
     /// The offset of a new array in the frame. It is meaningless once the frame is past its limit.
@@ -196,26 +209,32 @@ impl<M: Machine> Lowering<'_, '_, M> {
         offset.min(crate::MAX_FRAME_BYTES) as u32
     }
 
-    fn vector_home(&mut self, pattern: &[u8]) -> Home {
+    /// A constant vector register of as many bytes, which must be a power of two.
+    pub fn vector_constant(&mut self, bytes: &[u8]) -> Reg {
+        self.repeated(Kind::vector(bytes.len().max(8) as u32), bytes)
+    }
+
+    fn repeated(&mut self, kind: Kind, pattern: &[u8]) -> Reg {
         let (mut bytes, mut filled) = ([0; 64], pattern.len());
         bytes[..filled].copy_from_slice(pattern);
         while filled < bytes.len() {
             bytes.copy_within(..filled, filled);
             filled *= 2;
         }
-        self.body.vectors.push(bytes);
-        Home::Vector(self.body.vectors.len() as u32 - 1)
-    }
-
-    /// A constant vector register of as many bytes, which must be a power of two.
-    pub fn vector_constant(&mut self, bytes: &[u8]) -> Reg {
-        let home = self.vector_home(bytes);
-        self.body.add_reg(Kind::vector(bytes.len().max(8) as u32), home)
+        *self.scratch.vectors.entry((kind.bytes, bytes)).or_insert_with(|| {
+            self.body.vectors.push(bytes);
+            self.body.add_reg(kind, Home::Vector(self.body.vectors.len() as u32 - 1))
+        })
     }
 
     /// A constant general register.
     pub fn integer(&mut self, bits: u64) -> Reg {
-        self.body.add_reg(Kind::GENERAL, Home::Integer(bits))
+        self.constant_bits(Kind::GENERAL, bits)
+    }
+
+    fn constant_bits(&mut self, kind: Kind, bits: u64) -> Reg {
+        let known = self.scratch.integers.entry((kind.class as u8, bits));
+        *known.or_insert_with(|| self.body.add_reg(kind, Home::Integer(bits)))
     }
 
     pub fn temporary(&mut self, kind: Kind) -> Reg {

@@ -118,7 +118,7 @@ impl Emitter<'_, '_> {
                 block.pos
             });
             while let Some(&found) = moves.next_if(|found| found.point == point) {
-                self.flags = self.flags.filter(|_| !found.to.is_physical());
+                self.flags = self.flags.filter(|set| !found.to.is_physical() && matches!(set.rm, Rm::Reg(_)));
                 self.transfer(found, || next_flag_test(&insts[index..], block.exit).is_some());
             }
             if let Some(inst) = insts.get(index) {

@@ -174,3 +174,6 @@ fn operand_bytes(out: &mut Vec<u8>, fields: &Fields, displacement_scale: i32) ->
     }
     None
 }
+
+#[cfg(test)]
+mod tests;

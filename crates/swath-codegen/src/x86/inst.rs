@@ -286,8 +286,7 @@ impl Plain {
             }
         }
         visit(&mut self.mask, if is_indexed { Role::EarlyDef } else { Role::Use }, allowed);
-        let is_early = is_indexed || self.opcode.early_result;
-        visit(&mut self.result, if is_early { Role::EarlyDef } else { Role::Def }, result_allowed);
+        visit(&mut self.result, if is_indexed { Role::EarlyDef } else { Role::Def }, result_allowed);
     }
 }
 

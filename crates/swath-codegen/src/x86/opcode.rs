@@ -76,8 +76,6 @@ pub struct Opcode {
     pub commutes: bool,
     /// Whether the opcode is one less for 8-bit operands.
     pub has_byte_form: bool,
-    /// Whether the result must be in a register that no input is in.
-    pub early_result: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,7 +156,6 @@ const fn parse(form: Form, scheme: Scheme, spelling: &str) -> Opcode {
         broadcast: 0,
         commutes: false,
         has_byte_form: false,
-        early_result: false,
     }
 }
 
@@ -178,22 +175,12 @@ impl Opcode {
         Opcode { broadcast: 4, ..self }
     }
 
-    /// Works on 64-bit elements, which EVEX can broadcast, and marks with `W`.
-    pub const fn qwords(self) -> Opcode {
-        Opcode { broadcast: 8, evex_w: true, ..self }
-    }
-
     pub const fn no_evex(self) -> Opcode {
         Opcode { scheme: Scheme::NoEvex, ..self }
     }
 
     pub const fn evex_only(self) -> Opcode {
         Opcode { scheme: Scheme::EvexOnly, ..self }
-    }
-
-    /// Its memory operand is a half, a quarter or an eighth of its size.
-    pub const fn part(self, divisor: u8) -> Opcode {
-        Opcode { access: Access::Part(divisor), ..self }
     }
 
     /// Its memory operand, or each element that it gathers, scatters, compresses or expands, has this size.
@@ -211,10 +198,6 @@ impl Opcode {
 
     pub const fn byte_form(self) -> Opcode {
         Opcode { has_byte_form: true, ..self }
-    }
-
-    pub const fn early_result(self) -> Opcode {
-        Opcode { early_result: true, ..self }
     }
 
     /// The row whose opcode is `step` higher, as for another condition or another order of operands.

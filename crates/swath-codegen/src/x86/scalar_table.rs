@@ -48,7 +48,7 @@ opcodes! {
     CMP_IMM = general(Test, "81 /7 is").byte_form();
     TEST = general(Test, "85").byte_form();
     TEST_IMM = general(Test, "F7 /0 iz").byte_form();
-    /// These four would take their bit number modulo nothing in memory.
+    /// In memory, the bit number of these four would reach beyond the operand.
     BT = general(Test, "0F A3").no_memory();
     BTS = general(Update, "0F AB").no_memory();
     BTR = general(Update, "0F B3").no_memory();
@@ -112,13 +112,10 @@ opcodes! {
     KMOVQ_STORE = vector(Store, "0F 91").no_evex().bytes(8).w1();
     KXNORQ = vector(Binary, "0F 46").no_evex().no_memory().w1();
     KXORQ = vector(Binary, "0F 47").no_evex().no_memory().w1();
-    KMOVD_FROM_GENERAL = vector(Unary, "F2 0F 92").no_evex().no_memory();
     PCMPEQD = vector(Binary, "66 0F 76").no_evex().commutes();
     VPTERNLOGD = vector(Ternary, "66 0F3A 25 ib").evex_only().dwords();
 
     ANDPS = vector(Binary, "0F 54").dwords().commutes();
-    ANDNPS = vector(Binary, "0F 55").dwords();
-    ORPS = vector(Binary, "0F 56").dwords().commutes();
     XORPS = vector(Binary, "0F 57").dwords().commutes();
     BLENDVPS = vector(Blend, "66 0F38 14").no_evex();
     BLENDVPD = vector(Blend, "66 0F38 15").no_evex();

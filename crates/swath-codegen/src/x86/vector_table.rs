@@ -48,6 +48,5 @@ pub fn opcode(native: Native) -> Opcode {
         },
         commutes: row.form == x86::Form::Commutes,
         has_byte_form: is_general,
-        early_result: false,
     }
 }

@@ -95,11 +95,19 @@ impl Selector<'_, '_> {
         {
             let bits = u64::from(8 * size);
             let mut count_reg = self.reg(count);
-            let mask = function.matches(count, Op::And).and_then(|[_, mask]| function.constant(mask));
-            if mask.is_none_or(|mask| mask >= bits) {
+            if function.range(count).max() >= bits {
                 count_reg = self.with_constant(Op::And, 4, count_reg, bits - 1);
             }
             return Some(Plain::binary(BZHI, size, count_reg, self.operand(x, BZHI, size)));
+        }
+        // (x >> c) & m, where no immediate can hold the mask of low bits `m`
+        if let (Op::And, Some([inner, start]), Some(mask)) = (op, function.matches(x, Op::ShrU), function.constant(y))
+            && let Some(start) = function.constant(start).filter(|_| self.has(Bmi1) && self.is_only_use(x))
+            && mask > u32::MAX.into()
+            && mask.wrapping_add(1).is_power_of_two()
+        {
+            let control = self.integer(u64::from(mask.count_ones()) << 8 | (start % 64));
+            return Some(Plain::binary(BEXTR, size, control, self.operand(inner, BEXTR, size)));
         }
         // x | (1 << n), x ^ (1 << n), x & !(1 << n)
         let bit = if op == Op::And { inverted.filter(|_| self.is_only_use(y)) } else { Some(y) };
