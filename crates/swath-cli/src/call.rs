@@ -102,7 +102,7 @@ pub fn arguments(signature: &Signature, passed: &[Assignment], seed: u64) -> Res
 }
 
 pub fn borrow(arguments: &mut [Data]) -> swath::Result<Vec<Arg<'_>>> {
-    arguments.iter_mut().map(Data::to_arg).collect()
+    arguments.iter_mut().map(Data::borrow).collect()
 }
 
 pub fn invoke(kernel: &Kernel, arguments: &mut [Data]) -> swath::Result<Values> {

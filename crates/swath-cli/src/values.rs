@@ -49,7 +49,7 @@ impl Data {
         Value::from_bits(self.ty.element(), stored.to_bits())
     }
 
-    pub fn to_arg(&mut self) -> swath::Result<Arg<'_>> {
+    pub fn borrow(&mut self) -> swath::Result<Arg<'_>> {
         let element = self.ty.element();
         if let Type::Scalar(_) = self.ty {
             return Ok(self.value(0).into());

@@ -39,7 +39,7 @@ pub struct Native {
     /// The size of the stack that it needs for itself, if it needs one.
     own_stack: Option<usize>,
     /// Without its bytes.
-    code: Code,
+    code: Box<Code>,
     len: usize,
 }
 
@@ -66,7 +66,7 @@ impl Executable {
             None => Some(stack_budget + HOST_STACK_BYTES),
         };
         (code.positions, code.inner_loops) = (Vec::new(), Vec::new());
-        Ok(Executable::Native(Native { pages, own_stack, code, len: bytes.len() }))
+        Ok(Executable::Native(Native { pages, own_stack, code: Box::new(code), len: bytes.len() }))
     }
 
     /// # Safety
