@@ -67,13 +67,14 @@ fn check_header(bytes: &[u8]) -> Result<(), String> {
         return Err(STRUCTURED.into());
     }
     let damaged = |cause| Err(format!("the .npy header is damaged: {cause}"));
-    if text.matches(['{', '[', '(']).count() != 2 {
+    // Only the unit of a dtype such as '<M8[ns]' adds a third bracket.
+    if text.matches(['{', '[', '(']).count() > 3 || text.matches('(').count() != 1 {
         return damaged("it is not a dictionary with one shape");
     }
-    let shape = text.split(['(', ')']).nth(1).unwrap_or_default();
+    let shape = text.split_once("'shape'").and_then(|(_, rest)| rest.split(['(', '[', ']', ')']).nth(1)).unwrap_or("?");
     let mut dimensions = shape.split_terminator(',').map(str::trim).filter(|dimension| !dimension.is_empty());
     let count = dimensions.try_fold(1u64, |count, dimension| count.checked_mul(dimension.parse::<u64>().ok()?.max(1)));
-    if count.is_none() || !text.contains('(') { damaged("no array has its shape") } else { Ok(()) }
+    if count.is_none() { damaged("no array has its shape") } else { Ok(()) }
 }
 
 fn element_and_size(header: &NpyHeader) -> Result<(Element, u64), String> {

@@ -92,6 +92,7 @@ fn npy_that_is_unsupported_or_damaged_is_refused() {
     refused("'<f2'", "(4,)", "float16");
     refused("'<c8'", "(1,)", "complex");
     refused("'|O'", "(1,)", "pickled");
+    refused("'<M8[ns]'", "(1,)", "dates");
     refused("'<U2'", "(1,)", "strings");
     refused("[('a', '<i8')]", "(1,)", "structured");
     refused("'<i4'", "(1000000000000,)", "cut short");
@@ -136,6 +137,9 @@ fn csv_of_one_column_needs_no_selector() {
     for file in ["1.5\n-2\n", "x\n1.5\n\n-2\n", "x\n1,5\n-2\n", "Title\n\nx\n1,5\n-2,0\n", "x,\n1.5,\n-2,\n"] {
         check_csv(file, "", Ok("1.5 -2.0"));
     }
+    check_csv("Title\n\"\"\nx\n1\n", "", Ok("1.0"));
+    check_csv("# made today\n# by a script\nx\n1\n", "", Ok("1.0"));
+    check_csv("Title\nx\n1\n", "", Err("add `:x`"));
     check_csv("Title\nx\n1\n", "x", Ok("1.0"));
     check_csv("x\n", "", Ok(""));
     check_csv("x,y\n1,5\n", "", Err("`x`, `y`"));
@@ -143,6 +147,7 @@ fn csv_of_one_column_needs_no_selector() {
 
 #[test]
 fn csv_header_may_hold_numbers() {
+    check_csv("A\nlong\ntitle\nid,x\n1,5\n", "2", Ok("5.0"));
     check_csv("id,2023,2024\n1,5,6\n", "2", Ok("5.0"));
     check_csv("town,2023,2024\nUlm,5,6\n", "2024", Ok("6.0"));
 }

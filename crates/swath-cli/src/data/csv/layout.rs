@@ -16,6 +16,8 @@ pub struct Column<'a> {
     pub rows: &'a [Row],
     /// The row that shows how wide the others must be.
     model: &'a Row,
+    /// Whether the header was told from the layout alone, without a name to look for.
+    is_deduced: bool,
 }
 
 impl<'a> Column<'a> {
@@ -44,6 +46,10 @@ impl<'a> Column<'a> {
         if is_last && is_summary(row) && !self.rows.iter().rev().skip(1).any(is_summary) {
             return Err(format!("the row `{}` sums up the others; delete it, or label it otherwise", row.cell(0)));
         }
+        if self.is_deduced && row.number == self.rows[0].number && is_name(cell) {
+            let cell = excerpt(cell);
+            return Err(format!("`{cell}` is not a number; if this row is the header, add `:{cell}` to the path"));
+        }
         if cell.is_empty() { Err("the cell is empty".into()) } else { Ok(cell) }
     }
 
@@ -52,7 +58,13 @@ impl<'a> Column<'a> {
         // A name may be a number, such as a year, if another column shows that the row is a header.
         let names_numbers = |next: &Row| model.cells().zip(next.cells()).any(|(a, b)| is_name(a) && is_number(b));
         let is_header = is_name(model.cell(index)) || rows.get(1).is_some_and(names_numbers);
-        Column { index, header: is_header.then_some(model), rows: &rows[usize::from(is_header)..], model }
+        Column {
+            index,
+            header: is_header.then_some(model),
+            rows: &rows[usize::from(is_header)..],
+            model,
+            is_deduced: true,
+        }
     }
 
     fn named(rows: &'a [Row], top: usize, name: &str) -> Result<Option<Column<'a>>, String> {
@@ -72,7 +84,13 @@ impl<'a> Column<'a> {
                     let (row, first, second) = (header.number, index + 1, other + 1);
                     return Err(format!("row {row}: columns {first} and {second} are both `{name}`; use a number"));
                 }
-                return Ok(Some(Column { index, header: Some(header), rows: &rows[at + 1..], model: header }));
+                return Ok(Some(Column {
+                    index,
+                    header: Some(header),
+                    rows: &rows[at + 1..],
+                    model: header,
+                    is_deduced: false,
+                }));
             }
         }
         Ok(None)
@@ -81,22 +99,26 @@ impl<'a> Column<'a> {
 
 /// The header, or the first row of data if there is none. What stands above it is a title.
 fn top_row(rows: &[Row]) -> usize {
-    let mut widths: Vec<usize> = rows.iter().map(Row::extent).collect();
-    let middle = widths.len() / 2;
-    let usual = *widths.select_nth_unstable(middle).1;
-    let is_data = |row: &Row| is_number(row.cell(0)) || row.width() >= usual && row.cells().any(is_number);
+    let has_number = |row: &Row| row.cells().any(is_number);
+    let mut extents: Vec<usize> = rows.iter().filter(|row| has_number(row)).map(Row::extent).collect();
+    extents.sort_unstable();
+    let usual = extents.get(extents.len() / 2).copied().unwrap_or(usize::MAX);
+    let is_data = |row: &Row| is_number(row.cell(0)) || row.width() >= usual && has_number(row);
     let data = rows.iter().position(is_data).unwrap_or(rows.len() - 1);
-    let reach = |row: &Row| row.extent().min(usual);
-    let mut top = 0;
-    for at in 1..=data {
-        // Of two rows that reach equally far, the later wins only if a blank row sets it apart as the header.
-        let set_apart = at < data && rows[at].number > rows[at - 1].number + 1 && is_name(rows[at].cell(0));
-        let ends_title = rows[top].width() != rows[data].width() && rows[at].width() == rows[data].width() && at < data;
-        if reach(&rows[at]) > reach(&rows[top]) || reach(&rows[at]) == reach(&rows[top]) && (set_apart || ends_title) {
-            top = at;
-        }
-    }
-    top
+    let reach = |at: usize| rows[at].extent().min(usual);
+    // Of two rows that reach equally far the later may be bad data, so it needs a sign that it is the header.
+    let ends_title = |top: usize, at: usize| {
+        let (row, previous, width) = (&rows[at], &rows[at - 1], rows[data].width());
+        let is_set_apart = row.number > previous.number + 1 || previous.extent() == 0;
+        let follows_title = is_set_apart || previous.cell(0).starts_with("# ");
+        at < data && (follows_title && is_name(row.cell(0)) || rows[top].width() != width && row.width() == width)
+    };
+    (1..=data).fold(
+        0,
+        |top, at| {
+            if reach(at) > reach(top) || reach(at) == reach(top) && ends_title(top, at) { at } else { top }
+        },
+    )
 }
 
 /// Text that begins like a number, such as `12 kg`, is taken for bad data rather than dropped as a name.
