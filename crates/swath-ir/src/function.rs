@@ -117,6 +117,8 @@ pub struct Hints {
     pub nonempty: bool,
     /// A loop that runs only a few times, or an `if` whose first region seldom runs.
     pub cold: bool,
+    /// A loop that the compiler has made in its final form.
+    pub tuned: bool,
 }
 
 /// Whether an optimization is left to the compiler.

@@ -344,7 +344,7 @@ operations! {
     /// shared, and the results are vectors.
     Call "call" Special, Calls Input FLAGGED;
     /// `(arguments...)`: a direct call of `Inst::function`, which may be the host's. A trap in it ends the caller too.
-    Invoke "invoke" Special, Calls Lowered;
+    Invoke "call_direct" Special, Calls Lowered;
     /// `(arguments...)`: an `invoke` lane by lane, as in `call`. The pass `lift` expands it.
     Lift "lift" Special, Calls Lowered;
     /// One of the target's own instructions, which `imm` names.

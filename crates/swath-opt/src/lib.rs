@@ -1,2 +1,128 @@
-//! The passes of the Swath compiler (internal).
+//! The passes of the Swath compiler: from input IR to lowered IR that a back end can select.
+//!
+//! This crate is internal to Swath and promises no compatibility. It never sees an encoding.
+
+mod arrays;
+mod copier;
 pub mod legalize;
+mod log;
+mod specialize;
+mod unroll;
+
+pub use log::{Log, Remark, Topic};
+
+use std::time::Instant;
+use swath_ir::{Binding, Builder, Error, Folding, FuncId, Function, Module, Stage, Table};
+use swath_target::Target;
+
+pub struct Pass {
+    pub name: &'static str,
+    /// Whether `Options::disable` may name it. It then does only what later passes or the source's attributes need.
+    pub optional: bool,
+    /// Whether it can find a mistake that the interpreter must report too.
+    checks_program: bool,
+    run: fn(&mut Module, &mut Context) -> Outcome,
+}
+
+/// Each pass leaves no dead code, so the next needs no liveness of its own.
+pub const PASSES: &[Pass] = &[
+    Pass { name: "specialize", optional: false, checks_program: true, run: specialize::run },
+    // After inlining, so that it sees true sizes and trip counts.
+    Pass { name: "unroll", optional: true, checks_program: true, run: unroll::run },
+    // After `unroll`, which makes indexes constant.
+    Pass { name: "arrays", optional: true, checks_program: true, run: arrays::run },
+    Pass { name: "legalize", optional: false, checks_program: false, run: run_legalize },
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// A bit for each of `PASSES`.
+    disabled: u32,
+    /// Makes it an error that an operation on vectors has to be done lane by lane.
+    pub forbid_lane_by_lane: bool,
+    /// Stop once the program's own mistakes have been found, as for the interpreter.
+    pub check_only: bool,
+    /// Stop before `legalize`, with IR that the interpreter can still run.
+    pub portable: bool,
+}
+
+impl Options {
+    /// Switches off an optional pass, and says whether `name` is one.
+    pub fn disable(&mut self, name: &str) -> bool {
+        let found = PASSES.iter().position(|pass| pass.optional && pass.name == name);
+        self.disabled |= found.map_or(0, |index| 1 << index);
+        found.is_some()
+    }
+}
+
+/// Compiles `entry`, which has one binding for each parameter. In the result it is function 0.
+pub fn optimize(
+    input: &Module,
+    entry: FuncId,
+    bindings: &[Binding],
+    target: &Target,
+    options: &Options,
+    log: &mut Log,
+) -> Outcome<Module> {
+    let flush = input[entry].attributes.flush_denormals;
+    let mut context = Context { input, entry, bindings, target, options, log, flush, enabled: true };
+    let mut module = Module { tables: input.tables.clone(), ..Module::default() };
+    for (index, pass) in PASSES.iter().enumerate() {
+        let is_last = index + 1 == PASSES.len();
+        if (options.check_only && !pass.checks_program) || (options.portable && is_last) {
+            break;
+        }
+        context.enabled = options.disabled >> index & 1 == 0;
+        let start = context.log.times.is_some().then(Instant::now);
+        (pass.run)(&mut module, &mut context)?;
+        context.log.record(pass.name, start, &module);
+        if cfg!(debug_assertions)
+            && let Err(error) = swath_ir::verify(&module, if is_last { Stage::Legal } else { Stage::Lowered })
+        {
+            panic!("after `{}`: {}\n{module}", pass.name, error.message);
+        }
+    }
+    Ok(module)
+}
+
+type Outcome<T = ()> = Result<T, Box<Error>>;
+
+/// What every pass is given.
+struct Context<'a> {
+    input: &'a Module,
+    entry: FuncId,
+    bindings: &'a [Binding],
+    target: &'a Target,
+    options: &'a Options,
+    log: &'a mut Log,
+    flush: bool,
+    /// Whether the running pass is switched on.
+    enabled: bool,
+}
+
+/// The most instructions that a kernel may have.
+const MAX_INSTRUCTIONS: usize = 1_000_000;
+
+impl Context<'_> {
+    /// A folding builder for a new version of `source`.
+    fn builder<'m>(&self, source: &Function, tables: &'m [Table]) -> Builder<'m> {
+        let mut builder =
+            Builder::folding(source.outline(), Folding { tables, flush: self.flush, ..Folding::default() });
+        builder.reserve(source.value_count() + 16);
+        builder
+    }
+}
+
+fn too_many_instructions(pos: swath_ir::Pos) -> Box<Error> {
+    Error::new(
+        pos,
+        "the kernel has more than one million instructions after inlining and unrolling, which is the limit",
+    )
+}
+
+fn run_legalize(module: &mut Module, context: &mut Context) -> Outcome {
+    let (listens, log) = (context.log.remarks.is_some(), &mut *context.log);
+    let mut remark = |pos, text| log.remark(Topic::Operation, pos, || text);
+    let remark = listens.then_some(&mut remark as &mut dyn FnMut(_, _));
+    legalize::run(module, context.target, context.options.forbid_lane_by_lane, remark)
+}

@@ -60,6 +60,11 @@ impl Builder<'_> {
         })
     }
 
+    /// Whether a `for` from `start` to `end` is known not to run.
+    pub fn is_empty_range(&self, start: Value, end: Value) -> bool {
+        self.is_reachable() && self.decide(Op::LtU, start, end) == Some(false)
+    }
+
     /// The answer of a comparison, where ranges or facts give it.
     pub(super) fn decide(&self, op: Op, a: Value, b: Value) -> Option<bool> {
         if a == b {

@@ -230,5 +230,6 @@ fn hint_words(hints: Hints) -> String {
         (hints.parallel, "parallel"),
         (hints.nonempty, "nonempty"),
         (hints.cold, "cold"),
+        (hints.tuned, "tuned"),
     ])
 }

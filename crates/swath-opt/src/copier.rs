@@ -1,0 +1,182 @@
+//! The walk that copies lowered IR through a folding builder. A pass hooks the instructions that it cares about.
+
+use crate::Outcome;
+use smallvec::SmallVec;
+use swath_ir::{Builder, Effect, Function, Op, Pos, Type, Value, Values, Variable};
+
+pub struct Copier<'a> {
+    pub source: &'a Function,
+    /// Stands for every source position, where the source is the standard library's.
+    pub pos: Option<Pos>,
+    /// The new value or label for each old one. A region that is copied again overwrites its entries.
+    map: Vec<Value>,
+    /// Loops whose `continue` leaves a block, and that block.
+    iterations: Vec<(Value, Value)>,
+    /// The block that `return` leaves, when inlining.
+    exit: Option<Value>,
+}
+
+pub trait Hook {
+    /// Builds what stands for `value` and returns `true`, or returns `false` to have it copied.
+    fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool>;
+
+    /// The builder's variables that this hook sets inside a loop.
+    fn assigned(&self, _source: &Function, _construct: Value) -> SmallVec<[Variable; 8]> {
+        SmallVec::new()
+    }
+}
+
+/// Copies everything.
+pub struct Verbatim;
+
+impl Hook for Verbatim {
+    fn rewrite(&mut self, _: &mut Copier, _: &mut Builder, _: Value) -> Outcome<bool> {
+        Ok(false)
+    }
+}
+
+/// Copies a whole function into `b`, and drops what has become dead.
+pub fn rebuild(source: &Function, mut b: Builder, hook: &mut dyn Hook) -> Outcome<Function> {
+    let mut copier = Copier::new(source);
+    for &param in source.params() {
+        copier.set(param, b.param(source.ty(param)));
+    }
+    copier.region(&mut b, source.body(), hook)?;
+    let mut function = b.finish();
+    function.sweep();
+    Ok(function)
+}
+
+/// Copies the body of `callee` to the builder's place, and returns its results.
+pub fn inline(callee: &Function, args: &[Value], b: &mut Builder) -> Outcome<Values> {
+    let mut copier = Copier::new(callee);
+    copier.set_all(callee.params(), args);
+    copier.pos = callee.attributes.library.then_some(b.pos);
+    copier.exit = Some(b.begin_block());
+    copier.region(b, callee.body(), &mut Verbatim)?;
+    Ok(b.end(&[]))
+}
+
+impl<'a> Copier<'a> {
+    pub fn new(source: &'a Function) -> Copier<'a> {
+        Copier { source, pos: None, map: vec![Value::NONE; source.value_count()], iterations: Vec::new(), exit: None }
+    }
+
+    #[inline]
+    pub fn get(&self, old: Value) -> Value {
+        self.map[old.index()]
+    }
+
+    pub fn get_all(&self, old: &[Value]) -> Values {
+        old.iter().map(|&value| self.get(value)).collect()
+    }
+
+    #[inline]
+    pub fn set(&mut self, old: Value, new: Value) {
+        self.map[old.index()] = new;
+    }
+
+    pub fn set_all(&mut self, old: &[Value], new: &[Value]) {
+        old.iter().zip(new).for_each(|(&old, &new)| self.set(old, new));
+    }
+
+    /// Gives the builder the position and flags of `value`.
+    #[inline]
+    pub fn locate(&self, b: &mut Builder, value: Value) {
+        (b.pos, b.flags) = (self.pos.unwrap_or(self.source[value].pos), self.source[value].flags);
+    }
+
+    pub fn region(&mut self, b: &mut Builder, region: &[Value], hook: &mut dyn Hook) -> Outcome {
+        for &value in region {
+            if !b.is_reachable() {
+                break;
+            }
+            self.locate(b, value);
+            if !hook.rewrite(self, b, value)? {
+                self.copy(b, value, hook)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn copy(&mut self, b: &mut Builder, value: Value, hook: &mut dyn Hook) -> Outcome {
+        let (source, inst) = (self.source, &self.source[value]);
+        let args = self.get_all(source.args(value));
+        match inst.op {
+            Op::Break => b.break_to(self.get(inst.label()), &args),
+            Op::Continue => match self.iterations.iter().rfind(|(old, _)| *old == inst.label()) {
+                Some(&(_, block)) => b.break_to(block, &args),
+                None => b.continue_to(self.get(inst.label()), &args),
+            },
+            Op::Return => match self.exit {
+                Some(block) => b.break_to(block, &args),
+                None => b.ret(&args),
+            },
+            Op::Trap => b.trap(inst.trap_kind()),
+            Op::Unreachable => {}
+            Op::Invoke | Op::Lift => {
+                let types: SmallVec<[Type; 4]> =
+                    source.results(value).iter().map(|&result| source.ty(result)).collect();
+                let call = if inst.op == Op::Invoke { Builder::invoke } else { Builder::lift };
+                self.set_all(source.results(value), &call(b, inst.function(), &args, &types));
+            }
+            op if op.effect() == Effect::Nests => {
+                let results = self.construct(b, value, &args, hook)?;
+                self.set_all(source.results(value), &results);
+            }
+            _ => self.set(value, emit_like(b, source, value, inst.ty, &args)),
+        }
+        Ok(())
+    }
+
+    /// Copies a construct with these operands, and returns its results.
+    pub fn construct(&mut self, b: &mut Builder, label: Value, args: &[Value], hook: &mut dyn Hook) -> Outcome<Values> {
+        let (source, hints) = (self.source, self.source.node(label).hints);
+        let mut last = 0;
+        let (new, params) = match source.op(label) {
+            Op::If if b.known(args[0]).is_none() => {
+                self.set(label, b.begin_if_hinted(args[0], hints));
+                self.region(b, source.region(label, 0), hook)?;
+                b.begin_else(&[]);
+                last = 1;
+                (self.get(label), Values::new())
+            }
+            Op::For if b.is_empty_range(args[0], args[1]) => return Ok(args[3..].into()),
+            Op::For => b.begin_for([args[0], args[1], args[2]], &args[3..], &hook.assigned(source, label), hints),
+            Op::Loop => b.begin_loop(args, &hook.assigned(source, label), hints),
+            _ => {
+                last = usize::from(args.first().is_some_and(|&condition| b.known(condition) == Some(false)));
+                (b.begin_block(), Values::new())
+            }
+        };
+        self.set(label, new);
+        self.set_all(source.loop_params(label), &params);
+        self.region(b, source.region(label, last), hook)?;
+        self.locate(b, label);
+        Ok(b.end(&[]))
+    }
+
+    /// Copies the body of a loop once, with these parameters, and returns the next carried values. A `break` of the
+    /// loop goes to the construct that its label is set to.
+    pub fn iteration(
+        &mut self,
+        b: &mut Builder,
+        label: Value,
+        params: &[Value],
+        hook: &mut dyn Hook,
+    ) -> Outcome<Values> {
+        self.set_all(self.source.loop_params(label), params);
+        self.iterations.push((label, b.begin_block()));
+        self.region(b, self.source.region(label, 0), hook)?;
+        self.iterations.pop();
+        Ok(b.end(&[]))
+    }
+}
+
+/// Builds the operation of `value`, with its immediate, on other operands.
+pub fn emit_like(b: &mut Builder, source: &Function, value: Value, ty: Type, args: &[Value]) -> Value {
+    let inst = &source[value];
+    let imm =
+        if matches!(inst.op, Op::Lanes | Op::Shuffle) { b.intern_lanes(source.lane_list(value)) } else { inst.imm };
+    b.emit(inst.op, ty, args, imm)
+}

@@ -1,0 +1,227 @@
+//! Spells out checked operations as a `check` and an unchecked operation on the same values.
+//!
+//! Each bounds check has the form `index < bound` or `first_n(bound - index)`, which the loop pass knows how to move.
+
+use super::items::{Item, Slice};
+use crate::Outcome;
+use swath_ir::{Builder, Elem, Error, Inst, Op, Op::*, TrapKind, Type, Value};
+
+const MAX_FRAME_BYTES: u64 = 1 << 20;
+
+/// A load or store of `slice`, with its other operands.
+pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value]) -> Value {
+    let (Slice { pointer, len }, index, ty) = (slice, args[0], inst.ty);
+    let data = if ty == Type::VOID { b.ty(args[1]) } else { ty };
+    match inst.op {
+        Load | Store => {
+            let bound = b.binary_imm(SubSatU, len, u64::from(data.lanes()) - 1);
+            require(b, LtU, index, bound);
+            if inst.op == Load {
+                b.emit(Read, ty, &[pointer, index], 0)
+            } else {
+                b.emit(Write, ty, &[pointer, index, args[1]], 0)
+            }
+        }
+        LoadOr | StorePartial => {
+            let inside = lanes_inside(b, len, index, data);
+            masked(b, ty, pointer, index, inside, args[1])
+        }
+        LoadMasked | StoreMasked => {
+            let (mask, lanes) = if inst.op == LoadMasked { (args[1], args[2]) } else { (args[2], args[1]) };
+            let (inside, inactive) = (lanes_inside(b, len, index, data), b.not(mask));
+            let fine = b.binary(Or, inside, inactive);
+            require_all(b, fine, TrapKind::OutOfRange);
+            masked(b, ty, pointer, index, mask, lanes)
+        }
+        StoreCompressed => {
+            let (count, room) = (b.emit(CountTrue, b.ty(len), &[args[2]], 0), b.binary(SubSatU, len, index));
+            require(b, LeU, count, room);
+            if data.is_scalar() {
+                masked(b, ty, pointer, index, args[2], args[1])
+            } else {
+                b.emit(WriteCompressed, ty, &[pointer, index, args[1], args[2]], 0)
+            }
+        }
+        Gather | Scatter => {
+            let inside = lanes_below(b, index, inst.imm == 1, len);
+            require_all(b, inside, TrapKind::OutOfRange);
+            let all = b.constant(data.mask(), 1);
+            let lanes = if inst.op == Gather { b.constant(ty, 0) } else { args[1] };
+            if data.is_scalar() {
+                let index = b.resize(index, b.ty(len).elem(), false);
+                return masked(b, ty, pointer, index, all, lanes);
+            }
+            let indexes = element_indexes(b, index, inst.imm == 1, len);
+            if inst.op == Gather {
+                b.emit(ReadEach, ty, &[pointer, indexes, all, lanes], 0)
+            } else {
+                b.emit(WriteEach, ty, &[pointer, indexes, lanes, all], 0)
+            }
+        }
+        _ => bitmap(b, slice, index, data, args.get(1).copied()),
+    }
+}
+
+fn require(b: &mut Builder, test: Op, x: Value, y: Value) {
+    let holds = b.binary(test, x, y);
+    b.check(holds, TrapKind::OutOfRange);
+}
+
+fn require_all(b: &mut Builder, mask: Value, kind: TrapKind) {
+    let holds = b.emit(All, Type::BOOL, &[mask], 0);
+    b.check(holds, kind);
+}
+
+fn lanes_inside(b: &mut Builder, len: Value, index: Value, data: Type) -> Value {
+    if data.is_scalar() {
+        return b.binary(LtU, index, len);
+    }
+    let room = b.binary(SubSatU, len, index);
+    b.emit(FirstN, data.mask(), &[room], 0)
+}
+
+/// A masked read of `ty` with the fill `lanes`, or if `ty` is void a masked write of `lanes`.
+fn masked(b: &mut Builder, ty: Type, pointer: Value, index: Value, mask: Value, lanes: Value) -> Value {
+    let reads = ty != Type::VOID;
+    if b.ty(mask).is_vector() || b.known(mask).is_some() {
+        return if reads {
+            b.emit(ReadMasked, ty, &[pointer, index, mask, lanes], 0)
+        } else {
+            b.emit(WriteMasked, ty, &[pointer, index, lanes, mask], 0)
+        };
+    }
+    b.begin_if(mask);
+    let result =
+        if reads { b.emit(Read, ty, &[pointer, index], 0) } else { b.emit(Write, ty, &[pointer, index, lanes], 0) };
+    b.begin_else(&[result][..reads.into()]);
+    b.end(&[lanes][..reads.into()]).first().copied().unwrap_or(Value::NONE)
+}
+
+/// The mask of the `indexes` that lie in `0..len`. It compares in the indexes' own width.
+pub fn lanes_below(b: &mut Builder, indexes: Value, signed: bool, len: Value) -> Value {
+    let (ty, usize) = (b.ty(indexes), b.ty(len).elem());
+    if ty.lane_bits() >= usize.bits() {
+        let len = b.resize(len, ty.elem(), false);
+        let len = b.splat(len, ty.lanes());
+        return b.binary(LtU, indexes, len);
+    }
+    let greatest = ty.elem().ones() >> u32::from(signed);
+    if signed || b.func().range(indexes).max() < greatest {
+        let count = b.binary_imm(MinU, len, greatest + u64::from(signed));
+        let count = b.resize(count, ty.elem(), false);
+        let count = b.splat(count, ty.lanes());
+        return b.binary(LtU, indexes, count);
+    }
+    // The count of valid indexes may not fit their type, but the last one does.
+    let (last, has_any) = (b.binary_imm(Sub, len, 1), b.binary_imm(Ne, len, 0));
+    let last = b.binary_imm(MinU, last, greatest);
+    let last = b.resize(last, ty.elem(), false);
+    let [last, has_any] = [last, has_any].map(|scalar| b.splat(scalar, ty.lanes()));
+    let inside = b.binary(LeU, indexes, last);
+    b.binary(And, inside, has_any)
+}
+
+/// Indexes that are known to lie in `0..len`, as `read_each` and `write_each` take them.
+pub fn element_indexes(b: &mut Builder, indexes: Value, signed: bool, len: Value) -> Value {
+    let fits = |value: Value| b.func().range(value).max() <= i32::MAX as u64;
+    let is_narrow = fits(indexes) || fits(len) || (signed && b.ty(indexes).lane_bits() == 32);
+    b.resize(indexes, if is_narrow { Elem::I32 } else { Elem::I64 }, false)
+}
+
+/// Reads a mask at `bit`, or writes `stored` there. The bits lie in one word and perhaps the byte after it.
+fn bitmap(b: &mut Builder, bytes: Slice, bit: Value, mask: Type, stored: Option<Value>) -> Value {
+    let (lanes, word) = (u64::from(mask.lanes()), Type::scalar(Elem::int(mask.lanes())));
+    let (first, shift) = (b.binary_imm(ShrU, bit, 3), b.binary_imm(And, bit, 7));
+    let reach = b.binary_imm(Add, shift, lanes - 1);
+    let reach = b.binary_imm(ShrU, reach, 3);
+    let last = b.binary(Add, first, reach);
+    require(b, LtU, last, bytes.len);
+    let shift = b.resize(shift, Elem::I64, false);
+    // The byte's shift is taken in two steps, because it may be the word's whole width.
+    let rest = b.binary_imm(Xor, shift, u64::from(word.bits()) - 1);
+    let twice = |b: &mut Builder, op: Op, x: Value| {
+        let once = b.binary_imm(op, x, 1);
+        b.binary(op, once, rest)
+    };
+    let read = |b: &mut Builder, ty: Type, index: Value| {
+        let narrow = b.emit(Read, ty, &[bytes.pointer, index], 0);
+        b.resize(narrow, Elem::I64, false)
+    };
+    let Some(stored) = stored else {
+        let (low, high) = (read(b, word, first), read(b, Type::I8, last));
+        let (low, high) = (b.binary(ShrU, low, shift), twice(b, Shl, high));
+        let bits = b.binary(Or, low, high);
+        return b.emit(FromBits, mask, &[bits], 0);
+    };
+    let (bits, all) = (b.emit(ToBits, Type::I64, &[stored], 0), b.constant(Type::I64, u64::MAX >> (64 - lanes)));
+    let low = [bits, all].map(|x| b.binary(Shl, x, shift));
+    let high = [bits, all].map(|x| twice(b, ShrU, x));
+    for (ty, index, [bits, all]) in [(word, first, low), (Type::I8, last, high)] {
+        let (old, others) = (read(b, ty, index), b.not(all));
+        let kept = b.binary(And, old, others);
+        let new = b.binary(Or, kept, bits);
+        let new = b.resize(new, ty.elem(), false);
+        b.emit(Write, Type::VOID, &[bytes.pointer, index, new], 0);
+    }
+    Value::NONE
+}
+
+/// Checks what a guarded operation needs of its operands.
+pub fn guard(b: &mut Builder, op: Op, args: &[Value]) {
+    let lanes = b.ty(args[0]).lanes().into();
+    let holds = match op {
+        Extract | Insert => b.binary_imm(LtU, args[1], lanes),
+        Slide => b.binary_imm(LeU, args[2], lanes),
+        _ => {
+            let divisor = b.func().matches(args[1], Splat).map_or(args[1], |[scalar]| scalar);
+            b.binary_imm(Ne, divisor, 0)
+        }
+    };
+    require_all(b, holds, op.guard_trap());
+}
+
+pub fn sub_slice(b: &mut Builder, whole: Slice, from: Value, to: Value) -> Slice {
+    require(b, LeU, from, to);
+    require(b, LeU, to, whole.len);
+    Slice { pointer: b.offset(whole.pointer, from), len: b.binary(Sub, to, from) }
+}
+
+pub fn local(b: &mut Builder, elem: Elem, count: u64, content: &Item) -> Outcome<Slice> {
+    if count * u64::from(elem.bytes()) > MAX_FRAME_BYTES {
+        let error = Error::new(b.pos, "this array does not fit in a stack frame of 1 MiB, which is the limit");
+        return Err(error.help("pass the memory in as a slice"));
+    }
+    let local = Slice { pointer: b.emit(Alloca, Type::pointer(elem, true), &[], count), len: b.usize(count) };
+    match *content {
+        Item::Slice(from) => {
+            require(b, Eq, from.len, local.len);
+            copy(b, local, from, count);
+        }
+        Item::Lanes(fill) => _ = b.emit(Fill, Type::VOID, &[local.pointer, fill], count),
+        Item::Function(_) => unreachable!("the verifier has checked the operand's type"),
+    }
+    Ok(local)
+}
+
+pub fn copy(b: &mut Builder, to: Slice, from: Slice, count: u64) {
+    let needed = b.usize(count);
+    require(b, LeU, needed, to.len);
+    require(b, LeU, needed, from.len);
+    b.emit(Copy, Type::VOID, &[to.pointer, from.pointer], count);
+}
+
+/// Traps if two slices share an element.
+pub fn require_disjoint(b: &mut Builder, x: Slice, y: Slice) {
+    let (func, elem) = (b.func(), b.ty(x.pointer).elem());
+    if elem != b.ty(y.pointer).elem() || !func.root(x.pointer).interferes(func.root(y.pointer)) {
+        return;
+    }
+    // Two slices overlap if one is not empty and starts inside the other.
+    for (inner, outer) in [(x, y), (y, x)] {
+        let distance = b.emit(Distance, b.ty(x.len), &[inner.pointer, outer.pointer], 0);
+        let size = b.binary_imm(Mul, outer.len, elem.bytes().into());
+        let (is_outside, is_empty) = (b.binary(LeU, size, distance), b.binary_imm(Eq, inner.len, 0));
+        let fine = b.binary(Or, is_outside, is_empty);
+        b.check(fine, TrapKind::OverlappingSlices);
+    }
+}

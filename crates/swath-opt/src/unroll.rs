@@ -1,0 +1,135 @@
+//! Unrolls loops fully where the trip count is a constant: on demand, or where that is small and pays.
+//!
+//! It pays when the counter becomes a constant index into an array or table, or when the loop stands in the way of
+//! vectorizing the one around it. A loop that streams through a slice by itself is left to the vectorizer.
+
+use crate::copier::{self, Copier, Hook};
+use crate::{Context, Log, MAX_INSTRUCTIONS, Outcome, Topic, too_many_instructions};
+use swath_ir::{Builder, Demand, Error, Function, Module, Op, Value, Values};
+
+const MAX_TRIPS: u64 = 32;
+const MAX_SIZE: u64 = 640;
+/// Below this many iterations, vectors would be mostly empty.
+const MIN_STREAM: u64 = 8;
+
+pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
+    for function in &mut module.functions {
+        let is_candidate = |value: Value| match function.op(value) {
+            Op::For | Op::Loop if function.node(value).hints.unroll => true,
+            Op::For => constant_trips(function, function.args(value)).is_some_and(|trips| trips <= MAX_TRIPS),
+            _ => false,
+        };
+        if function.contains(function.body(), &mut { is_candidate }) {
+            let b = context.builder(function, &module.tables);
+            *function =
+                copier::rebuild(function, b, &mut Unroller { log: context.log, enabled: context.enabled, copying: 0 })?;
+        }
+    }
+    Ok(())
+}
+
+/// The trip count of a `for` with these operands.
+pub fn constant_trips(function: &Function, range: &[Value]) -> Option<u64> {
+    let step = function.constant(range[2]).filter(|&step| step > 0)?;
+    Some(function.constant(range[1])?.saturating_sub(function.constant(range[0])?).div_ceil(step))
+}
+
+struct Unroller<'a> {
+    log: &'a mut Log,
+    enabled: bool,
+    /// How many of the loops being unrolled are past their first iteration, which has made the remarks.
+    copying: u32,
+}
+
+impl Hook for Unroller<'_> {
+    fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, label: Value) -> Outcome<bool> {
+        let source = copier.source;
+        if !matches!(source.op(label), Op::For | Op::Loop) {
+            return Ok(false);
+        }
+        let (args, hints, pos) = (copier.get_all(source.args(label)), source.node(label).hints, source[label].pos);
+        let Some(trips) = (source.op(label) == Op::For).then(|| constant_trips(b.func(), &args)).flatten() else {
+            let error = || Error::new(pos, "`#[unroll]` needs a `for` loop whose trip count is a constant");
+            return if hints.unroll {
+                Err(error().help("bind its bounds to constants, or remove the attribute"))
+            } else {
+                Ok(false)
+            };
+        };
+        let size = unrolled_size(source, source.region(label, 0)).saturating_mul(trips);
+        let is_free = self.enabled && hints.vectorize != Demand::Always && !hints.parallel;
+        let pays = || {
+            trips <= 1 || (trips <= MAX_TRIPS && size <= MAX_SIZE && (trips < MIN_STREAM || !streams(source, label)))
+        };
+        if !(hints.unroll || (is_free && pays())) {
+            return Ok(false);
+        }
+        if size > 4 * MAX_INSTRUCTIONS as u64 {
+            return Err(too_many_instructions(pos));
+        }
+        if self.copying == 0 {
+            let reason = if hints.unroll { "as `#[unroll]` demands" } else { "because it is short" };
+            self.log.remark(Topic::Loop, pos, || format!("loop unrolled fully, {trips} times, {reason}"));
+        }
+
+        let [start, step] = [args[0], args[2]].map(|bound| b.func()[bound].imm);
+        let mut params: Values = args[2..].into();
+        copier.set(label, b.begin_block());
+        let outer = self.copying;
+        for trip in 0..trips {
+            params[0] = b.constant(b.ty(args[0]), start + trip * step);
+            let next = copier.iteration(b, label, &params, self)?;
+            if !b.is_reachable() {
+                break;
+            }
+            if b.func().value_count() > MAX_INSTRUCTIONS {
+                return Err(too_many_instructions(pos));
+            }
+            params[1..].copy_from_slice(&next);
+            self.copying = outer + 1;
+        }
+        self.copying = outer;
+        copier.set_all(source.results(label), &b.end(&params[1..]));
+        Ok(true)
+    }
+}
+
+/// The size of a region once the loops in it that can be unrolled are.
+fn unrolled_size(function: &Function, region: &[Value]) -> u64 {
+    let size = |&value: &Value| {
+        let inner = function.regions(value).map(|inner| unrolled_size(function, inner)).fold(0, u64::saturating_add);
+        let trips = (function.op(value) == Op::For).then(|| constant_trips(function, function.args(value))).flatten();
+        let copies = trips.filter(|&trips| trips <= MAX_TRIPS || function.node(value).hints.unroll).unwrap_or(1);
+        inner.saturating_mul(copies).saturating_add(1)
+    };
+    region.iter().map(size).fold(0, u64::saturating_add)
+}
+
+/// Whether the loop walks a slice element by element, in a way that no loop around it does, and indexes no array.
+fn streams(function: &Function, label: Value) -> bool {
+    let counter = function.loop_params(label)[0];
+    let (mut walks_slice, mut blocks_outer) = (false, false);
+    function.walk(function.region(label, 0), &mut |value| {
+        if !matches!(function.op(value), Op::Read | Op::Write) {
+            return;
+        }
+        let (pointer, index) = (function.arg(value, 0), function.arg(value, 1));
+        if has_term(function, index, 4, &|term| term == counter) {
+            let is_outer = |term: Value| {
+                function.op(term) == Op::Param && function[term].owner() < label && function[term].position() == 0
+            };
+            let is_array = function.op(function.base(pointer)) == Op::Alloca;
+            walks_slice |= function.op(function.base(pointer)) != Op::Address;
+            blocks_outer |=
+                is_array || has_term(function, pointer, 4, &is_outer) || has_term(function, index, 4, &is_outer);
+        }
+    });
+    walks_slice && !blocks_outer
+}
+
+/// Whether a sum, or a pointer's offset, has a term that passes `test`.
+fn has_term(function: &Function, sum: Value, depth: u32, test: &dyn Fn(Value) -> bool) -> bool {
+    let is_sum = matches!(function.op(sum), Op::Add | Op::Sub | Op::Offset | Op::Narrow | Op::ExtendS | Op::ExtendU);
+    test(sum)
+        || (is_sum && depth > 0 && function.args(sum).iter().any(|&term| has_term(function, term, depth - 1, test)))
+}
