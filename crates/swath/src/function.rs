@@ -1,7 +1,7 @@
 //! A function on its way to becoming a kernel.
 
 use crate::binding::{Kind, function_and_flags};
-use crate::{Arguments, Binding, Error, Kernel, Location, Module, Options, Result, Scalar, Signature, Target};
+use crate::{Arguments, Binding, Error, Kernel, Location, Module, Options, Result, Signature, Target};
 use crate::{pipeline, runtime::stack};
 use swath_lang::{Declaration, DeclaredParameter};
 
@@ -152,7 +152,7 @@ impl Function {
     pub(crate) fn check_and_list(&self) -> Result<Vec<String>> {
         stack::with_room(|| {
             let entry = pipeline::lower(self)?;
-            pipeline::check(self, &entry)?;
+            pipeline::check(self, &entry, &mut swath_opt::Log::default())?;
             Ok(entry.module.functions.iter().map(|function| function.name.to_string()).collect())
         })
     }

@@ -1,12 +1,20 @@
 //! The compiler shows its work. The wording of all of it may change between releases.
 
-use crate::{Error, Function, Location, Result};
-use std::{fmt, time::Duration};
+use crate::{Error, Function, Location, Options, Result, pipeline, runtime::stack};
+use std::fmt;
+use std::time::{Duration, Instant};
+use swath_codegen::Linkage;
+use swath_opt::Log;
 
-/// Text about a kernel, as lines that know their source. It prints with the source lines as comments.
+/// The name of the stage before all passes.
+const INPUT: &str = "input";
+
+/// Text about a kernel, as lines that know their source.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Listing {
     lines: Vec<Line>,
+    /// Whether each line is printed with its position.
+    shows_locations: bool,
 }
 
 /// One line of a [`Listing`].
@@ -26,28 +34,94 @@ pub struct Line {
 impl Function {
     /// The inlining tree, and each specialization, substitution and loop decision, with its reason and position.
     pub fn explain(&self) -> Result<Listing> {
-        Err(Error::unavailable("the compiler is not finished"))
+        let mut log = Log::with_remarks();
+        let entry = stack::with_room(|| {
+            let entry = pipeline::lower(self)?;
+            pipeline::check(self, &entry, &mut log).map(|()| entry)
+        })?;
+        let target = self.options.target;
+        let mut listing = Listing { shows_locations: true, ..Listing::default() };
+        listing.note(format!("{}{} for {target}", self.name(), entry.signature));
+        if target.is_interpreter() {
+            listing.note("  it is interpreted as written; what follows was done only to look for errors".into());
+        }
+        for remark in log.remarks.into_iter().flatten() {
+            let indent = "  ".repeat(1 + remark.depth as usize);
+            listing.item(format!("{indent}{}", remark.text), self.module.locate(remark.pos), false);
+        }
+        Ok(listing)
     }
 
-    /// The IR after all passes.
+    /// The IR that is run: after all passes, or for the interpreter before them.
     pub fn ir(&self) -> Result<Listing> {
-        self.explain()
+        let last = Options::passes().last().filter(|_| !self.options.target.is_interpreter());
+        self.ir_after(last.unwrap_or(INPUT))
     }
 
-    /// The IR after one of [`Options::passes`](crate::Options::passes), or with `"input"` before them all.
-    pub fn ir_after(&self, _pass: &str) -> Result<Listing> {
-        self.explain()
+    /// The IR after one of [`Options::passes`], or with `"input"` before them all. An error in a later pass is ignored.
+    pub fn ir_after(&self, pass: &str) -> Result<Listing> {
+        if pass != INPUT && Options::passes().all(|known| known != pass) {
+            return Err(Error::unknown("pass", pass, [INPUT].into_iter().chain(Options::passes())));
+        }
+        let lines = stack::with_room(|| {
+            let entry = pipeline::lower(self)?;
+            if pass == INPUT {
+                return Ok(entry.module.lines());
+            }
+            let mut log = Log::default();
+            log.dumps = Some(Vec::new());
+            let outcome = pipeline::optimize(self, &entry, &mut log);
+            match log.dumps.iter().flatten().find(|(name, _)| *name == pass) {
+                Some((_, module)) => Ok(module.lines()),
+                None => outcome.and(Err(Error::usage(format!("`{pass}` is not run for the interpreter")))),
+            }
+        })?;
+        let mut listing = Listing::default();
+        for swath_ir::Line { text, instruction, in_innermost_loop } in lines {
+            match instruction {
+                Some(pos) => listing.item(text, self.module.locate(pos), in_innermost_loop),
+                None => listing.note(text),
+            }
+        }
+        Ok(listing)
     }
 
-    /// The machine code, in Intel syntax on x86. The target need not be executable here.
+    /// The machine code, in Intel syntax on x86, with the source lines as comments. The target need not be executable.
     #[cfg(feature = "listing")]
     pub fn assembly(&self) -> Result<Listing> {
-        self.explain()
+        let (_, code) = stack::with_room(|| pipeline::code(self, Linkage::Jit))?;
+        let (mut listing, mut shown) = (Listing::default(), None);
+        for line in swath_codegen::listing(&code) {
+            line.label.into_iter().for_each(|label| listing.note(format!("{label}:")));
+            let source = self.module.program().locate(line.pos);
+            if let Some(swath_lang::Location { file, line, text, .. }) = source
+                && shown.replace((file, line)) != Some((file, line))
+            {
+                listing.note(format!("    ; {file}:{line}  {}", text.trim().chars().take(100).collect::<String>()));
+            }
+            listing.item(format!("    {}", line.text), source.map(Location::of), line.in_inner_loop);
+        }
+        Ok(listing)
     }
 
-    /// Compiles it once, and returns the time that each phase took, in order.
+    /// Compiles it once, and returns the time that each phase took, in order. Parsing is not among them.
     pub fn compile_times(&self) -> Result<Vec<(&'static str, Duration)>> {
-        Err(Error::unavailable("the compiler is not finished"))
+        fn timed<T>(name: &'static str, log: &mut Log, work: impl FnOnce() -> Result<T>) -> Result<T> {
+            let start = Instant::now();
+            work().inspect(|_| log.times.get_or_insert_default().push((name, start.elapsed())))
+        }
+        self.options.target.check_executable()?;
+        stack::with_room(|| {
+            let mut log = Log::default();
+            let entry = timed("lower", &mut log, || pipeline::lower(self))?;
+            pipeline::hosts(self, &entry.externs)?;
+            let lowered = pipeline::optimize(self, &entry, &mut log)?;
+            if !self.options.target.is_interpreter() {
+                let code = timed("generate", &mut log, || pipeline::generate(self, &entry, &lowered, Linkage::Jit))?;
+                timed("publish", &mut log, || pipeline::load(self, code))?;
+            }
+            Ok(log.times.unwrap_or_default())
+        })
     }
 }
 
@@ -56,10 +130,21 @@ impl Listing {
     pub fn lines(&self) -> &[Line] {
         &self.lines
     }
+
+    fn item(&mut self, text: String, location: Option<Location>, in_innermost_loop: bool) {
+        self.lines.push(Line { text, location, is_item: true, in_innermost_loop });
+    }
+
+    fn note(&mut self, text: String) {
+        self.lines.push(Line { text, location: None, is_item: false, in_innermost_loop: false });
+    }
 }
 
 impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.lines.iter().try_for_each(|line| writeln!(f, "{}", line.text))
+        self.lines.iter().try_for_each(|line| match &line.location {
+            Some(location) if self.shows_locations => writeln!(f, "{}  [{location}]", line.text),
+            _ => writeln!(f, "{}", line.text),
+        })
     }
 }

@@ -33,7 +33,6 @@
 //! Machine code runs on x86-64 Linux. Elsewhere [`Target::native`] is the interpreter.
 
 #![warn(missing_docs)]
-#![allow(unused)]
 
 mod arguments;
 mod binding;

@@ -1,15 +1,14 @@
 //! How to compile.
 
 use crate::{Error, Result, Target};
+use swath_opt::PASSES;
 
 /// The settings of one compilation. All of them are part of a [`Cache`](crate::Cache)'s key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     pub(crate) target: Target,
     pub(crate) stack_budget: u32,
-    /// In the order in which they would run.
-    pub(crate) skipped_passes: Vec<&'static str>,
-    pub(crate) forbid_lane_by_lane: bool,
+    pub(crate) optimizer: swath_opt::Options,
     pub(crate) step_limit: u64,
 }
 
@@ -23,8 +22,7 @@ impl Options {
         Options {
             target: Target::native(),
             stack_budget: Options::DEFAULT_STACK_BUDGET as u32,
-            skipped_passes: Vec::new(),
-            forbid_lane_by_lane: false,
+            optimizer: swath_opt::Options::default(),
             step_limit: u64::MAX,
         }
     }
@@ -48,27 +46,25 @@ impl Options {
     }
 
     /// Makes it a compile error if a vector operation would be done one lane at a time.
-    pub fn forbid_lane_by_lane(self, forbid: bool) -> Options {
-        Options { forbid_lane_by_lane: forbid, ..self }
+    pub fn forbid_lane_by_lane(mut self, forbid: bool) -> Options {
+        self.optimizer.forbid_lane_by_lane = forbid;
+        self
     }
 
     /// Switches off one of [`Options::optional_passes`], to find out which pass causes something.
-    pub fn skip_pass(self, pass: &str) -> Result<Options> {
-        if !Options::optional_passes().any(|name| name == pass) {
-            return Err(Error::unknown("optional pass", pass, Options::optional_passes()));
-        }
-        let skipped = Options::optional_passes().filter(|name| *name == pass || self.skipped_passes.contains(name));
-        Ok(Options { skipped_passes: skipped.collect(), ..self })
+    pub fn skip_pass(mut self, pass: &str) -> Result<Options> {
+        let is_optional = self.optimizer.disable(pass);
+        if is_optional { Ok(self) } else { Err(Error::unknown("optional pass", pass, Options::optional_passes())) }
     }
 
     /// The names of the optimizer's passes, in order. They may change between releases.
     pub fn passes() -> impl Iterator<Item = &'static str> {
-        [].into_iter()
+        PASSES.iter().map(|pass| pass.name)
     }
 
     /// The passes without which the code is still correct.
     pub fn optional_passes() -> impl Iterator<Item = &'static str> {
-        [].into_iter()
+        PASSES.iter().filter(|pass| pass.optional).map(|pass| pass.name)
     }
 }
 

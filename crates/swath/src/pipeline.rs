@@ -7,6 +7,7 @@ use std::{iter, sync::Arc};
 use swath_codegen::{Code, Linkage};
 use swath_ir::{Binding, FuncId, Module};
 use swath_lang::{Extern, Lowered, Request};
+use swath_opt::Log;
 
 /// An entry point as input IR.
 pub struct Entry {
@@ -21,29 +22,42 @@ pub struct Entry {
 pub fn kernel(function: &Function) -> Result<Kernel> {
     function.options.target.check_executable()?;
     let entry = lower(function)?;
-    let (hosts, signature) = (hosts(function, &entry.externs)?, entry.signature.clone());
-    let executable = if function.options.target.is_interpreter() {
-        Executable::Interpreted(Box::new(Interpreted::new(function, entry, hosts)))
-    } else {
-        let lowered = optimize(function, &entry)?;
-        load(function, generate(function, &entry, &lowered, Linkage::Jit)?)?
-    };
-    Ok(Kernel::new(function, signature, executable))
+    let hosts = hosts(function, &entry.externs)?;
+    let lowered = optimize(function, &entry, &mut Log::default())?;
+    if function.options.target.is_interpreter() {
+        let signature = entry.signature.clone();
+        return Ok(Kernel::new(function, signature, Executable::Interpreted(Interpreted::new(function, entry, hosts))));
+    }
+    let executable = load(function, generate(function, &entry, &lowered, Linkage::Jit)?)?;
+    Ok(Kernel::new(function, entry.signature, executable))
 }
 
 /// Finds every error that compiling would.
-pub fn check(function: &Function, entry: &Entry) -> Result<()> {
-    Ok(())
+pub fn check(function: &Function, entry: &Entry, log: &mut Log) -> Result<()> {
+    let lowered = optimize(function, entry, log)?;
+    if function.options.target.is_interpreter() {
+        Ok(())
+    } else {
+        generate(function, entry, &lowered, Linkage::Jit).map(drop)
+    }
 }
 
-pub fn object_code(function: &Function) -> Result<(Entry, Code)> {
+/// Code that is not to be loaded.
+#[cfg(any(feature = "listing", feature = "object"))]
+pub fn code(function: &Function, linkage: Linkage) -> Result<(Entry, Code)> {
     let entry = lower(function)?;
-    let code = generate(function, &entry, &optimize(function, &entry)?, Linkage::Object)?;
+    let code = generate(function, &entry, &optimize(function, &entry, &mut Log::default())?, linkage)?;
     Ok((entry, code))
 }
 
-pub fn optimize(function: &Function, entry: &Entry) -> Result<Module> {
-    Err(Error::unavailable("the optimizer is not wired in yet"))
+/// The interpreter does not use the result, but gets the passes that can find a mistake, so that it refuses the same
+/// programs.
+pub fn optimize(function: &Function, entry: &Entry, log: &mut Log) -> Result<Module> {
+    let Options { target, optimizer, .. } = &function.options;
+    let mut options = *optimizer;
+    options.check_only = target.is_interpreter();
+    swath_opt::optimize(&entry.module, entry.function, &entry.bindings, &target.machine, &options, log)
+        .map_err(|error| function.module.diagnose(&error))
 }
 
 pub fn generate(function: &Function, entry: &Entry, lowered: &Module, linkage: Linkage) -> Result<Code> {
@@ -119,7 +133,7 @@ fn bind(lowered: Lowered, mut constants: Vec<(&str, &crate::Binding)>) -> Result
     }
 }
 
-fn hosts(function: &Function, externs: &[Extern]) -> Result<Hosts> {
+pub fn hosts(function: &Function, externs: &[Extern]) -> Result<Hosts> {
     let supplied = |declared: &Extern| {
         let missing = || Error::usage(format!("the host has not supplied `extern fn {}`", declared.name));
         let host = function.module.host(&declared.name).ok_or_else(missing)?;

@@ -4,7 +4,7 @@ mod header;
 
 use crate::{Error, Function, Result, Signature, Target, pipeline, runtime::stack};
 use std::fmt;
-use swath_codegen::Code;
+use swath_codegen::{Code, Linkage};
 use swath_lang::Extern;
 
 /// An ELF object file in the making. It needs no runtime and no libm, and links into position-independent executables.
@@ -46,7 +46,7 @@ impl Object {
         if !is_name || symbol.chars().next().is_none_or(char::is_numeric) {
             return Err(Error::usage(format!("`{symbol}` cannot be the name of a C function")));
         }
-        let (entry, code) = stack::with_room(|| pipeline::object_code(function))?;
+        let (entry, code) = stack::with_room(|| pipeline::code(function, Linkage::Object))?;
         let mut imports = self.imports.clone();
         for import in entry.externs {
             match imports.iter().find(|known| known.name == import.name) {

@@ -16,9 +16,9 @@ pub struct Interpreted {
 }
 
 impl Interpreted {
-    pub fn new(function: &Function, entry: Entry, hosts: Hosts) -> Interpreted {
+    pub fn new(function: &Function, entry: Entry, hosts: Hosts) -> Box<Interpreted> {
         let Entry { module, function: entry, bindings, .. } = entry;
-        Interpreted { module, entry, bindings, hosts, function: function.clone() }
+        Box::new(Interpreted { module, entry, bindings, hosts, function: function.clone() })
     }
 
     pub fn bytes(&self) -> usize {
