@@ -283,7 +283,8 @@ impl Verifier<'_> {
             (Call, [Type::FUNC, ..]) => inst.lanes().is_power_of_two() && inst.lanes() <= Type::MAX_INPUT_LANES,
             (Invoke, _) => {
                 let callee = self.module.functions.get(inst.function().0 as usize)?;
-                self.all_accept(&types(callee.params()), args) && types(func.results(value))[..] == callee.result_types
+                let params: Vec<Type> = callee.param_types().collect();
+                self.all_accept(&params, args) && types(func.results(value))[..] == callee.result_types
             }
             (Lift, _) => self.module.functions.get(inst.function().0 as usize)?.params().len() == args.len(),
             (Native, _) | (Recast, [_]) | (Block | Unreachable, []) | (If, [Type::BOOL]) | (Break | Continue, _) => {
