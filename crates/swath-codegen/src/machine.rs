@@ -34,7 +34,7 @@ impl Reg {
 pub type RegSet = u64;
 
 /// The registers of `set`, lowest first.
-pub fn members(mut set: RegSet) -> impl Iterator<Item = Reg> {
+pub fn members(mut set: RegSet) -> impl Iterator<Item = Reg> + Clone {
     std::iter::from_fn(move || {
         let lowest = (set != 0).then(|| Reg(set.trailing_zeros()));
         set &= set.wrapping_sub(1);

@@ -33,10 +33,7 @@ pub fn store(kind: Kind, from: Reg, mem: Mem) -> Plain {
 
 impl Emitter<'_, '_> {
     /// Keeps the flags if `flags_live`.
-    pub(super) fn transfer(&mut self, Move { to, from, kind, is_swap, .. }: Move, flags_live: impl FnOnce() -> bool) {
-        if is_swap {
-            return self.swap(to, from, kind);
-        }
+    pub(super) fn transfer(&mut self, Move { to, from, kind, .. }: Move, flags_live: impl FnOnce() -> bool) {
         let inst = match (self.body.homes[to.index()], self.body.homes[from.index()]) {
             (Home::Slot(offset), _) => store(kind, from, self.frame.slot(offset)),
             (_, Home::None) => return self.copy(to, from, kind.bytes),
@@ -60,17 +57,6 @@ impl Emitter<'_, '_> {
             _ if is_general(to) => self.put(Plain::unary(MOV, 8, from).to(to)),
             _ if is_vector(to) => self.put(Plain::unary(MOVAPS, bytes.into(), from).to(to)),
             _ => self.put(Plain::unary(KMOVQ, 16, from).to(to)),
-        }
-    }
-
-    fn swap(&mut self, a: Reg, b: Reg, kind: Kind) {
-        let (opcode, size) = match kind.class {
-            Class::General => return self.put(Plain::binary(XCHG, 8, a, b).to(b)),
-            Class::Vector => (XORPS, kind.bytes),
-            Class::Mask => (KXORQ, 32),
-        };
-        for (to, other) in [(a, b), (b, a), (a, b)] {
-            self.put(Plain::binary(opcode, size.into(), to, other).to(to));
         }
     }
 

@@ -12,7 +12,6 @@ opcodes! {
     MOVSX_16 = general(Unary, "0F BF").bytes(2);
     MOVSXD = general(Unary, "63").bytes(4);
     LEA = general(Unary, "8D");
-    XCHG = general(Update, "87");
     /// `plus` a condition.
     CMOVO = general(Binary, "0F 40");
     /// `plus` a condition.

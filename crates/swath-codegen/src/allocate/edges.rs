@@ -1,0 +1,206 @@
+//! What the registers hold at the start of a block, and the moves on the edges that make it so.
+
+use super::liveness::NEVER;
+use super::slots::Spill;
+use super::walk::{Holders, Walk, bit_or_none};
+use crate::machine::{Exit, Reg, RegSet, Span, members};
+use smallvec::SmallVec;
+
+/// Parameters leave this many registers of their class to the block's first instructions.
+const SPARE: u32 = 2;
+
+impl<I> Walk<'_, I> {
+    pub fn enter_block(&mut self) {
+        let mut predecessors = SmallVec::<[usize; 4]>::new();
+        let mut next = self.storage.predecessors[self.block][0];
+        while next != NEVER {
+            predecessors.push(next as usize);
+            next = self.storage.predecessors[next as usize][1];
+        }
+        predecessors.reverse();
+        let Some(&first) = predecessors.first() else { return };
+        if !matches!(self.body.blocks[first].exit, Exit::Jump(..)) {
+            if first + 1 != self.block {
+                self.restore(first);
+            }
+            return self.release_dead();
+        }
+
+        let model = self.model(&predecessors);
+        self.restore(model);
+        let arrivals: SmallVec<[Reg; 16]> = self.arguments(model).iter().map(|&arg| self.place(arg).current).collect();
+        self.release_dead();
+        let next_loop = self.body.loops.get(self.storage.heads.len()).copied();
+        match next_loop.filter(|found| found.head.index() == self.block) {
+            Some(found) => self.plan_loop(found, &arrivals),
+            None => self.plan_join(&predecessors, &arrivals),
+        }
+        let plan = self.holders;
+        self.house_parameters(self.body.points(first).end - 1);
+        for &predecessor in &predecessors {
+            self.restore(predecessor);
+            self.resolve(predecessor, self.block, &plan);
+        }
+        self.release_all();
+        plan.iter().for_each(|(reg, value)| self.hold(value, reg));
+    }
+
+    pub fn leave_block(&mut self) {
+        let start = self.storage.snapshots.len();
+        self.storage.snapshots.extend(self.holders.iter());
+        self.storage.exits.push(Span::new(start, self.storage.snapshots.len()));
+        let Exit::Jump(to, args) = self.body.blocks[self.block].exit else {
+            for to in self.body.successors(self.block) {
+                self.storage.predecessors[to.index()][0] = self.block as u32;
+            }
+            return;
+        };
+        if to.index() <= self.block {
+            let head = self.head().copied().unwrap_or(Holders::EMPTY);
+            return self.resolve(self.block, to.index(), &head);
+        }
+        let earlier = std::mem::replace(&mut self.storage.predecessors[to.index()][0], self.block as u32);
+        self.storage.predecessors[self.block][1] = earlier;
+        // The arguments on the other edges had best be where these are.
+        for (arg, param) in self.body.list(args).iter().zip(self.body.list(self.body.blocks[to.index()].params)) {
+            if !self.place(*param).first.is_some()
+                && self.hint(*param) == 0
+                && !self.body.homes[arg.index()].is_constant()
+            {
+                self.storage.values[param.index()].first = self.place(*arg).current;
+            }
+        }
+    }
+
+    /// The predecessor whose edge should need the fewest moves. Of equals it is the last, which leaves a `for` that ran,
+    /// or is the empty arm of an `if`.
+    fn model(&self, predecessors: &[usize]) -> usize {
+        predecessors.iter().copied().max_by_key(|&block| !self.body.blocks[block].cold).unwrap_or(0)
+    }
+
+    /// Changes the holders from those of the model to those of a block where paths join.
+    fn plan_join(&mut self, predecessors: &[usize], arrivals: &[Reg]) {
+        let is_cold = self.body.blocks[self.block].cold;
+        let (mut present, mut hot_count) = ([0; Reg::PHYSICAL_COUNT], 0);
+        for &block in predecessors.iter().filter(|&&block| is_cold || !self.body.blocks[block].cold) {
+            hot_count += 1;
+            for &(_, value) in &self.storage.snapshots[self.storage.exits[block].range()] {
+                members(bit_or_none(self.place(value).current)).for_each(|reg| present[reg.index()] += 1);
+            }
+        }
+        for reg in members(self.holders.occupied).filter(|reg| present[reg.index()] < hot_count) {
+            // Some edge would have to load it, which pays only if it is used before it is lost again.
+            let value = self.holders.values[reg.index()];
+            let is_lost = self.liveness.call_clobbers & reg.bit() != 0
+                && self.liveness.points[self.point as usize].next_call
+                    < self.liveness.next_use(value, self.point, self.block);
+            if is_lost || !self.is_resident(value) {
+                self.spill(value);
+                self.release(value);
+            }
+        }
+        self.place_parameters(arrivals, 0);
+    }
+
+    /// Gives the block's parameters registers, if possible not among `avoided`. `arrivals` is where the arguments are.
+    pub fn place_parameters(&mut self, arrivals: &[Reg], avoided: RegSet) {
+        let params = self.body.blocks[self.block].params;
+        let mut waiting = SmallVec::<[(u32, Reg); 16]>::new();
+        for (place, &arrival) in params.range().zip(arrivals) {
+            let param = self.body.lists[place];
+            let next = self.liveness.next_use(param, self.point, self.block);
+            self.storage.values[param.index()].first = Reg::NONE;
+            let free = self.class_of(param) & !self.holders.occupied & !avoided;
+            match (self.hint(param) & self.head().map_or(0, |head| head.occupied) & free, bit_or_none(arrival) & free) {
+                _ if next == NEVER => {}
+                (0, 0) => waiting.push((next, param)),
+                (0, _) => self.settle(param, arrival),
+                (wanted, _) => self.settle(param, Reg(wanted.trailing_zeros())),
+            }
+        }
+        waiting.sort_unstable_by_key(|&(next, param)| (next, param.0));
+        for (next, param) in waiting {
+            let (class, block) = (self.class_of(param), self.block);
+            if class & !self.holders.occupied == 0 {
+                let next_of = |reg: Reg| self.liveness.next_use(self.holders.values[reg.index()], self.point, block);
+                let is_old = |reg: &Reg| self.liveness.life(self.holders.values[reg.index()]).start < self.point;
+                let old = members(class).filter(is_old);
+                let victim = old.clone().max_by_key(|&reg| next_of(reg)).filter(|&reg| next_of(reg) > next);
+                let Some(victim) = victim.filter(|_| old.count() as u32 >= SPARE) else { continue };
+                let evicted = self.holders.values[victim.index()];
+                self.spill(evicted);
+                self.release(evicted);
+            }
+            let free = super::walk::narrowed(class & !self.holders.occupied, !avoided);
+            self.settle(param, self.best(param, free, 0));
+        }
+    }
+
+    fn settle(&mut self, param: Reg, reg: Reg) {
+        self.hold(param, reg);
+        self.storage.values[param.index()].first = reg;
+    }
+
+    /// Gives the parameters that got no register a home, which the edges from `start` on write.
+    fn house_parameters(&mut self, start: u32) {
+        let around = self.body.blocks[self.block].in_loop.map(|id| self.body.loops[id as usize]);
+        let latch = around.filter(|found| found.head.index() == self.block).map(|found| found.latch.index());
+        let last_write = latch.map_or(0, |latch| self.body.points(latch).end - 1);
+        for &value in self.body.list(self.body.blocks[self.block].params) {
+            let (end, place) = (self.liveness.life(value).end, &mut self.storage.values[value.index()]);
+            if !place.current.is_some() && self.liveness.next_use(value, self.point, self.block) != NEVER {
+                place.is_spilled = true;
+                self.storage.spills.push(Spill { value, from: Reg::NONE, start, end: end.max(last_write) });
+            }
+        }
+    }
+
+    /// Emits the moves at the end of `from`, whose holders are the current ones.
+    fn resolve(&mut self, from: usize, to: usize, plan: &Holders) {
+        let start = self.body.points(to).start;
+        for (reg, value) in plan.iter().filter(|&(_, value)| self.liveness.life(value).start < start) {
+            // Where it is nowhere, it only passes for live.
+            if self.place(value).current != reg && (self.place(value).current.is_some() || self.has_home(value)) {
+                self.storage.pending.push([reg, self.source(value), value]);
+            }
+        }
+        for (index, place) in self.body.blocks[to].params.range().enumerate() {
+            let (param, arg) = (self.body.lists[place], self.arguments(from)[index]);
+            let place = self.place(param);
+            if place.first.is_some() || place.is_spilled {
+                let to = if place.first.is_some() { place.first } else { param };
+                self.storage.pending.push([to, self.source(arg), param]);
+            }
+        }
+        self.move_in_parallel(self.body.points(from).end - 1, plan.occupied | self.holders.occupied);
+    }
+
+    fn arguments(&self, block: usize) -> &[Reg] {
+        match self.body.blocks[block].exit {
+            Exit::Jump(_, args) => self.body.list(args),
+            _ => &[],
+        }
+    }
+
+    /// Sets the holders to those at the end of `block`.
+    fn restore(&mut self, block: usize) {
+        self.release_all();
+        for place in self.storage.exits[block].range() {
+            let (reg, value) = self.storage.snapshots[place];
+            self.hold(value, reg);
+        }
+    }
+
+    fn release_all(&mut self) {
+        members(self.holders.occupied).for_each(|reg| self.release(self.holders.values[reg.index()]));
+    }
+
+    fn release_dead(&mut self) {
+        for reg in members(self.holders.occupied) {
+            let value = self.holders.values[reg.index()];
+            if self.liveness.next_use(value, self.point, self.block) == NEVER {
+                self.release(value);
+            }
+        }
+    }
+}

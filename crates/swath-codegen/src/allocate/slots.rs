@@ -1,0 +1,46 @@
+//! Spill slots. Values whose lives do not meet share one.
+
+use super::{Allocation, Move};
+use crate::machine::{Body, Home, Reg};
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+/// A value that needs a slot from the point `start` to the point `end`.
+#[derive(Clone, Copy)]
+pub struct Spill {
+    pub value: Reg,
+    /// The register to store at `start`, unless edges write the slot.
+    pub from: Reg,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// Also adds the stores, and puts the moves in order.
+pub fn assign<I>(body: &mut Body<I>, spills: &mut [Spill], allocation: &mut Allocation) {
+    let size = |spill: &Spill| u32::from(body.kinds[spill.value.index()].bytes);
+    // With the widest first, each slot is aligned to its size.
+    spills.sort_unstable_by_key(|spill| (Reverse(size(spill)), spill.start, spill.value.0));
+    (allocation.slot_bytes, allocation.slot_alignment) = (0, spills.first().map_or(8, size));
+    for same_size in spills.chunk_by(|a, b| size(a) == size(b)) {
+        let mut taken = BinaryHeap::new();
+        for spill in same_size {
+            let offset = match taken.peek() {
+                Some(&Reverse((end, offset))) if end < spill.start => taken.pop().map_or(0, |_| offset),
+                _ => {
+                    allocation.slot_bytes += u64::from(size(spill));
+                    allocation.slot_bytes - u64::from(size(spill))
+                }
+            };
+            taken.push(Reverse((spill.end, offset)));
+            body.homes[spill.value.index()] = Home::Slot(offset as u32);
+        }
+    }
+    // A store comes before the other moves at its point, which may overwrite its register.
+    let stores = spills.iter().filter(|spill| spill.from.is_some()).map(|&Spill { value, from, start, .. }| Move {
+        point: start,
+        to: value,
+        from,
+        kind: body.kinds[value.index()],
+    });
+    allocation.moves.splice(..0, stores);
+    allocation.moves.sort_by_key(|found| found.point);
+}

@@ -1,0 +1,47 @@
+//! Random lowered IR, compiled as it stands, against the interpreter.
+//!
+//! No pass tidies these programs, and they keep far more values alive than there are registers, so they reach what
+//! kernels seldom do: every scalar operation on edge values, spills, stack arguments and cycles of moves.
+
+mod generate;
+mod run;
+
+use iced_x86::{CpuidFeature, Decoder, DecoderOptions};
+use swath_codegen::{Code, Options, compile};
+use swath_ir::{Stage, verify};
+use swath_target::{Feature, Target};
+
+const TARGETS: [&str; 7] =
+    ["sse4.2", "sse4.2,-popcnt,+bmi1", "avx", "avx2,-bmi1,-fma", "avx2,-bmi2,-lzcnt", "avx2", "avx512"];
+
+#[test]
+fn machine_code_agrees_with_the_interpreter() {
+    let count = if std::env::var_os("SWATH_FULL").is_some() { 4000 } else { 140 };
+    for seed in 0..count {
+        let target: Target = TARGETS[seed as usize % TARGETS.len()].parse().unwrap();
+        let module = generate::module(seed, &target);
+        verify(&module, Stage::Lowered).unwrap_or_else(|error| panic!("seed {seed}: {error:?}\n{module}"));
+        let code =
+            compile(&module, &target, &Options::default()).unwrap_or_else(|error| panic!("seed {seed}: {error:?}"));
+        check_features(&code, &target);
+        if target.missing_on_host().iter().next().is_none() {
+            let memory = generate::memory(seed);
+            let (found, wanted) = (run::compiled(&code, memory.clone()), run::interpreted(&module, memory));
+            assert!(found == wanted, "seed {seed} on {target}:\n{module}\nfound {found:x?}\nwanted {wanted:x?}");
+        }
+    }
+}
+
+fn check_features(code: &Code, target: &Target) {
+    for inst in Decoder::new(64, &code.bytes[..code.text_len as usize], DecoderOptions::NONE) {
+        assert!(!inst.is_invalid(), "the bytes at {} are no instruction", inst.ip());
+        for needed in inst.cpuid_features() {
+            use CpuidFeature::*;
+            let name = match needed {
+                INTEL8086 | INTEL186 | INTEL386 | INTEL486 | X64 | CMOV | MULTIBYTENOP | SSE => continue,
+                _ => format!("{needed:?}").to_lowercase().replace('_', "."),
+            };
+            assert!(Feature::from_name(&name).is_some_and(|feature| target.has(feature)), "{target} lacks `{inst}`");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The two ways to run a program, with one host function.
+
+#![allow(unsafe_code)]
+
+use swath_codegen::Code;
+use swath_ir::{Argument, Buffer, FuncId, Module, Pos, Settings, Stop, TrapKind, interpret};
+use swath_target::Features;
+
+/// The result and the memory, or the trap.
+pub type Outcome = Result<(u64, Vec<u8>), (TrapKind, Pos)>;
+
+fn host(small: u64, large: u64) -> Option<u64> {
+    (large % 61 != 7).then(|| large.rotate_left(9) ^ small)
+}
+
+extern "C" fn host_adapter(_context: usize, words: &mut [u64; 2]) -> u32 {
+    host(words[0], words[1]).map(|result| words[0] = result).is_none().into()
+}
+
+pub fn compiled(code: &Code, mut memory: Vec<u8>) -> Outcome {
+    let mut pages = memmap2::MmapMut::map_anon(code.bytes.len()).unwrap();
+    pages.copy_from_slice(&code.bytes);
+    for import in &code.imports {
+        pages[import.offset as usize..][..8].copy_from_slice(&(host_adapter as *const () as usize).to_le_bytes());
+    }
+    let pages = pages.make_exec().unwrap();
+    // SAFETY: The entry stands first, and the generator gives it this signature.
+    let entry: extern "C" fn(*mut u8, &mut u64) -> u32 = unsafe { std::mem::transmute(pages.as_ptr()) };
+    let mut result = 0;
+    match entry(memory.as_mut_ptr(), &mut result) {
+        0 => Ok((result, memory)),
+        status => Err(code.trap(status).map(|trap| (trap.kind, trap.pos)).expect("the status names a trap")),
+    }
+}
+
+pub fn interpreted(module: &Module, mut memory: Vec<u8>) -> Outcome {
+    let mut call = |_, args: &mut [Argument]| match args {
+        [Argument::Lanes(small), Argument::Lanes(large)] => host(small[0], large[0]).map(|result| vec![result]),
+        _ => unreachable!("the host function takes two numbers"),
+    };
+    let settings = Settings { host: Some(&mut call), ..Settings::new(Features::NONE) };
+    match interpret(module, FuncId(0), vec![Argument::Memory(Buffer::Mutable(&mut memory))], settings) {
+        Ok(results) => Ok((results[0][0], memory)),
+        Err(Stop::Trap(kind, pos)) => Err((kind, pos)),
+        Err(other) => panic!("{other:?}\n{module}"),
+    }
+}
