@@ -282,7 +282,8 @@ impl Plain {
             }
             Rm::Mem(mem) => {
                 visit(&mut mem.base, Role::Use, allowed);
-                visit(&mut mem.index, Role::Use, allowed);
+                // Bochs, which runs the tests of AVX-512, cannot decode a vector index in the upper registers.
+                visit(&mut mem.index, Role::Use, !HIGH_VECTORS);
             }
         }
         visit(&mut self.mask, if is_indexed { Role::EarlyDef } else { Role::Use }, allowed);

@@ -50,3 +50,78 @@ pub fn opcode(native: Native) -> Opcode {
         has_byte_form: is_general,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::Reg;
+    use crate::x86::encode::encode;
+    use crate::x86::inst::{Mem, Plain, Rm};
+    use crate::x86::registers::{RAX, xmm};
+    use iced_x86::{Decoder, DecoderOptions, EncodingKind, Instruction};
+
+    const DISPLACEMENT: i32 = 64;
+
+    /// What iced-x86 makes of `native` in one encoding, if that is an instruction.
+    fn decode(native: Native, kind: EncodingKind, size: u32, rm: Rm) -> Option<Instruction> {
+        let (mut opcode, is_evex) = (opcode(native), kind == EncodingKind::EVEX);
+        opcode.scheme = if is_evex { Scheme::EvexOnly } else { opcode.scheme };
+        let mut inst = Plain::ternary(opcode, size, xmm(2), xmm(3), rm).to(xmm(1));
+        inst.legacy = kind == EncodingKind::Legacy;
+        match (opcode.form, rm) {
+            (Form::Gather | Form::Scatter, Rm::Mem(mem)) => {
+                (inst.rm, inst.mask) = (mem.indexed(xmm(5), 4).into(), if is_evex { Reg(17) } else { xmm(4) });
+            }
+            (Form::Store, Rm::Mem(_)) => inst.result = Reg::NONE,
+            _ => {}
+        }
+        let mut bytes = Vec::new();
+        encode(&mut bytes, &inst);
+        let decoded = Decoder::new(64, &bytes, DecoderOptions::NONE).decode();
+        (!decoded.is_invalid() && decoded.len() == bytes.len() && decoded.encoding() == kind).then_some(decoded)
+    }
+
+    /// Whether a mnemonic is the row's name. Some have another name under EVEX, or by their operands' size.
+    fn is_named(native: Native, decoded: &Instruction) -> bool {
+        let name = format!("{native:?}");
+        let stem = name[1..].find(char::is_uppercase).map_or(&name[..], |end| &name[..=end]).to_lowercase();
+        let found = format!("{:?}", decoded.mnemonic()).to_lowercase();
+        let found = found.strip_prefix('v').unwrap_or(&found).replace("32x4", "128").replace("rndscale", "round");
+        [stem.clone(), format!("{stem}d"), format!("{stem}32")].contains(&found)
+    }
+
+    #[test]
+    fn every_row_decodes_to_its_name_and_memory_size() {
+        for &native in Native::ALL {
+            let (row, code) = (native.row(), opcode(native));
+            let sizes: &[u32] = if code.is_general() { &[4, 8] } else { &[16, 32, 64] };
+            let kinds = [
+                (row.encodings.has_legacy(), EncodingKind::Legacy, &sizes[..1]),
+                (row.encodings.has_vex(), EncodingKind::VEX, &sizes[..2]),
+                (row.encodings.has_evex(), EncodingKind::EVEX, sizes),
+            ];
+            for (_, kind, sizes) in kinds.into_iter().filter(|(exists, ..)| *exists) {
+                let mem = Mem::at(RAX, DISPLACEMENT);
+                let mut operands = vec![if code.access == Access::Never { Rm::Reg(xmm(6)) } else { mem.into() }];
+                operands.extend(
+                    (kind == EncodingKind::EVEX && code.broadcast > 0)
+                        .then_some(Rm::Mem(Mem { broadcast: true, ..mem })),
+                );
+                for rm in operands {
+                    // The widest `movddup` reads more, and is not used.
+                    let sizes = sizes.iter().filter(|&&size| native != Native::Movddup || size == 16);
+                    let decoded: Vec<_> =
+                        sizes.filter_map(|&size| Some((size, decode(native, kind, size, rm)?))).collect();
+                    assert!(!decoded.is_empty(), "{native} has no {kind:?} form with {rm:?}");
+                    for (size, decoded) in decoded {
+                        assert!(is_named(native, &decoded), "{native} is `{decoded}`");
+                        let Rm::Mem(mem) = rm else { continue };
+                        let bytes = if mem.broadcast { Some(code.broadcast) } else { code.memory_bytes(size as u8) };
+                        assert_eq!(bytes, Some(decoded.memory_size().size() as u8), "`{decoded}`");
+                        assert_eq!(decoded.memory_displacement32(), DISPLACEMENT as u32, "`{decoded}`");
+                    }
+                }
+            }
+        }
+    }
+}

@@ -9,6 +9,8 @@ mod division;
 mod float;
 mod fused;
 mod integer;
+#[cfg(test)]
+mod tests;
 
 pub use bits::{leading_zeros_by_halves, shift_by_steps};
 pub use division::by_constant;
