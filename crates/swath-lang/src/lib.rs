@@ -2,19 +2,34 @@
 //!
 //! This crate is internal to Swath and promises no compatibility. It knows neither passes nor encodings, and reads no
 //! files. Start at [`Program`].
-#![allow(dead_code)]
 
+mod associated;
+mod builtin;
+mod check;
+mod constant;
 mod diagnostic;
 mod interface;
+mod library;
+mod lower;
+mod math;
+mod mentions;
+mod names;
 mod program;
 mod scalar;
+mod session;
 mod source;
+mod substitute;
+mod syntax;
+mod tree;
+mod types;
+mod unit;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use interface::{
     Argument, Attribute, Declaration, DeclaredParameter, DeclaredSubstitute, Extern, HostType, Lowered, Parameter,
     Request, Signature, Slot,
 };
+pub use math::link_math;
 pub use program::{Loader, Program};
 pub use scalar::Scalar;
 pub use source::{Location, Source};

@@ -51,7 +51,7 @@ impl Builder<'_> {
 
     /// How many numbers `range` holds, in the type of `step`. All 2^64 are counted as one fewer, which no loop lives
     /// to see.
-    fn count_steps(&mut self, range: Counting, step: Value) -> Value {
+    pub fn count_steps(&mut self, range: Counting, step: Value) -> Value {
         let Counting { start, end, signed, inclusive, .. } = range;
         let wide = self.ty(step).elem();
         let top = self.binary(if signed { Op::MaxS } else { Op::MaxU }, end, start);

@@ -1,0 +1,272 @@
+//! Calls of functions, lifted to vectors where they need to be, and closures.
+
+use super::path::Meaning;
+use super::{Checker, Frame};
+use crate::diagnostic::{Result, mistake};
+use crate::names::{self, Named};
+use crate::source::Span;
+use crate::syntax::ast::{self, Expr, ExprKind, Path};
+use crate::tree::{Call, Closure, Kind, Node};
+use crate::types::{Class, Head, Ty, Tys};
+use crate::unit::Namespace;
+use smallvec::SmallVec;
+
+pub(super) enum Argument<'a> {
+    Written(&'a Expr),
+    Checked(Node<'a>),
+    /// What stands before the dot, which is borrowed if the function wants that.
+    Receiver(Node<'a>),
+}
+
+pub(super) type Arguments<'a> = SmallVec<[Argument<'a>; 4]>;
+
+/// Such as `1 argument` or `2 arguments`.
+pub(super) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+impl<'a> Checker<'_, 'a> {
+    pub(super) fn call(&mut self, callee: &'a Expr, arguments: &'a [Expr], span: Span) -> Result<Node<'a>> {
+        let meaning = match &callee.kind {
+            ExprKind::Path(path) => self.meaning(path, true)?,
+            _ => Meaning::Value(self.operand(callee, None)?),
+        };
+        self.apply(meaning, arguments.iter().map(Argument::Written).collect(), span)
+    }
+
+    pub(super) fn method(&mut self, path: &'a Path, written: &'a [Expr], whole: Span) -> Result<Node<'a>> {
+        let (name, span) = (self.text(path.name), path.name.to(whole));
+        let mut arguments: Arguments = written.iter().map(Argument::Written).collect();
+        let mut member = None;
+        if !written[0].is_untyped_number() {
+            let receiver = self.operand(&written[0], None)?;
+            if let Head::Struct(def) = self.head(receiver.ty) {
+                member = def.member(name);
+            }
+            if name == "clone" && written.len() == 1 && member.is_none() {
+                return Ok(Node { ty: receiver.ty, kind: Kind::Block(Vec::new(), Some(Box::new(receiver))), span });
+            }
+            arguments[0] = Argument::Receiver(receiver);
+        }
+        let meaning = match member {
+            Some(member) => Meaning::Value(self.item(member, path)?),
+            None if super::sequence::is_adaptor(name) => self.meaning(path, false).map_err(|_| {
+                mistake(path.name, format!("`{name}` can stand only in the head of a `for`")).help("write the loop out")
+            })?,
+            None => self.meaning(path, false)?,
+        };
+        self.apply(meaning, arguments, span)
+    }
+
+    fn apply(&mut self, meaning: Meaning<'a>, arguments: Arguments<'a>, span: Span) -> Result<Node<'a>> {
+        match meaning {
+            Meaning::Builtin(builtin, given) => self.call_builtin(builtin, given, arguments, span),
+            Meaning::Value(callee) => self.call_value(callee, arguments, span),
+            Meaning::Constructor(ty) if let Head::Struct(def) = self.head(ty) => {
+                let fields: Tys = self.types().fields(ty).into();
+                self.require_count(def.name(), fields.len(), arguments.len(), span)?;
+                let nodes = self.arguments(arguments, &fields, |checker, index, node| {
+                    checker.require_storable(node.ty, "a struct", node.span)?;
+                    checker.fit(node, fields[index])
+                })?;
+                Ok(Node::new(Kind::Record(nodes), ty, span))
+            }
+            Meaning::Constructor(ty) => Err(mistake(span, format!("`{}` is a type, not a function", self.show(ty)))),
+        }
+    }
+
+    /// Calls a function of the library's prelude, whatever the user's file means by its name.
+    pub(super) fn call_prelude(&mut self, name: &str, arguments: Vec<Node<'a>>, span: Span) -> Result<Node<'a>> {
+        let Some(Named::Item(def)) = names::standard(name, Namespace::Values)? else {
+            return Err(mistake(span, format!("the library has no `{name}`")));
+        };
+        let instance = self.instantiate(def, &[], span)?;
+        let callee = self.function_value(instance, span)?;
+        self.call_value(callee, arguments.into_iter().map(Argument::Checked).collect(), span)
+    }
+
+    pub(super) fn require_count(&self, name: &str, wanted: usize, given: usize, span: Span) -> Result<()> {
+        if wanted == given {
+            return Ok(());
+        }
+        let verb = if given == 1 { "was" } else { "were" };
+        Err(mistake(span, format!("`{name}` takes {}, but {given} {verb} given", count(wanted, "argument"))))
+    }
+
+    /// Checks arguments with the types of their parameters as hints, and has `accept` relate each to its parameter.
+    /// Functions go last, when the other arguments have told the most about their types.
+    pub(super) fn arguments(
+        &mut self,
+        arguments: Arguments<'a>,
+        parameters: &[Ty],
+        mut accept: impl FnMut(&mut Self, usize, Node<'a>) -> Result<Node<'a>>,
+    ) -> Result<Vec<Node<'a>>> {
+        let mut nodes = Vec::with_capacity(arguments.len());
+        let mut functions: SmallVec<[(usize, &Expr); 2]> = SmallVec::new();
+        for (index, argument) in arguments.into_iter().enumerate() {
+            let parameter = parameters[index];
+            let node = match (argument, self.head(parameter)) {
+                (Argument::Written(expr), Head::Function)
+                    if matches!(expr.kind, ExprKind::Closure { .. } | ExprKind::Path(_)) =>
+                {
+                    functions.push((index, expr));
+                    nodes.push(Node::unit(expr.span));
+                    continue;
+                }
+                (Argument::Written(expr), _) => self.expr(expr, Some(parameter))?,
+                (Argument::Receiver(node), Head::Slice { mutable } | Head::Reference { mutable }) => {
+                    self.borrowed(node, mutable, Some(parameter))?
+                }
+                (Argument::Checked(node) | Argument::Receiver(node), _) => node,
+            };
+            nodes.push(accept(self, index, node)?);
+        }
+        for (index, expr) in functions {
+            self.solve_all()?;
+            let node = self.expr(expr, Some(parameters[index]))?;
+            nodes[index] = accept(self, index, node)?;
+        }
+        Ok(nodes)
+    }
+
+    fn call_value(&mut self, callee: Node<'a>, arguments: Arguments<'a>, span: Span) -> Result<Node<'a>> {
+        let name = self.text(callee.span);
+        if self.known(&callee)? != Head::Function {
+            let error = mistake(callee.span, format!("`{name}` is `{}`, not a function", self.show(callee.ty)));
+            return Err(match callee.kind {
+                Kind::Local(id) => error.note(self.locals[id].span, "this variable hides any function of that name"),
+                _ => error,
+            });
+        }
+        let (parameters, mut result) = self.types().signature(callee.ty);
+        let defined =
+            if let Kind::Function(def, _) = callee.kind { Some(def).filter(|def| !def.unit.is_library) } else { None };
+        self.require_count(name, parameters.len(), arguments.len(), span)
+            .map_err(|error| defined.iter().fold(error, |error, def| error.note(def.item.name, "defined here")))?;
+
+        let writes = self.writes.len();
+        let (mut lanes, mut has_vector, mut broadcast) = (None, false, None);
+        let arguments = self.arguments(arguments, &parameters, |checker, index, node| {
+            let parameter = parameters[index];
+            let node = checker.adapt(node, parameter)?;
+            has_vector |= checker.head(node.ty) == Head::Vector;
+            if checker.head(parameter) == Head::Vector && checker.types().class(node.ty).is_within(Class::SCALAR) {
+                broadcast = Some((parameter, node.ty, node.span));
+                checker.equate(checker.types().inner(parameter), node.ty, node.span)?;
+            } else if node.ty != Ty::NEVER {
+                checker.unify_lifting(parameter, node.ty, &mut lanes, node.value_span())?;
+            }
+            Ok(node)
+        })?;
+        if let Some((parameter, found, at)) = broadcast.filter(|_| !has_vector) {
+            return Err(self.mismatch(parameter, found, at));
+        }
+        if let Some(count) = lanes {
+            result = self.lifted_result(&parameters, result, count, span)?;
+        }
+        let has_writes = self.writes.len() > writes;
+        Ok(Node::new(Kind::Call(Call { callee: Box::new(callee), arguments, lanes, has_writes }), result, span))
+    }
+
+    /// Unifies an argument with its parameter, except that a vector may stand for a scalar. All such have `lanes`.
+    fn unify_lifting(&mut self, parameter: Ty, argument: Ty, lanes: &mut Option<Ty>, span: Span) -> Result<()> {
+        let class = self.types().class(parameter);
+        match (self.head(parameter), self.types().lanes(argument)) {
+            (_, (_, Some(count))) if class.meets(Class::SCALAR) && !class.meets(Class::VECTOR) => {
+                self.session.types.constrain(parameter, Class::SCALAR);
+                let lifted = self.vector(parameter, *lanes.get_or_insert(count), span);
+                self.equate(lifted, argument, span)
+            }
+            (Head::Tuple, _) if self.types().holds(argument, |head| head == Head::Vector) => {
+                let (wanted, given): (Tys, Tys) =
+                    (self.types().parts(parameter).into(), self.types().parts(argument).into());
+                if self.head(argument) != Head::Tuple || wanted.len() != given.len() {
+                    return Err(self.mismatch(parameter, argument, span));
+                }
+                wanted.iter().zip(given).try_for_each(|(&wanted, given)| self.unify_lifting(wanted, given, lanes, span))
+            }
+            _ => self.equate(parameter, argument, span),
+        }
+    }
+
+    fn lifted_result(&mut self, parameters: &[Ty], result: Ty, count: Ty, span: Span) -> Result<Ty> {
+        let obstacle = parameters.iter().find(|&&parameter| {
+            self.types().holds(parameter, |head| matches!(head, Head::Vector | Head::Reference { mutable: true }))
+        });
+        let refuse = |checker: &Self, verb: &str, ty: Ty| {
+            let message =
+                format!("this function cannot be applied lane by lane, because it {verb} `{}`", checker.show(ty));
+            Err(mistake(span, message).help("such a function takes scalars and slices, and returns scalars"))
+        };
+        match (obstacle, self.head(result)) {
+            (Some(&parameter), _) => refuse(self, "takes", parameter),
+            (_, Head::Tuple) => {
+                let fields: Tys = self.types().parts(result).into();
+                let fields =
+                    fields.iter().map(|&field| self.lifted_result(&[], field, count, span)).collect::<Result<Tys>>()?;
+                Ok(self.make(Head::Tuple, &fields))
+            }
+            _ if self.session.types.constrain(result, Class::SCALAR) => Ok(self.vector(result, count, span)),
+            _ => refuse(self, "returns", result),
+        }
+    }
+
+    /// `function`, lifted if it takes scalars and one of vectors is wanted.
+    pub(super) fn lifted_value(&mut self, function: Node<'a>, wanted: Ty) -> Result<Node<'a>> {
+        let ((own, result), (given, _)) = (self.types().signature(function.ty), self.types().signature(wanted));
+        let class = |ty: &Ty| self.types().class(*ty);
+        let lifts = |(own, given)| class(given) == Class::VECTOR && !class(own).meets(Class::VECTOR);
+        if own.len() != given.len() || !own.iter().zip(&given).any(lifts) {
+            return Ok(function);
+        }
+        let mut lanes = None;
+        own.iter()
+            .zip(&given)
+            .try_for_each(|(&own, &given)| self.unify_lifting(own, given, &mut lanes, function.span))?;
+        let Some(count) = lanes else { return Ok(function) };
+        let result = self.lifted_result(&own, result, count, function.span)?;
+        let ty = self.session.types.function(&given, result);
+        Ok(function.wrap(Kind::Lifted, ty))
+    }
+
+    pub(super) fn closure(
+        &mut self,
+        written: &'a [(ast::Pattern, Option<ast::Type>)],
+        result: Option<&'a ast::Type>,
+        body: &'a Expr,
+        hint: Option<Ty>,
+        span: Span,
+    ) -> Result<Node<'a>> {
+        let fits =
+            |hint: &Ty| self.head(*hint) == Head::Function && self.types().parts(*hint).len() == written.len() + 1;
+        let hints: Tys = hint.filter(fits).map_or(&[][..], |hint| self.types().parts(hint)).into();
+        let annotations = written.iter().map(|(pattern, ty)| (ty.as_ref(), pattern.span)).chain([(result, span)]);
+        // A closure that says it takes scalars may be lifted, and then the result that is wanted is not its own.
+        let mut is_lifted = false;
+        let mut parts = Tys::new();
+        for (index, (annotation, at)) in annotations.enumerate() {
+            let hint = hints.get(index).copied();
+            parts.push(match (annotation, hint) {
+                (Some(annotation), _) => self.written(annotation)?,
+                (None, Some(hint)) if !is_lifted => hint,
+                (None, _) => self.variable(Class::ANY, at),
+            });
+            is_lifted |=
+                hint.is_some_and(|hint| self.head(hint) == Head::Vector) && self.head(parts[index]) != Head::Vector;
+        }
+        let result = parts[written.len()];
+        self.frames.push(Frame { result: Some(result), first_local: self.locals.len(), ..Frame::default() });
+        let outer = self.flow.clone();
+        let (parameters, body) = self.scoped(|checker| {
+            let parameters = checker.parameters(written.iter().map(|(pattern, _)| pattern), &parts)?;
+            let body = checker.operand(body, Some(result))?;
+            Ok((parameters, checker.fit(body, result)?))
+        })?;
+        self.flow = outer;
+        let mut captures = self.frames.pop().unwrap_or_default().captures;
+        captures.sort_unstable();
+        captures.dedup();
+        let ty = self.make(Head::Function, &parts);
+        Ok(Node::new(Kind::Closure(Box::new(Closure { captures, parameters, body })), ty, span))
+    }
+}

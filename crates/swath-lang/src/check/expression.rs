@@ -1,0 +1,208 @@
+//! Expressions: the dispatch, and literals, operators, casts and macros.
+
+use super::Checker;
+use super::builtin::Given;
+use super::call::Argument;
+use super::flow::Flow;
+use crate::Scalar;
+use crate::builtin::Builtin;
+use crate::diagnostic::{Result, mistake};
+use crate::source::Span;
+use crate::syntax::ast::{self, Expr, ExprKind, Number, Operator};
+use crate::tree::{Kind, Link, Node};
+use crate::types::{Class, Head, Ty};
+
+impl<'a> Checker<'_, 'a> {
+    pub(super) fn expr(&mut self, expr: &'a Expr, hint: Option<Ty>) -> Result<Node<'a>> {
+        self.session.descend(expr.span)?;
+        let node = self.dispatch(expr, hint);
+        self.session.ascend();
+        node
+    }
+
+    fn dispatch(&mut self, expr: &'a Expr, hint: Option<Ty>) -> Result<Node<'a>> {
+        let span = expr.span;
+        match &expr.kind {
+            &ExprKind::Number(number, suffix) => Ok(self.number(number, suffix, hint, span)),
+            &ExprKind::Bool(holds) => Ok(Node::new(Kind::Lane(holds.into()), Ty::BOOL, span)),
+            ExprKind::Bytes(_) => self.byte_string(expr, hint),
+            ExprKind::Str(_) => Err(mistake(span, "there are no strings").help("write `b\"text\"` for bytes")),
+            ExprKind::Underscore => Err(mistake(span, "`_` can only be assigned to")),
+            ExprKind::Range(_) => Err(mistake(span, "a range can stand only in `for`, in `&xs[a..b]` or in a pattern")),
+            ExprKind::Path(path) => self.path_value(path, hint),
+            ExprKind::Unary(builtin, operand) => self.unary(*builtin, operand, hint, span),
+            ExprKind::Deref(operand) => self.deref(operand, span),
+            ExprKind::Borrow { place, mutable } => self.borrow(place, *mutable, hint, span),
+            ExprKind::Chain(first, links) => self.chain(first, links, span),
+            ExprKind::Assign { target, operator: None, value, .. } => self.assign(target, value, span),
+            ExprKind::Assign { target, operator: Some(operator), at, value } => {
+                self.modify(target, *operator, value, *at)
+            }
+            ExprKind::Cast(operand, ty) => self.cast(operand, ty, span),
+            ExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
+            ExprKind::Method(path, arguments) => self.method(path, arguments, span),
+            ExprKind::Macro(name, arguments) => self.macro_call(*name, arguments, span),
+            ExprKind::Field(base, name) => self.field(base, *name, span),
+            ExprKind::Index(base, index) => self.index(base, index, span),
+            ExprKind::Tuple(fields) => self.tuple(fields, hint, span),
+            ExprKind::Array(elements) => self.array(elements, hint, span),
+            ExprKind::Repeat(element, length) => self.repeat(element, length, hint, span),
+            ExprKind::Struct { path, fields, base } => self.structure(path, fields, base.as_deref(), hint, span),
+            ExprKind::Closure { parameters, result, body } => {
+                self.closure(parameters, result.as_deref(), body, hint, span)
+            }
+            ExprKind::Block { label, statements, tail } => self.block(*label, statements, tail.as_deref(), hint, span),
+            &ExprKind::Flagged { flags, strict, ref inner } => self.expr(inner, hint).map(|inner| {
+                let ty = inner.ty;
+                inner.wrap(|inner| Kind::Flagged { flags, strict, inner }, ty)
+            }),
+            ExprKind::If(branches, otherwise) => self.if_chain(branches, otherwise.as_deref(), hint, span),
+            ExprKind::Match(scrutinee, arms) => self.match_arms(scrutinee, arms, hint, span),
+            ExprKind::Loop(written) => self.any_loop(written, hint),
+            ExprKind::Break(label, value) => self.leave(*label, value.as_deref(), span),
+            ExprKind::Continue(label) => self.next_iteration(*label, span),
+            ExprKind::Return(value) => self.return_value(value.as_deref(), span),
+        }
+    }
+
+    /// An expression whose value is used, and so is read from behind any references.
+    pub(super) fn operand(&mut self, expr: &'a Expr, hint: Option<Ty>) -> Result<Node<'a>> {
+        self.expr(expr, hint).map(|node| self.dereferenced(node))
+    }
+
+    /// An integer literal can be a float only if the place where it stands asks for one, or for a generic.
+    fn number(&mut self, number: Number, suffix: Option<Scalar>, hint: Option<Ty>, span: Span) -> Node<'a> {
+        let wanted = hint.map_or(Class::INT, |hint| self.types().class(self.types().lanes(hint).0));
+        let class = match number {
+            Number::Float(..) => Class::FLOAT,
+            Number::Int { .. } if wanted.meets(Class::FLOAT) && wanted != Class::ANY => Class::NUMBER,
+            Number::Int { .. } => Class::INT,
+        };
+        let ty = suffix.map_or_else(|| self.variable(class, span), Ty::scalar);
+        self.open.numbers.push((number, ty, span));
+        Node::new(Kind::Number(number), ty, span)
+    }
+
+    fn unary(&mut self, builtin: Builtin, operand: &'a Expr, hint: Option<Ty>, span: Span) -> Result<Node<'a>> {
+        let operand = self.expr(operand, hint)?;
+        self.call_builtin(builtin, Given::default(), [Argument::Checked(operand)].into_iter().collect(), span)
+    }
+
+    fn chain(&mut self, first: &'a Expr, links: &'a [ast::Link], span: Span) -> Result<Node<'a>> {
+        // A literal takes its type from the other operand, unless that is a literal too.
+        let follows =
+            first.is_untyped_number() && !matches!(links[0].operand.kind, ExprKind::Number(Number::Int { .. }, None));
+        let hint = follows.then(|| self.session.types.variable(Class::NUMBER));
+        let first = self.operand(first, hint)?;
+        let (mut ty, mut left) = (first.ty, first.span);
+        let mut checked = Vec::with_capacity(links.len());
+        for ast::Link { operator, at, operand } in links {
+            let operand = match *operator {
+                Operator::Builtin(builtin) => {
+                    let operand = self.operand(operand, Some(ty))?;
+                    ty = self.operator(builtin, [(ty, left), (operand.ty, operand.span)], *at)?;
+                    operand
+                }
+                Operator::AndAnd | Operator::OrOr => {
+                    if ty != Ty::NEVER {
+                        self.equate(Ty::BOOL, ty, left)?;
+                    }
+                    let skipped = self.flow.clone();
+                    let operand = self.coerce(operand, Ty::BOOL)?;
+                    self.flow.join(skipped);
+                    ty = Ty::BOOL;
+                    operand
+                }
+            };
+            left = left.to(operand.span);
+            checked.push(Link { operator: *operator, at: *at, operand, ty });
+        }
+        Ok(Node::new(Kind::Chain(Box::new(first), checked), ty, span))
+    }
+
+    /// The type of `a op b`. Unlike the built-ins of the same names, `==` and `!=` also compare whole aggregates.
+    pub(super) fn operator(&mut self, builtin: Builtin, operands: [(Ty, Span); 2], at: Span) -> Result<Ty> {
+        let [(left, _), (right, span)] = operands;
+        let is_aggregate = matches!(self.head(left), Head::Tuple | Head::Array | Head::Struct(_) | Head::Slice { .. });
+        if !is_aggregate || !matches!(builtin, Builtin::Eq | Builtin::Ne) {
+            return self.lanewise(builtin, Given::default(), &operands, at);
+        }
+        if self.types().holds(left, |head| head == Head::Function) {
+            return Err(mistake(at, "functions cannot be compared"));
+        }
+        match (self.head(left), self.head(right)) {
+            (Head::Slice { .. }, Head::Slice { .. } | Head::Array) | (Head::Array, Head::Slice { .. }) => {
+                self.equate(self.types().inner(left), self.types().inner(right), span)?;
+            }
+            _ => self.equate(left, right, span)?,
+        }
+        Ok(Ty::BOOL)
+    }
+
+    fn cast(&mut self, operand: &'a Expr, written: &'a ast::Type, span: Span) -> Result<Node<'a>> {
+        let ty = self.written(written)?;
+        let (elem, count) = self.types().lanes(ty);
+        let operand = self.operand(operand, None)?;
+        // As in Rust, a literal takes the type that it is cast to. A negative one wraps instead.
+        if let (&Kind::Number(number), Some(scalar)) = (&operand.kind, self.types().scalar(elem)) {
+            let own = match number {
+                Number::Int { negative: true, .. } => Scalar::I64,
+                Number::Int { magnitude, .. } if i128::from(magnitude) > scalar.bounds(self.session.shape).1 => {
+                    Scalar::U64
+                }
+                Number::Int { .. } if scalar.is_float() => Scalar::U64,
+                _ => scalar,
+            };
+            self.session.types.unify(operand.ty, Ty::scalar(own));
+        }
+        let given = Given { elem: Some(elem), count: None };
+        let node = self.call_builtin(Builtin::Cast, given, [Argument::Checked(operand)].into_iter().collect(), span)?;
+        if count.is_some() {
+            self.equate(ty, node.ty, span)?;
+        }
+        Ok(node)
+    }
+
+    fn macro_call(&mut self, name: Span, arguments: &'a [Expr], span: Span) -> Result<Node<'a>> {
+        let text = self.text(name);
+        let (comparison, needed) = match text.strip_prefix("debug_").unwrap_or(text) {
+            "assert" => (None, 1),
+            "assert_eq" => (Some(Builtin::Eq), 2),
+            "assert_ne" => (Some(Builtin::Ne), 2),
+            "panic" | "unreachable" | "todo" | "unimplemented" => {
+                self.flow = Flow::UNREACHABLE;
+                return Ok(Node::new(Kind::Panic, Ty::NEVER, span));
+            }
+            "compile_error" if let [Expr { kind: ExprKind::Str(message), .. }] = arguments => {
+                return Err(mistake(span, message));
+            }
+            _ => {
+                let known = ["assert", "assert_eq", "assert_ne", "panic", "unreachable", "matches", "compile_error"];
+                return Err(mistake(name, format!("there is no macro `{text}!` of this form")).suggest(text, known));
+            }
+        };
+        // A message and its arguments may follow. A trap has only its position, so they are dropped.
+        if arguments.len() < needed || arguments.get(needed).is_some_and(|next| !matches!(next.kind, ExprKind::Str(_)))
+        {
+            return Err(mistake(span, format!("`{text}!` takes {}", super::call::count(needed, "argument"))));
+        }
+        let condition = match comparison {
+            Some(builtin) => self.comparison(builtin, &arguments[0], &arguments[1], span)?,
+            None => self.coerce(&arguments[0], Ty::BOOL)?,
+        };
+        Ok(Node::new(Kind::Assert(Box::new(condition)), Ty::UNIT, span))
+    }
+
+    /// Whether two values are equal in all lanes, or differ in any.
+    fn comparison(&mut self, builtin: Builtin, left: &'a Expr, right: &'a Expr, at: Span) -> Result<Node<'a>> {
+        let hint = left.is_untyped_number().then(|| self.session.types.variable(Class::NUMBER));
+        let left = self.operand(left, hint)?;
+        let operand = self.operand(right, Some(left.ty))?;
+        let ty = self.operator(builtin, [(left.ty, left.span), (operand.ty, operand.span)], at)?;
+        let link = Link { operator: Operator::Builtin(builtin), at, operand, ty };
+        let compared = left.wrap(|left| Kind::Chain(left, vec![link]), ty);
+        let across = if builtin == Builtin::Eq { Builtin::All } else { Builtin::Any };
+        let is_mask = self.head(ty) == Head::Vector;
+        Ok(if is_mask { Node::new(Kind::Builtin(across, vec![compared]), Ty::BOOL, at) } else { compared })
+    }
+}

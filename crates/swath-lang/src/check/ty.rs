@@ -1,0 +1,316 @@
+//! From written types to types.
+
+use super::Checker;
+use super::infer::Relation;
+use crate::Scalar;
+use crate::diagnostic::{Result, mistake};
+use crate::names::{self, Named, Resolver, Segment};
+use crate::source::Span;
+use crate::syntax::ast::{self, Generic, ItemKind, Path, TypeKind};
+use crate::types::{Class, Head, Ty, Types, Tys};
+use crate::unit::{Def, Namespace};
+
+/// An item, with a type for each of its generics.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Instance<'a> {
+    pub def: Def<'a>,
+    pub arguments: Tys,
+}
+
+impl<'a> Instance<'a> {
+    pub fn plain(def: Def<'a>) -> Instance<'a> {
+        Instance { def, arguments: Tys::new() }
+    }
+
+    pub fn generics(&self) -> impl Iterator<Item = (&'a str, Generic, Ty)> {
+        let named = |(generic, &ty): (&Generic, &Ty)| (self.def.text(generic.name), *generic, ty);
+        self.def.item.generics.iter().zip(&self.arguments).map(named)
+    }
+
+    pub(super) fn generic(&self, name: &str) -> Option<(Generic, Ty)> {
+        self.generics().find(|&(own, ..)| own == name).map(|(_, generic, ty)| (generic, ty))
+    }
+
+    /// Whether every generic that the text at `span` mentions has been inferred.
+    pub(super) fn is_known_in(&self, span: Span, types: &mut Types<'a>) -> bool {
+        let mut words = self.def.text(span).split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.all(|word| self.generic(word).is_none_or(|(_, ty)| types.is_complete(ty)))
+    }
+
+    /// Such as `fold<f32>`.
+    pub fn name(&self, types: &Types<'a>) -> String {
+        let mut name = self.def.path();
+        for (index, &argument) in self.arguments.iter().enumerate() {
+            name += if index == 0 { "<" } else { ", " };
+            name += &types.show(argument);
+        }
+        if self.arguments.is_empty() { name } else { name + ">" }
+    }
+}
+
+impl<'a> Checker<'_, 'a> {
+    /// The type that is written in the code being checked.
+    pub fn written(&mut self, ty: &'a ast::Type) -> Result<Ty> {
+        self.ty(ty, &self.instance.clone())
+    }
+
+    /// The type of a function.
+    pub fn signature(&mut self, instance: &Instance<'a>) -> Result<Ty> {
+        let Some(function) = instance.def.function() else { return Ok(Ty::UNIT) };
+        self.function_type(function.parameters.iter().map(|(_, ty)| ty), function.result.as_ref(), instance)
+    }
+
+    /// `def`, with the `given` arguments for its own generics, or else variables.
+    pub fn instantiate(&mut self, def: Def<'a>, given: &'a [ast::Type], span: Span) -> Result<Instance<'a>> {
+        self.instantiate_in(def, given, &self.instance.clone(), span)
+    }
+
+    fn instantiate_in(
+        &mut self,
+        def: Def<'a>,
+        given: &'a [ast::Type],
+        scope: &Instance<'a>,
+        span: Span,
+    ) -> Result<Instance<'a>> {
+        let generics = &def.item.generics;
+        let inherited = def.item.owner.as_ref().map_or(0, |owner| owner.generic_count);
+        let skipped = match given.len() {
+            0 => generics.len(),
+            count if count == generics.len() - inherited => inherited,
+            count if count == generics.len() || count == inherited => 0,
+            count => {
+                let wanted = super::call::count(generics.len() - inherited, "generic argument");
+                let error = mistake(span, format!("`{}` takes {wanted}, not {count}", def.name()));
+                return Err(error.note(def.item.name, "defined here"));
+            }
+        };
+        let arguments = generics.iter().enumerate().map(|(index, generic)| {
+            // A function of scalars is lifted to vectors, and never instantiated for them unless asked.
+            let lifts = def.function().is_some() && index >= inherited;
+            match (index.checked_sub(skipped).and_then(|index| given.get(index)), generic.constant) {
+                (None, _) => Ok(self.variable(if lifts { Class::NOT_VECTOR } else { Class::ANY }, span)),
+                (Some(argument), Some(scalar)) => self.constant_argument(argument, scalar, scope),
+                (Some(argument), None) => self.ty(argument, scope),
+            }
+        });
+        Ok(Instance { def, arguments: arguments.collect::<Result<_>>()? })
+    }
+
+    fn function_type(
+        &mut self,
+        parameters: impl Iterator<Item = &'a ast::Type>,
+        result: Option<&'a ast::Type>,
+        scope: &Instance<'a>,
+    ) -> Result<Ty> {
+        let parameters: Tys = parameters.map(|ty| self.ty(ty, scope)).collect::<Result<_>>()?;
+        let result = result.map_or(Ok(Ty::UNIT), |ty| self.ty(ty, scope))?;
+        Ok(self.session.types.function(&parameters, result))
+    }
+
+    pub(super) fn ty(&mut self, ty: &'a ast::Type, scope: &Instance<'a>) -> Result<Ty> {
+        match &ty.kind {
+            TypeKind::Inferred => Ok(self.variable(Class::ANY, ty.span)),
+            TypeKind::Path(path) => self.path_type(path, scope),
+            TypeKind::Constant(_) => Err(mistake(ty.span, "expected a type, found a constant")),
+            &TypeKind::Slice { ref elem, mutable } => {
+                let elem = self.element(elem, "slice", scope)?;
+                Ok(self.make(Head::Slice { mutable }, &[elem]))
+            }
+            &TypeKind::Reference { ref target, mutable } => {
+                let target = self.ty(target, scope)?;
+                Ok(self.reference(target, mutable))
+            }
+            TypeKind::Array { elem, length } => {
+                let parts = [self.ty(elem, scope)?, self.constant_argument(length, Scalar::Usize, scope)?];
+                self.require_storable(parts[0], "an array", elem.span)?;
+                Ok(self.make(Head::Array, &parts))
+            }
+            TypeKind::Tuple(fields) => {
+                let fields: Tys = fields.iter().map(|field| self.ty(field, scope)).collect::<Result<_>>()?;
+                Ok(self.make(Head::Tuple, &fields))
+            }
+            TypeKind::Function { parameters, result } => {
+                self.function_type(parameters.iter(), result.as_deref(), scope)
+            }
+        }
+    }
+
+    /// A reference to a function is that function.
+    pub(super) fn reference(&mut self, target: Ty, mutable: bool) -> Ty {
+        if self.head(target) == Head::Function { target } else { self.make(Head::Reference { mutable }, &[target]) }
+    }
+
+    pub(super) fn require_storable(&self, ty: Ty, container: &str, span: Span) -> Result<()> {
+        if self.types().holds(ty, |head| matches!(head, Head::Slice { .. } | Head::Reference { .. })) {
+            let error = mistake(span, format!("a slice or reference cannot be stored in {container}"));
+            return Err(error.help("pass it as a parameter of its own"));
+        }
+        Ok(())
+    }
+
+    fn element(&mut self, written: &'a ast::Type, container: &str, scope: &Instance<'a>) -> Result<Ty> {
+        let ty = self.ty(written, scope)?;
+        if !self.session.types.constrain(ty, Class::SCALAR) {
+            let message = format!("a {container} holds scalars, not `{}`", self.show(ty));
+            return Err(mistake(written.span, message).help("an array can hold any value: `[T; N]`, `&[T; N]`"));
+        }
+        Ok(ty)
+    }
+
+    fn path_type(&mut self, path: &'a Path, scope: &Instance<'a>) -> Result<Ty> {
+        let segments = names::segments(scope.def.unit, path);
+        if let [Segment { text: "vec", span }] = segments[..]
+            && scope.def.unit.named("vec").all(|def| !def.item.is_in(Namespace::Types))
+        {
+            return self.vector_type(&path.arguments, scope, span);
+        }
+        let (ty, rest) = match self.generic_type(segments[0], scope)? {
+            Some(ty) => (ty, &segments[1..]),
+            None => match Resolver::new(self.session.program).resolve(scope.def.unit, &segments, Namespace::Types)? {
+                (Named::Item(def), []) => return self.item_type(def, &path.arguments, scope, path.name),
+                (named, rest) => (self.named_type(named, path, scope)?, rest),
+            },
+        };
+        if let Some(argument) = path.arguments.first() {
+            return Err(mistake(argument.span, format!("`{}` takes no generic arguments", self.show(ty))));
+        }
+        self.projected(ty, rest)
+    }
+
+    /// The type that a generic, or `Self`, stands for.
+    pub(super) fn generic_type(&mut self, name: Segment<'_>, scope: &Instance<'a>) -> Result<Option<Ty>> {
+        match (scope.generic(name.text), &scope.def.item.owner) {
+            (Some((Generic { constant: Some(_), .. }, _)), _) => {
+                Err(mistake(name.span, format!("expected a type, found the constant `{}`", name.text)))
+            }
+            (Some((_, ty)), _) => {
+                self.generic_uses += 1;
+                Ok(Some(ty))
+            }
+            (None, Some(owner)) if matches!(name.text, "Self" | "self") => {
+                self.deeper(None, name.span, |checker| checker.ty(&owner.ty, scope)).map(Some)
+            }
+            (None, _) => Ok(None),
+        }
+    }
+
+    /// The type that a path has led to, without generic arguments.
+    pub(super) fn named_type(&mut self, named: Named<'a>, path: &Path, scope: &Instance<'a>) -> Result<Ty> {
+        match named {
+            Named::Scalar(scalar) => Ok(Ty::scalar(scalar)),
+            Named::Item(def) => self.item_type(def, &[], scope, path.span()),
+            _ => Err(mistake(path.span(), format!("`{}` is not a type", scope.def.text(path.span())))),
+        }
+    }
+
+    /// Follows `::Signed` and `::Unsigned`.
+    pub(super) fn projected(&mut self, mut ty: Ty, segments: &[Segment<'_>]) -> Result<Ty> {
+        for segment in segments {
+            let (elem, count) = self.types().lanes(ty);
+            if !matches!(segment.text, "Signed" | "Unsigned") || !self.session.types.constrain(elem, Class::NUMBER) {
+                let error = mistake(segment.span, format!("`{}` has no type `{}`", self.show(ty), segment.text));
+                return Err(error.suggest(segment.text, ["Signed", "Unsigned"]));
+            }
+            let elem = self.with_sign(elem, segment.text == "Signed", segment.span)?;
+            ty = self.shaped(elem, count, segment.span);
+        }
+        Ok(ty)
+    }
+
+    fn vector_type(&mut self, arguments: &'a [ast::Type], scope: &Instance<'a>, span: Span) -> Result<Ty> {
+        if !matches!(arguments.len(), 1 | 2) {
+            return Err(mistake(span, "a vector's type is `vec<T>` or `vec<T, N>`"));
+        }
+        let elem = self.element(&arguments[0], "vector", scope)?;
+        let count = match arguments.get(1) {
+            Some(count) => self.constant_argument(count, Scalar::Usize, scope)?,
+            None => {
+                let count = self.variable(Class::ANY, span);
+                self.relate(Relation::Lanes { elem, count }, span).map(|()| count)?
+            }
+        };
+        Ok(self.vector(elem, count, span))
+    }
+
+    /// The type that a struct or an alias is.
+    pub fn item_type(&mut self, def: Def<'a>, given: &'a [ast::Type], scope: &Instance<'a>, span: Span) -> Result<Ty> {
+        let mut instance = self.instantiate_in(def, given, scope, span)?;
+        instance.arguments.iter_mut().for_each(|argument| *argument = self.session.types.resolve(*argument));
+        if let Some(&known) = self.session.item_types.get(&instance) {
+            return Ok(known);
+        }
+        let ty = self.deeper(Some(def), span, |checker| match &def.item.kind {
+            ItemKind::Alias(ty) => checker.ty(ty, &instance),
+            ItemKind::Struct(fields) => {
+                let mut parts = instance.arguments.clone();
+                for (_, field) in fields {
+                    parts.push(checker.ty(field, &instance)?);
+                    checker.require_storable(parts[parts.len() - 1], "a struct", field.span)?;
+                }
+                Ok(checker.make(Head::Struct(def), &parts))
+            }
+            _ => Err(mistake(span, format!("`{}` is not a type", def.name()))),
+        })?;
+        self.session.item_types.insert(instance, ty);
+        Ok(ty)
+    }
+
+    fn deeper<T>(
+        &mut self,
+        def: Option<Def<'a>>,
+        span: Span,
+        define: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.session.enter(def, span)?;
+        let defined = define(self);
+        self.session.leave();
+        defined
+    }
+
+    /// Whether a generic argument is a constant rather than a type.
+    pub(super) fn is_constant(&mut self, argument: &ast::Type) -> bool {
+        let TypeKind::Path(path) = &argument.kind else { return matches!(argument.kind, TypeKind::Constant(_)) };
+        let segments = names::segments(self.instance.def.unit, path);
+        match self.instance.generic(segments[0].text) {
+            Some((generic, _)) => generic.constant.is_some() || self.text(path.name) == "BITS",
+            None if path.prefix.is_empty() && Scalar::from_name(segments[0].text).is_some() => false,
+            None if path.is_bare() && self.names.contains_key(segments[0].text) => true,
+            None => {
+                let found =
+                    Resolver::quiet(self.session.program).resolve(self.instance.def.unit, &segments, Namespace::Values);
+                matches!(found, Ok((Named::Item(_) | Named::Constant(..), _)))
+            }
+        }
+    }
+
+    /// A length or a const argument, of type `scalar`.
+    pub(super) fn constant_argument(&mut self, ty: &'a ast::Type, scalar: Scalar, scope: &Instance<'a>) -> Result<Ty> {
+        let lane = match &ty.kind {
+            TypeKind::Inferred => return Ok(self.variable(Class::ANY, ty.span)),
+            TypeKind::Constant(expr) => {
+                let value = self.variable(Class::ANY, ty.span);
+                let relation = Relation::Constant { expr, instance: scope.clone(), ty: scalar, value };
+                return self.relate(relation, ty.span).map(|()| value);
+            }
+            TypeKind::Path(path) => match scope.generic(scope.def.text(path.span())) {
+                Some((generic, value)) if generic.constant == Some(scalar) => return Ok(value),
+                _ if scope.def == self.instance.def && self.names.contains_key(scope.def.text(path.span())) => {
+                    let error = mistake(
+                        ty.span,
+                        format!("`{}` is a variable, and this must be a constant", self.text(ty.span)),
+                    );
+                    return Err(error.help("declare it with `const`, or write its expression here"));
+                }
+                _ => {
+                    let mut inner = Checker::new(self.session, scope.clone());
+                    let node = inner.path_value(path, Some(Ty::scalar(scalar)))?;
+                    let node = inner.fit(node, Ty::scalar(scalar))?;
+                    self.session.fold(&node, &[])?
+                }
+            },
+            _ => None,
+        };
+        let lane = lane.ok_or_else(|| mistake(ty.span, "expected a constant, found a type"))?;
+        Ok(self.session.types.constant(lane))
+    }
+}

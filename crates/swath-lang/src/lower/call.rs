@@ -1,0 +1,137 @@
+//! Calls, by the convention that `function` describes.
+
+use super::layout::Leaf;
+use super::place::{Part, Place};
+use super::recursion::Edge;
+use super::{Flow, Lowerer};
+use crate::check::Instance;
+use crate::diagnostic::Result;
+use crate::source::Span;
+use crate::substitute::Original;
+use crate::tree::{Call, Kind, Node};
+use crate::types::{Head, Ty};
+use smallvec::SmallVec;
+use swath_ir::{FuncId, Inst, Op, TrapKind, Type, Value, Values};
+
+/// One leaf of an argument.
+#[derive(Clone, Copy)]
+pub(super) struct Passed {
+    pub part: Part,
+    pub leaf: Leaf,
+    /// It stands behind a `&mut`.
+    pub changes: bool,
+}
+
+impl<'a> Lowerer<'_, 'a> {
+    /// A user's or the library's function, as a value.
+    pub(super) fn function_value(&mut self, instance: Instance<'a>, span: Span) -> Result<(FuncId, Value)> {
+        let is_original = self.source.originals.contains(&Original::Function(instance.def));
+        let id = self.instance(instance, span)?;
+        Ok((id, self.named(id, is_original)))
+    }
+
+    /// The function `id` as a value, to which no substitute applies if it `is_original`.
+    pub(super) fn named(&mut self, id: FuncId, is_original: bool) -> Value {
+        let imm = Inst::function_imm(id) | if is_original { Inst::ORIGINAL } else { 0 };
+        self.b.emit(Op::Closure, Type::FUNC, &[], imm)
+    }
+
+    pub(super) fn call(&mut self, call: &Call<'a>, result: Ty, span: Span) -> Flow<Values> {
+        let function = match &call.callee.kind {
+            Kind::Function(def, arguments) => {
+                self.at(span);
+                let (id, value) = self.function_value(Instance { def: *def, arguments: arguments.clone() }, span)?;
+                self.calls.extend(self.source.job.map(|job| Edge { from: self.jobs[job].id, to: id, span }));
+                value
+            }
+            _ => self.single(&call.callee)?,
+        };
+        // An array goes without a copy, unless something could change it before the callee is done with it.
+        let may_write =
+            |head| matches!(head, Head::Function | Head::Slice { mutable: true } | Head::Reference { mutable: true });
+        let is_quiet = !call.has_writes
+            && matches!(call.callee.kind, Kind::Function(..))
+            && !call.arguments.iter().any(|argument| self.types().holds(argument.ty, may_write));
+        let mut passed: SmallVec<[Passed; 8]> = SmallVec::new();
+        for (argument, parameter) in call.arguments.iter().zip(self.types().signature(call.callee.ty).0) {
+            let place = self.argument(argument, parameter, is_quiet)?;
+            let (changes, leaves) = (self.is_mutable_reference(argument.ty), self.leaves(parameter, argument.span)?);
+            passed.extend(place.into_iter().zip(leaves).map(|(part, leaf)| Passed { part, leaf, changes }));
+        }
+        self.at(span);
+        let lanes = call.lanes.and_then(|lanes| self.types().value(lanes)).unwrap_or(1);
+        Ok(self.invoke(function, &passed, lanes as u32, result, span)?)
+    }
+
+    fn argument(&mut self, argument: &Node<'a>, parameter: Ty, is_quiet: bool) -> Flow<Place> {
+        if let Head::Reference { mutable } = self.types().head(argument.ty) {
+            return self.place(argument, mutable);
+        }
+        let mut values = if is_quiet { self.viewed(argument)? } else { self.value(argument)? };
+        if self.types().head(parameter) == Head::Vector {
+            values[0] = self.b.splat(values[0], self.types().length(parameter) as u32);
+        }
+        Ok(values.into_iter().map(Part::Value).collect())
+    }
+
+    /// Calls `function`, copies back what it has changed, and returns the leaves of its result.
+    pub(super) fn invoke(
+        &mut self,
+        function: Value,
+        passed: &[Passed],
+        lanes: u32,
+        result: Ty,
+        span: Span,
+    ) -> Result<Values> {
+        let is_copied = |passed: &&Passed| passed.changes && passed.leaf.length.is_none();
+        for (index, one) in passed.iter().enumerate().filter(|(_, one)| is_copied(one)) {
+            let others = passed.iter().enumerate().filter(|&(k, other)| k > index || (k < index && !is_copied(&other)));
+            others.for_each(|(_, other)| self.require_apart(one, other));
+        }
+        let mut arguments: Values = passed.iter().map(|passed| self.get(passed.part, passed.leaf)).collect();
+        let leaves = self.leaves(result, span)?;
+        let destinations: SmallVec<[Option<Value>; 2]> =
+            leaves.iter().map(|&leaf| leaf.length.map(|_| self.allocate_zeroed(leaf))).collect();
+        arguments.extend(destinations.iter().flatten().copied());
+        let returned = leaves.iter().filter(|leaf| leaf.length.is_none());
+        let types: SmallVec<[Type; 8]> =
+            returned.chain(passed.iter().filter(is_copied).map(|it| &it.leaf)).map(|leaf| leaf.ty).collect();
+
+        let mut results = self.b.call(function, &arguments, lanes, &types).into_iter();
+        let own: Values =
+            destinations.into_iter().filter_map(|destination| destination.or_else(|| results.next())).collect();
+        passed
+            .iter()
+            .filter(is_copied)
+            .zip(results)
+            .for_each(|(passed, value)| self.put(passed.part, value, passed.leaf));
+        Ok(own)
+    }
+
+    /// Traps if a leaf that is copied in and out overlaps another. The call itself sees only the overlap of slices.
+    fn require_apart(&mut self, one: &Passed, other: &Passed) {
+        let apart = match (one.part, other.part) {
+            (Part::Lane(a, first), Part::Lane(b, second)) if a == b => self.b.binary(Op::Ne, first, second),
+            (Part::Variable(a) | Part::Lane(a, _), Part::Variable(b) | Part::Lane(b, _)) if a == b => {
+                self.b.bool(false)
+            }
+            (
+                Part::Memory { slice: a, offset: Some(first), .. },
+                Part::Memory { slice: b, offset: Some(second), .. },
+            ) if a == b => {
+                let (first_end, second_end) = (
+                    self.b.binary_imm(Op::Add, first, one.leaf.size()),
+                    self.b.binary_imm(Op::Add, second, other.leaf.size()),
+                );
+                let (before, after) =
+                    (self.b.binary(Op::LeU, first_end, second), self.b.binary(Op::LeU, second_end, first));
+                self.b.binary(Op::Or, before, after)
+            }
+            (Part::Memory { slice: a, .. }, Part::Memory { slice: b, .. } | Part::Value(b)) if a == b => {
+                self.b.bool(false)
+            }
+            _ => return,
+        };
+        self.b.check(apart, TrapKind::OverlappingSlices);
+    }
+}

@@ -1,0 +1,260 @@
+//! The function that the host calls: its generics and function values bound, and only scalars and slices in its IR.
+
+use super::Lowerer;
+use super::call::Passed;
+use super::layout::Leaf;
+use super::place::Part;
+use crate::check::{Checker, Instance};
+use crate::diagnostic::{Mistake, Result, Severity, mistake};
+use crate::names::{self, Named, Resolver};
+use crate::program::parameter_name;
+use crate::source::Span;
+use crate::substitute::Original;
+use crate::types::{Head, Ty};
+use crate::unit::{Def, Namespace};
+use crate::{Lowered, Parameter, Request, Scalar, Signature, Slot};
+use swath_ir::{Flags, FuncId, Type, Values};
+
+/// A function that the host has named, and the type that it is used at.
+#[derive(Clone)]
+enum Bound<'a> {
+    Instance(Instance<'a>),
+    Builtin(crate::builtin::Builtin, Ty),
+}
+
+fn usage(message: String) -> Box<Mistake> {
+    mistake(Span::NONE, message).severity(Severity::Usage)
+}
+
+impl<'a> Lowerer<'_, 'a> {
+    pub fn entry(mut self, request: &Request<'_>) -> Result<Lowered> {
+        let def = self.session.program.find(request.entry)?;
+        let (name, span) = (request.entry, def.item.name);
+        if def.function().is_some_and(|function| function.body.is_none()) {
+            return Err(usage(format!("`{name}` is an `extern fn`: the host supplies it")));
+        }
+        let (instance, functions) = self.bind_request(def, request)?;
+        let ty = self.instance_type(&instance).map_err(|error| self.session.blame(error, &instance, Span::NONE))?;
+        let mut entry =
+            if request.original { self.original_of(&instance, ty)? } else { self.instance(instance, Span::NONE)? };
+        let functions = functions
+            .into_iter()
+            .map(|(bound, flags)| self.bound_function(bound, span).map(|id| Slot::Function(id, flags)));
+        let functions = functions.collect::<Result<Vec<Slot>>>()?;
+        self.run_jobs()?;
+
+        let signature = self.signature(def, ty, functions)?;
+        let is_substituted = self.module.substitutes_of(entry).next().is_some();
+        let slot_types = signature.slots.iter().map(|&slot| self.slot_type(slot));
+        if is_substituted || request.original || !slot_types.eq(self.module[entry].param_types()) {
+            entry = self.wrapper(entry, ty, &signature, request.original, span)?;
+        }
+        self.finish()?;
+        Ok(Lowered { module: self.module, entry, signature, externs: self.externs })
+    }
+
+    /// The instance that `request` asks for, and what it gives each function-typed parameter.
+    fn bind_request(&mut self, def: Def<'a>, request: &Request<'_>) -> Result<(Instance<'a>, Vec<(Bound<'a>, Flags)>)> {
+        let (entry, span) = (request.entry, def.item.name);
+        let mut checker = Checker::new(self.session, Instance::plain(def));
+        let mut instance = checker.instantiate(def, &[], span)?;
+        for &(name, value) in request.generics {
+            let known = || instance.generics().map(|(name, ..)| name);
+            let found = instance.generics().position(|(own, ..)| own == name);
+            let index =
+                found.ok_or_else(|| usage(format!("`{entry}` has no generic `{name}`")).suggest(name, known()))?;
+            let ty = generic_value(&mut checker, def, def.item.generics[index].constant, value)
+                .map_err(|wanted| usage(format!("`{name}` must be {wanted}, not `{value}`")))?;
+            checker.session.types.unify(instance.arguments[index], ty);
+            instance.arguments[index] = ty;
+        }
+        let ty = checker.signature(&instance)?;
+        let names =
+            def.function().into_iter().flat_map(|it| &it.parameters).map(|(pattern, _)| parameter_name(def, pattern));
+        let parameters = names.zip(checker.session.types.signature(ty).0);
+        let wanted: Vec<(&str, Ty)> =
+            parameters.filter(|&(_, ty)| checker.session.types.head(ty) == Head::Function).collect();
+        if let Some((name, ..)) = request.functions.iter().find(|(name, ..)| wanted.iter().all(|(own, _)| own != name))
+        {
+            return Err(usage(format!("`{entry}` has no function-typed parameter `{name}`")));
+        }
+        let mut functions = Vec::new();
+        for (name, ty) in wanted {
+            let Some(&(_, value, flags)) = request.functions.iter().find(|(own, ..)| *own == name) else {
+                let help = format!("bind it to a function or a built-in: `{name}=NAME`");
+                return Err(usage(format!("`{entry}` needs a function for its parameter `{name}`")).help(help));
+            };
+            let bound = named_function(&mut checker, value, ty).map_err(|mut error| {
+                error.message = format!("cannot bind `{name}` to `{value}`: {}", error.message);
+                error.severity(Severity::Usage)
+            })?;
+            functions.push((bound, flags));
+        }
+        checker.solve_all()?;
+        if let Some((name, generic, _)) = instance.generics().find(|&(.., ty)| !checker.session.types.is_complete(ty)) {
+            let help = format!("bind it, as in `{name}={}`", if generic.constant.is_some() { "8" } else { "f32" });
+            return Err(usage(format!("`{entry}` is generic, and nothing says what `{name}` is")).help(help));
+        }
+        checker.finish().map_err(|error| self.session.blame(error, &instance, Span::NONE))?;
+        instance.arguments.iter_mut().for_each(|argument| *argument = self.session.types.resolve(*argument));
+        Ok((instance, functions))
+    }
+
+    fn bound_function(&mut self, bound: Bound<'a>, span: Span) -> Result<FuncId> {
+        match bound {
+            Bound::Instance(instance) => self.instance(instance, Span::NONE),
+            Bound::Builtin(builtin, ty) => self.stand_in(builtin, ty, span),
+        }
+    }
+
+    /// The original of the substitute `instance`.
+    fn original_of(&mut self, instance: &Instance<'a>, ty: Ty) -> Result<FuncId> {
+        let rule = self.session.substitutes.iter().find(|rule| rule.replacement == instance.def);
+        let bound = match rule.map(|rule| rule.original) {
+            Some(Original::Builtin(builtin)) => Some(Bound::Builtin(builtin, ty)),
+            Some(Original::Function(def)) => {
+                self.session.instance_of_type(def, ty, &instance.arguments).map(Bound::Instance)
+            }
+            None => None,
+        };
+        let bound = bound.ok_or_else(|| usage(format!("`{}` substitutes nothing", instance.name(self.types()))))?;
+        self.bound_function(bound, instance.def.item.name)
+    }
+
+    fn signature(&self, def: Def<'a>, ty: Ty, functions: Vec<Slot>) -> Result<Signature> {
+        let ((types, result), span) = (self.types().signature(ty), def.item.name);
+        let (mut slots, mut parameters, mut functions) = (Vec::new(), Vec::new(), functions.into_iter());
+        let holds_function =
+            || usage(format!("the host cannot call `{}`: it passes a function inside a value", def.name()));
+        for ((pattern, _), ty) in def.function().into_iter().flat_map(|function| &function.parameters).zip(types) {
+            let first = slots.len();
+            if self.types().head(ty) == Head::Function {
+                slots.extend(functions.next());
+            } else {
+                for leaf in self.leaves(ty, span)? {
+                    slots.push(slot(leaf, self.is_mutable_reference(ty)).ok_or_else(holds_function)?);
+                }
+            }
+            let name = parameter_name(def, pattern).to_owned();
+            parameters.push(Parameter { name, ty: self.types().publish(ty), slots: first..slots.len() });
+        }
+        let (leaves, first, mut results) = (self.leaves(result, span)?, slots.len(), Vec::new());
+        if leaves.iter().all(|leaf| matches!(slot(*leaf, false), Some(Slot::Scalar(_)))) {
+            results.extend(leaves.iter().map(|leaf| leaf.scalar));
+        } else {
+            slots.extend(
+                leaves
+                    .into_iter()
+                    .map(|leaf| slot(leaf, true))
+                    .collect::<Option<Vec<_>>>()
+                    .ok_or_else(holds_function)?,
+            );
+        }
+        Ok(Signature {
+            parameters,
+            result: self.types().publish(result),
+            result_slots: first..slots.len(),
+            slots,
+            results,
+        })
+    }
+
+    fn slot_type(&self, slot: Slot) -> Type {
+        match slot {
+            Slot::Scalar(scalar) => Type::scalar(scalar.elem(self.session.shape)),
+            Slot::Slice { elem, mutable, .. } => Type::slice(elem.elem(self.session.shape), mutable),
+            Slot::Function(..) => Type::FUNC,
+        }
+    }
+
+    /// A function with the slots of `signature` that calls `inner`.
+    fn wrapper(
+        &mut self,
+        inner: FuncId,
+        ty: Ty,
+        signature: &Signature,
+        is_original: bool,
+        span: Span,
+    ) -> Result<FuncId> {
+        let (parameters, result) = self.types().signature(ty);
+        let mut function = self.build(self.module[inner].name.clone(), span, |lowerer| {
+            let params: Values = signature.slots.iter().map(|&slot| lowerer.b.param(lowerer.slot_type(slot))).collect();
+            let start = Some(lowerer.b.usize(0));
+            let mut parts = params.iter().zip(&signature.slots).map(|(&param, slot)| match slot {
+                Slot::Slice { length: Some(_), .. } => Part::Memory { slice: param, offset: start, changes: true },
+                _ => Part::Value(param),
+            });
+            let mut passed = Vec::new();
+            for &parameter in &parameters {
+                let changes = lowerer.is_mutable_reference(parameter);
+                passed.extend(
+                    lowerer.leaves(parameter, span)?.into_iter().zip(&mut parts).map(|(leaf, part)| Passed {
+                        part,
+                        leaf,
+                        changes,
+                    }),
+                );
+            }
+            let callee = lowerer.named(inner, is_original);
+            let values = lowerer.invoke(callee, &passed, 1, result, span)?;
+            if signature.result_slots.is_empty() {
+                lowerer.b.set_result_types(values.iter().map(|&value| lowerer.b.ty(value)).collect());
+                lowerer.b.ret(&values);
+            } else {
+                lowerer.write(&parts.collect::<Vec<Part>>(), &values, result, span)?;
+            }
+            Ok(())
+        })?;
+        function.attributes.flush_denormals = self.module[inner].attributes.flush_denormals;
+        Ok(self.module.add_function(function))
+    }
+}
+
+/// How the host passes `leaf`, or with `changes` how it gets it back.
+fn slot(leaf: Leaf, changes: bool) -> Option<Slot> {
+    let elem = leaf.scalar;
+    match leaf.passed(false) {
+        Type::FUNC => None,
+        ty if ty.is_scalar() && !changes && !leaf.is_vector => Some(Slot::Scalar(elem)),
+        ty if leaf.ty.is_slice() => Some(Slot::Slice { elem, mutable: ty.is_mutable(), length: None }),
+        _ => Some(Slot::Slice { elem, mutable: changes, length: Some(leaf.size()) }),
+    }
+}
+
+/// Reads the host's text for a generic, or says what it should be.
+fn generic_value<'a>(
+    checker: &mut Checker<'_, 'a>,
+    entry: Def<'a>,
+    constant: Option<Scalar>,
+    text: &str,
+) -> std::result::Result<Ty, String> {
+    let (program, shape) = (checker.session.program, checker.session.shape);
+    let Some(scalar) = constant else {
+        let found = match Resolver::quiet(program).resolve(entry.unit, &names::split(text), Namespace::Types) {
+            Ok((Named::Scalar(scalar), [])) => Some(Ty::scalar(scalar)),
+            Ok((Named::Item(def), [])) => checker.item_type(def, &[], &Instance::plain(def), Span::NONE).ok(),
+            _ => None,
+        };
+        return found.ok_or_else(|| "a type, such as `f32`".to_owned());
+    };
+    let (least, greatest) = scalar.bounds(shape);
+    let number = if scalar == Scalar::Bool { text.parse::<bool>().ok().map(i128::from) } else { text.parse().ok() };
+    let number = number.filter(|number| (least..=greatest).contains(number)).ok_or_else(|| format!("a `{scalar}`"))?;
+    Ok(checker.session.types.constant(number as u64 & scalar.elem(shape).ones()))
+}
+
+/// The function or built-in `name`, at the type `wanted`.
+fn named_function<'a>(checker: &mut Checker<'_, 'a>, name: &str, wanted: Ty) -> Result<Bound<'a>> {
+    let program = checker.session.program;
+    let (bound, ty) = match Resolver::new(program).function(&program.units[0], &names::split(name))? {
+        Original::Builtin(builtin) => {
+            checker.builtin_type(builtin, wanted, Span::NONE).map(|ty| (Bound::Builtin(builtin, ty), ty))?
+        }
+        Original::Function(def) => {
+            let instance = checker.instantiate(def, &[], Span::NONE)?;
+            let ty = checker.signature(&instance)?;
+            (Bound::Instance(instance), ty)
+        }
+    };
+    checker.equate(wanted, ty, Span::NONE).map(|()| bound)
+}

@@ -1,0 +1,218 @@
+//! Expressions: the dispatch, operators and assignment.
+
+use super::builtin::Operand;
+use super::place::Part;
+use super::{Flow, Lowerer, Stop};
+use crate::builtin::Builtin;
+use crate::check::Instance;
+use crate::constant::lane_of;
+use crate::source::Span;
+use crate::syntax::ast::Operator;
+use crate::tree::{Child, Kind, Link, Node};
+use crate::types::{Class, Head, Ty};
+use smallvec::smallvec;
+use swath_ir::{Flags, Op, TrapKind, Type, Value, Values};
+
+impl<'a> Lowerer<'_, 'a> {
+    /// The leaves of `node`'s value.
+    pub(super) fn value(&mut self, node: &Node<'a>) -> Flow<Values> {
+        self.session.require_room(self.b.func().value_count(), node.span)?;
+        self.session.descend(node.span)?;
+        let values = self.dispatch(node);
+        self.session.ascend();
+        if values.is_ok() && !self.b.is_reachable() { Err(Stop::Diverged) } else { values }
+    }
+
+    /// The value of a scalar, a vector, a slice or a function.
+    pub(super) fn single(&mut self, node: &Node<'a>) -> Flow<Value> {
+        Ok(self.value(node)?[0])
+    }
+
+    /// Like `value`, for a use that is over before anything can change.
+    pub(super) fn viewed(&mut self, node: &Node<'a>) -> Flow<Values> {
+        if !matches!(node.kind, Kind::Local(_) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_)) {
+            return self.value(node);
+        }
+        let place = self.place(node, false)?;
+        Ok(self.view(&place, node.ty, node.span)?)
+    }
+
+    fn dispatch(&mut self, node: &Node<'a>) -> Flow<Values> {
+        let Node { ty, span, .. } = *node;
+        self.at(span);
+        let single = match &node.kind {
+            &Kind::Number(number) => self.b.constant(self.leaf(ty).ty, lane_of(number, self.leaf(ty).ty.elem())),
+            &Kind::Lane(lane) => self.b.constant(self.leaf(ty).ty, lane),
+            &Kind::HasFeature(feature) => self.b.emit(Op::HasFeature, Type::BOOL, &[], feature as u64),
+            Kind::Function(def, arguments) => {
+                self.function_value(Instance { def: *def, arguments: arguments.clone() }, span)?.1
+            }
+            &Kind::BuiltinValue(builtin) => self.builtin_value(builtin, ty, span)?,
+            Kind::Lifted(function) => self.lifted(function, ty)?,
+            Kind::Closure(closure) => self.closure(closure, ty, span)?,
+            Kind::Chain(first, links) => self.chain(first, links)?,
+            Kind::SubSlice { slice, start, end, inclusive } => self.sub_slice(slice, [start, end], *inclusive, span)?,
+            Kind::Borrow(array) if let Head::Slice { mutable } = self.types().head(ty) => {
+                let place = self.place(array, mutable)?;
+                self.view(&place, array.ty, span)?[0]
+            }
+            Kind::Local(_) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_) | Kind::Borrow(_) => {
+                self.refuse_mutable_reference(ty, span)?;
+                let place = self.place(node, false)?;
+                return Ok(self.read(&place, ty, span)?);
+            }
+            &Kind::Const(def) => return Ok(self.named_constant(def, ty, span)?),
+            Kind::Record(fields) => {
+                return fields
+                    .iter()
+                    .try_fold(Values::new(), |all, it| Ok(all.into_iter().chain(self.value(it)?).collect()));
+            }
+            Kind::Update { fields, base } => return self.structure(fields, base.as_deref(), ty),
+            Kind::Bytes(_) | Kind::Array(_) => return self.array(node),
+            Kind::Repeat(element) => return self.repeat(element, ty, span),
+            Kind::Builtin(builtin, arguments) => return self.builtin_call(*builtin, arguments, ty, span),
+            Kind::Call(call) => return self.call(call, ty, span),
+            Kind::Block(statements, tail) => return self.block(statements, tail.as_deref()),
+            Kind::Labelled(body) => return self.labelled(body, ty),
+            &Kind::Flagged { flags, strict, ref inner } => return self.flagged(flags, strict, inner),
+            Kind::Cases(scrutinee, cases) => return self.cases(scrutinee.as_deref(), cases, ty, span),
+            Kind::Loop(written) => return self.any_loop(written, ty, span),
+            _ => return self.statement(node).map(|()| Values::new()),
+        };
+        Ok(smallvec![single])
+    }
+
+    fn statement(&mut self, node: &Node<'a>) -> Flow<()> {
+        match &node.kind {
+            Kind::Let(pattern, None) => self.declare(pattern)?,
+            Kind::Let(pattern, Some(value)) => {
+                let place = self.place(value, false)?;
+                self.bind(pattern, &place)?;
+            }
+            Kind::Assign(target, value) => {
+                self.refuse_mutable_reference(target.ty, node.span)?;
+                let values = if let Kind::Local(_) = target.kind { self.viewed(value)? } else { self.value(value)? };
+                self.assign(target, &values)?;
+            }
+            Kind::Modify(target, builtin, value) => {
+                let right = Operand { value: self.single(value)?, ty: value.ty };
+                let place = self.place(target, true)?;
+                let left = Operand { value: self.view(&place, target.ty, target.span)?[0], ty: target.ty };
+                self.at(node.span);
+                let result = self.builtin(*builtin, &[left, right], target.ty, node.span)?;
+                self.at(target.span);
+                self.write(&place, &result, target.ty, target.span)?;
+            }
+            Kind::Assert(condition) => {
+                let holds = self.single(condition)?;
+                self.at(node.span);
+                self.b.check(holds, TrapKind::AssertionFailed);
+            }
+            Kind::Panic => self.b.trap(TrapKind::AssertionFailed),
+            Kind::Break(target, value) => self.leave(*target, value)?,
+            &Kind::Continue(target) => self.b.continue_to(self.frame.targets[target].label, &[]),
+            Kind::Return(value) => self.return_value(value)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn assign(&mut self, target: &Node<'a>, values: &[Value]) -> Flow<()> {
+        match &target.kind {
+            Kind::Discard => Ok(()),
+            Kind::Record(fields) => fields
+                .iter()
+                .enumerate()
+                .try_for_each(|(k, it)| self.assign(it, &values[self.field_leaves(target.ty, k)])),
+            _ => {
+                let mut root = target;
+                while let Kind::Field(base, _) = &root.kind {
+                    root = base;
+                }
+                if let Kind::Local(id) = root.kind
+                    && let Some((_, depth)) = self.source.places[id]
+                {
+                    self.require_outliving(values, target.ty, depth, target.span)?;
+                }
+                let place = self.place(target, true)?;
+                Ok(self.write(&place, values, target.ty, target.span)?)
+            }
+        }
+    }
+
+    fn flagged(&mut self, flags: Flags, strict: bool, inner: &Node<'a>) -> Flow<Values> {
+        let outer = self.b.flags;
+        self.b.flags = if strict { flags } else { outer | flags };
+        let values = self.value(inner);
+        self.b.flags = outer;
+        values
+    }
+
+    fn chain(&mut self, first: &Node<'a>, links: &[Link<'a>]) -> Flow<Value> {
+        let (mut left, mut ty) = (self.value(first)?, first.ty);
+        for Link { operator, at, operand, ty: result } in links {
+            left = match *operator {
+                Operator::Builtin(builtin)
+                    if self.types().class(ty).meets(Class::SCALAR) || self.types().head(ty) == Head::Vector =>
+                {
+                    let right = Operand { value: self.single(operand)?, ty: operand.ty };
+                    self.at(*at);
+                    self.builtin(builtin, &[Operand { value: left[0], ty }, right], *result, *at)?
+                }
+                Operator::Builtin(builtin) => {
+                    let right = self.viewed(operand)?;
+                    self.at(*at);
+                    let equal = self.all_equal(&left, &right);
+                    smallvec![if builtin == Builtin::Eq { equal } else { self.b.not(equal) }]
+                }
+                Operator::AndAnd | Operator::OrOr => {
+                    self.short_circuit(left[0], *operator == Operator::OrOr, operand, *at)?
+                }
+            };
+            ty = *result;
+        }
+        Ok(left[0])
+    }
+
+    /// `left || right` if a true `left` `decides`, else `left && right`.
+    fn short_circuit(&mut self, left: Value, decides: bool, right: &Node<'a>, at: Span) -> Flow<Values> {
+        self.at(at);
+        let decided = self.b.bool(decides);
+        self.b.begin_if(left);
+        if decides {
+            self.b.begin_else(&[decided]);
+        }
+        let mut values = self.region(|lowerer| lowerer.value(right))?;
+        if !decides {
+            self.b.begin_else(&values);
+            values = smallvec![decided];
+        }
+        Ok(self.b.end(&values))
+    }
+
+    fn sub_slice(
+        &mut self,
+        slice: &Node<'a>,
+        bounds: [&Option<Child<'a>>; 2],
+        inclusive: bool,
+        span: Span,
+    ) -> Flow<Value> {
+        let (slice, usize) = (self.single(slice)?, self.leaf(Ty::USIZE).ty);
+        let start = match bounds[0] {
+            Some(start) => self.single(start)?,
+            None => self.b.usize(0),
+        };
+        let end = match bounds[1] {
+            Some(end) => self.single(end)?,
+            None => self.b.emit(Op::Len, usize, &[slice], 0),
+        };
+        self.at(span);
+        let end = if inclusive { self.b.binary_imm(Op::AddSatU, end, 1) } else { end };
+        Ok(self.b.emit(Op::SubSlice, self.b.ty(slice), &[slice, start, end], 0))
+    }
+
+    /// A place that holds one value.
+    pub(super) fn temporary(value: Value) -> super::place::Place {
+        smallvec![Part::Value(value)]
+    }
+}

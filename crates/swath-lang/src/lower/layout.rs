@@ -1,0 +1,120 @@
+//! How a source value is spread over IR values.
+//!
+//! A tuple or struct is its fields' *leaves*, in order. An array has one slice for each leaf of its element, so an array
+//! of structs is a struct of arrays. A reference has the leaves of its target.
+
+use super::Lowerer;
+use crate::Scalar;
+use crate::diagnostic::{Result, mistake};
+use crate::session::Session;
+use crate::source::Span;
+use crate::types::{Head, Ty};
+use smallvec::SmallVec;
+use std::ops::Range;
+use swath_ir::Type;
+
+const MAX_ARRAY_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Leaf {
+    /// The value's type; in an array, that of the scalars or vectors stored.
+    pub ty: Type,
+    pub scalar: Scalar,
+    /// A vector of one lane is a scalar in the IR, but not to the host.
+    pub is_vector: bool,
+    /// In an array: how many scalars its slice holds.
+    pub length: Option<u64>,
+}
+
+pub(crate) type Leaves = SmallVec<[Leaf; 2]>;
+
+impl Leaf {
+    /// How many scalars it takes in memory.
+    pub fn size(self) -> u64 {
+        self.length.unwrap_or(self.ty.lanes().into())
+    }
+
+    /// The type of its IR value. That of an array is `mutable` or not.
+    pub fn passed(self, mutable: bool) -> Type {
+        if self.length.is_some() { Type::slice(self.ty.elem(), mutable) } else { self.ty }
+    }
+}
+
+pub(crate) fn leaves(session: &Session<'_>, ty: Ty, span: Span) -> Result<Leaves> {
+    let mut leaves = Leaves::new();
+    collect(session, ty, span, &mut leaves).map(|()| leaves)
+}
+
+fn collect(session: &Session<'_>, ty: Ty, span: Span, leaves: &mut Leaves) -> Result<()> {
+    let types = &session.types;
+    let mut push = |lane: Ty, shape: &dyn Fn(swath_ir::Elem) -> Type| {
+        let scalar = types.scalar(lane).unwrap_or(Scalar::Bool);
+        leaves.push(Leaf {
+            ty: shape(scalar.elem(session.shape)),
+            scalar,
+            is_vector: types.head(ty) == Head::Vector,
+            length: None,
+        });
+    };
+    match types.head(ty) {
+        Head::Scalar(_) => push(ty, &Type::scalar),
+        Head::Vector => push(types.inner(ty), &|elem| Type::vector(elem, types.length(ty) as u32)),
+        Head::Slice { mutable } => push(types.inner(ty), &|elem| Type::slice(elem, mutable)),
+        Head::Function => push(ty, &|_| Type::FUNC),
+        Head::Reference { .. } => collect(session, types.inner(ty), span, leaves)?,
+        Head::Tuple | Head::Struct(_) => {
+            types.fields(ty).iter().try_for_each(|&it| collect(session, it, span, leaves))?
+        }
+        Head::Array => {
+            let first = leaves.len();
+            collect(session, types.inner(ty), span, leaves)?;
+            for leaf in &mut leaves[first..] {
+                if !leaf.ty.has_lanes() {
+                    return Err(mistake(span, format!("an array cannot hold `{}`", types.show(types.inner(ty)))));
+                }
+                let length = leaf.size().saturating_mul(types.length(ty));
+                if length.saturating_mul(leaf.ty.elem().bytes().into()) > MAX_ARRAY_BYTES {
+                    return Err(mistake(
+                        span,
+                        format!("`{}` is too large: the limit for an array is 64 MiB", types.show(ty)),
+                    ));
+                }
+                leaf.length = Some(length);
+            }
+        }
+        Head::Never | Head::Const(_) | Head::Variable(_) => {}
+    }
+    Ok(())
+}
+
+impl Lowerer<'_, '_> {
+    pub(super) fn leaves(&self, ty: Ty, span: Span) -> Result<Leaves> {
+        leaves(self.session, ty, span)
+    }
+
+    /// The one leaf of a scalar, a vector, a slice or a function.
+    pub(super) fn leaf(&self, ty: Ty) -> Leaf {
+        let none = Leaf { ty: Type::VOID, scalar: Scalar::Bool, is_vector: false, length: None };
+        self.leaves(ty, Span::NONE).ok().and_then(|leaves| leaves.first().copied()).unwrap_or(none)
+    }
+
+    /// Which leaves of a tuple or struct belong to its field `index`.
+    pub(super) fn field_leaves(&self, ty: Ty, index: usize) -> Range<usize> {
+        let fields = self.types().fields(ty);
+        let start = fields[..index].iter().map(|&field| self.leaf_count(field)).sum();
+        start..start + self.leaf_count(fields[index])
+    }
+
+    fn leaf_count(&self, ty: Ty) -> usize {
+        match self.types().head(ty) {
+            Head::Reference { .. } | Head::Array => self.leaf_count(self.types().inner(ty)),
+            Head::Tuple | Head::Struct(_) => self.types().fields(ty).iter().map(|&field| self.leaf_count(field)).sum(),
+            Head::Never => 0,
+            _ => 1,
+        }
+    }
+
+    pub(super) fn is_mutable_reference(&self, ty: Ty) -> bool {
+        self.types().head(ty) == Head::Reference { mutable: true }
+    }
+}

@@ -1,0 +1,41 @@
+//! The bodies of `math` instructions. Each is lowered from `library/math` when it is first needed, once in a process.
+
+use crate::check::Instance;
+use crate::diagnostic::{Result, mistake};
+use crate::lower::Lowerer;
+use crate::session::Session;
+use crate::source::Span;
+use crate::types::Ty;
+use crate::{Program, Scalar, library};
+use std::sync::{LazyLock, OnceLock};
+use swath_ir::{Elem, FuncId, MathFn, MathKey, Module};
+use swath_target::Target;
+
+/// Gives every `math` instruction of `module` its body.
+pub fn link_math(module: &mut Module) {
+    module.link_math(|key| {
+        let (library, body) = body(key).as_ref().unwrap_or_else(|error| {
+            panic!("the math library is faulty: {}", crate::Diagnostic::new(error.clone(), library::files()))
+        });
+        (library, *body)
+    });
+}
+
+fn body(key: MathKey) -> &'static Result<(Module, FuncId)> {
+    const COUNT: usize = 4 * MathFn::ALL.len();
+    static BODIES: [OnceLock<Result<(Module, FuncId)>>; COUNT] = [const { OnceLock::new() }; COUNT];
+    BODIES[4 * key.function as usize + 2 * usize::from(key.elem == Elem::F64) + usize::from(key.quick)].get_or_init(
+        || {
+            // No user's file can reach into a body, so an empty program serves. It keeps the library's constants.
+            static EMPTY: LazyLock<Program> = LazyLock::new(Program::default);
+            let unit = library::unit(&format!("math/{}", key.function.name()))?;
+            let named = |name| unit.and_then(|unit| unit.named(name).next());
+            let def = named("quick").filter(|_| key.quick).or_else(|| named("precise"));
+            let def = def.ok_or_else(|| mistake(Span::NONE, format!("`{}` has no body", key.function.name())))?;
+            let elem = Ty::scalar(if key.elem == Elem::F64 { Scalar::F64 } else { Scalar::F32 });
+            // A body is scalar code that asks for features at run time, so the target does not show in it.
+            let mut session = Session::new(&EMPTY, &Target::SSE42)?;
+            Lowerer::new(&mut session).library_function(Instance { def, arguments: [elem].into_iter().collect() })
+        },
+    )
+}

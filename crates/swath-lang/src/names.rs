@@ -1,0 +1,233 @@
+//! What a path means, apart from variables and generics.
+//!
+//! A bare name is looked for among the file's items, innermost block first; then in its `use path::*`s; then among the
+//! built-ins; and last in the library's prelude, which is therefore parsed only for a program that needs it.
+
+use crate::builtin::Builtin;
+use crate::diagnostic::{Mistake, Result, mistake};
+use crate::source::Span;
+use crate::substitute::Original;
+use crate::syntax::ast::{ItemKind, Path};
+use crate::unit::{Def, Namespace, Unit};
+use crate::{Program, Scalar, associated, library};
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Named<'a> {
+    Item(Def<'a>),
+    Module(&'a Unit),
+    Builtin(Builtin),
+    Scalar(Scalar),
+    /// Such as `f32::MAX`, with its place in `associated::NAMES`.
+    Constant(Scalar, usize),
+    /// Rust's `std` and a few of its modules, all of which stand for the built-in names.
+    Standard,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Segment<'t> {
+    pub text: &'t str,
+    pub span: Span,
+}
+
+pub(crate) type Segments<'t> = SmallVec<[Segment<'t>; 3]>;
+
+pub(crate) fn segments<'t>(unit: &'t Unit, path: &Path) -> Segments<'t> {
+    path.prefix.iter().chain([&path.name]).map(|&span| Segment { text: unit.file.text(span), span }).collect()
+}
+
+/// The segments of a name that the host gives.
+pub(crate) fn split(path: &str) -> Segments<'_> {
+    path.split("::").map(|text| Segment { text: text.trim(), span: Span::NONE }).collect()
+}
+
+/// Bounds the imports that one path may lead through, so that a cycle of them ends.
+const MAX_IMPORTS: usize = 256;
+
+pub(crate) struct Resolver<'a> {
+    program: &'a Program,
+    /// The `use path::*`s that have been searched, with the name that was sought.
+    searched: SmallVec<[(u32, Span); 4]>,
+    imports: usize,
+    suggests: bool,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(program: &'a Program) -> Resolver<'a> {
+        Resolver { program, searched: SmallVec::new(), imports: 0, suggests: true }
+    }
+
+    /// For a caller that drops the errors, and so need not pay for their suggestions.
+    pub fn quiet(program: &'a Program) -> Resolver<'a> {
+        Resolver { suggests: false, ..Resolver::new(program) }
+    }
+
+    /// Follows `path` from `unit`. It stops at a type, and returns the segments that are left.
+    pub fn resolve<'p, 't>(
+        &mut self,
+        unit: &'a Unit,
+        path: &'p [Segment<'t>],
+        namespace: Namespace,
+    ) -> Result<(Named<'a>, &'p [Segment<'t>])> {
+        let namespace_of = |index: usize| if index + 1 == path.len() { namespace } else { Namespace::Types };
+        let found = self.first(unit, path[0], namespace_of(0))?;
+        let mut named = found.ok_or_else(|| self.missing(unit, path[0], namespace_of(0), None))?;
+        for (index, &segment) in path.iter().enumerate().skip(1) {
+            named = match (self.inside(named, segment, namespace_of(index))?, named) {
+                (Some(inner), _) => inner,
+                (None, Named::Module(module)) => {
+                    return Err(self.missing(module, segment, namespace_of(index), Some(path[index - 1].text)));
+                }
+                (None, Named::Standard) => {
+                    return Err(mistake(segment.span, format!("Swath has no `{}` of Rust's library", segment.text)));
+                }
+                (None, _) => return Ok((named, &path[index..])),
+            };
+        }
+        Ok((named, &[]))
+    }
+
+    /// The function, or the built-in, that a substitute or the host names.
+    pub fn function(&mut self, unit: &'a Unit, path: &[Segment<'_>]) -> Result<Original<'a>> {
+        let (named, rest) = self.resolve(unit, path, Namespace::Values)?;
+        let named = match (named, rest) {
+            (Named::Item(owner), [member]) => owner.member(member.text).map(Named::Item),
+            (_, []) => Some(named),
+            _ => None,
+        };
+        match named {
+            Some(Named::Item(def)) if def.function().is_some() => Ok(Original::Function(def)),
+            Some(Named::Builtin(builtin)) => Ok(Original::Builtin(builtin)),
+            _ => Err(mistake(path[0].span, format!("`{}` is not a function", path[path.len() - 1].text))),
+        }
+    }
+
+    /// What the `use` `def` imports.
+    pub fn import(&mut self, def: Def<'a>, namespace: Namespace) -> Result<Named<'a>> {
+        let (ItemKind::Use(path) | ItemKind::UseAll(path)) = &def.item.kind else { return Ok(Named::Item(def)) };
+        self.imports += 1;
+        if self.imports > MAX_IMPORTS {
+            let message = format!("this import leads to itself, or through more than {MAX_IMPORTS} others");
+            return Err(mistake(def.item.name, message));
+        }
+        let path: Segments = path.iter().map(|&span| Segment { text: def.text(span), span }).collect();
+        match self.resolve(def.unit, &path, namespace)? {
+            (named, []) => Ok(named),
+            (_, [rest, ..]) => Err(mistake(rest.span, format!("`{}` cannot be imported", rest.text))),
+        }
+    }
+
+    fn first(&mut self, unit: &'a Unit, name: Segment<'_>, namespace: Namespace) -> Result<Option<Named<'a>>> {
+        match self.declared(unit, name, name.span, namespace)? {
+            Some(named) => Ok(Some(named)),
+            None => match (name.text, namespace) {
+                ("self", Namespace::Types) => Ok(Some(Named::Module(unit))),
+                ("crate", Namespace::Types) => Ok(self.program.units.first().map(|main| Named::Module(main))),
+                ("super", Namespace::Types) => self.inside(Named::Module(unit), name, namespace),
+                _ => standard(name.text, namespace),
+            },
+        }
+    }
+
+    fn inside(&mut self, outer: Named<'a>, name: Segment<'_>, namespace: Namespace) -> Result<Option<Named<'a>>> {
+        Ok(match (outer, name.text) {
+            (Named::Module(unit), "super") => unit.parent.map(|parent| Named::Module(&self.program.units[parent])),
+            (Named::Module(unit), _) => self.declared(unit, name, Span::NONE, namespace)?,
+            (Named::Standard, "cmp" | "hint") | (Named::Scalar(Scalar::F32 | Scalar::F64), "consts") => Some(outer),
+            (Named::Standard, text) => standard(text, namespace)?,
+            (Named::Scalar(scalar), text) => associated::find(text).map(|index| Named::Constant(scalar, index)),
+            _ => None,
+        })
+    }
+
+    /// An item or import of `unit` that is visible at `place`.
+    pub fn declared(
+        &mut self,
+        unit: &'a Unit,
+        name: Segment<'_>,
+        place: Span,
+        namespace: Namespace,
+    ) -> Result<Option<Named<'a>>> {
+        let visible = unit.named(name.text).filter(|def| def.item.is_in(namespace) && def.item.is_visible_at(place));
+        // The innermost comes first, and a `use` may turn out to import nothing in this namespace.
+        for def in visible.collect::<SmallVec<[Def; 2]>>().into_iter().rev() {
+            match &def.item.kind {
+                ItemKind::Module => return self.module(def).map(|module| Some(Named::Module(module))),
+                ItemKind::Use(path) if path[0] == name.span => {}
+                ItemKind::Use(_) => match self.quietly(|resolver| resolver.import(def, namespace)) {
+                    Ok(named) => return Ok(Some(named)),
+                    Err(error) if self.imports > MAX_IMPORTS => return Err(error),
+                    Err(_) => {}
+                },
+                _ => return Ok(Some(Named::Item(def))),
+            }
+        }
+        for glob in unit.named("*").filter(|glob| glob.item.is_visible_at(place)) {
+            if !self.searched.contains(&(glob.id(), name.span)) {
+                self.searched.push((glob.id(), name.span));
+                let source = self.import(glob, Namespace::Types)?;
+                if let Some(named) = self.inside(source, name, namespace)? {
+                    return Ok(Some(named));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn quietly<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
+        let suggests = std::mem::replace(&mut self.suggests, false);
+        let found = search(self);
+        self.suggests = suggests;
+        found
+    }
+
+    fn module(&self, def: Def<'a>) -> Result<&'a Unit> {
+        let found = match def.unit.modules.binary_search_by_key(&def.id(), |&(id, _)| id) {
+            Ok(index) => Some(&*self.program.units[def.unit.modules[index].1]),
+            Err(_) => library::sibling(def.unit, def.name())?,
+        };
+        found.ok_or_else(|| mistake(def.item.name, format!("cannot find the module `{}`", def.name())))
+    }
+
+    fn missing(&self, unit: &Unit, name: Segment<'_>, namespace: Namespace, module: Option<&str>) -> Box<Mistake> {
+        let kind = if namespace == Namespace::Types { "the type or module " } else { "" };
+        let place = module.map_or("this scope".to_owned(), |module| format!("the module `{module}`"));
+        let error = mistake(name.span, format!("cannot find {kind}`{}` in {place}", name.text));
+        if self.suggests {
+            error.suggest(name.text, candidates(unit, name.span, namespace, module.is_none()))
+        } else {
+            error
+        }
+    }
+}
+
+/// A name that every file can use.
+pub(crate) fn standard(name: &str, namespace: Namespace) -> Result<Option<Named<'static>>> {
+    Ok(match (namespace, name) {
+        (Namespace::Types, "std" | "core") => Some(Named::Standard),
+        (Namespace::Types, _) => match Scalar::from_name(name) {
+            Some(scalar) => Some(Named::Scalar(scalar)),
+            None => library::unit(name)?.map(Named::Module),
+        },
+        (Namespace::Values, _) => match Builtin::from_name(name) {
+            Some(builtin) => Some(Named::Builtin(builtin)),
+            None => library::unit("prelude")?.and_then(|prelude| prelude.named(name).next()).map(Named::Item),
+        },
+    })
+}
+
+/// The names that could stand at `place`, for suggestions.
+pub(crate) fn candidates(unit: &Unit, place: Span, namespace: Namespace, with_standard: bool) -> Vec<&str> {
+    let prelude: Option<&Unit> = library::unit("prelude").ok().flatten().filter(|_| with_standard);
+    let defs = unit.defs().chain(prelude.into_iter().flat_map(Unit::defs));
+    let mut names: Vec<&str> =
+        defs.filter(|def| def.item.is_in(namespace) && def.item.is_visible_at(place)).map(Def::name).collect();
+    match namespace {
+        Namespace::Values if with_standard => Builtin::all().for_each(|builtin| names.push(builtin.name())),
+        Namespace::Types if with_standard => {
+            names.extend(Scalar::ALL.map(Scalar::name).into_iter().chain(["vec", "x86"]))
+        }
+        _ => {}
+    }
+    names
+}

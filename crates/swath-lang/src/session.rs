@@ -1,0 +1,107 @@
+//! What the checker and the lowerer share while one request is served, and the limits that they keep to.
+
+use crate::Program;
+use crate::check::Instance;
+use crate::diagnostic::{Mistake, Result, mistake};
+use crate::source::Span;
+use crate::substitute::{self, Rule};
+use crate::syntax::MAX_NESTING;
+use crate::types::{Ty, Types};
+use crate::unit::Def;
+use rustc_hash::FxHashMap;
+use swath_target::{Shape, Target};
+
+/// The most recursive steps at once. One body stays below this; only constants that need other constants add up to it.
+const MAX_DEPTH: u32 = 16 * MAX_NESTING;
+const MAX_INSTRUCTIONS: usize = 1_000_000;
+
+pub(crate) struct Session<'a> {
+    pub program: &'a Program,
+    pub target: Target,
+    pub shape: Shape,
+    pub types: Types<'a>,
+    /// What each struct and alias is, and the type of each constant.
+    pub item_types: FxHashMap<Instance<'a>, Ty>,
+    pub substitutes: Vec<Rule<'a>>,
+    /// How much IR has been made, for constants too.
+    pub instructions: usize,
+    /// The items whose definition is being worked out, outermost first. A length or a const argument is none.
+    defining: Vec<Option<Def<'a>>>,
+    depth: u32,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(program: &'a Program, target: &Target) -> Result<Session<'a>> {
+        Ok(Session {
+            program,
+            target: *target,
+            shape: target.shape(),
+            types: Types::new(),
+            item_types: FxHashMap::default(),
+            substitutes: substitute::declared(program)?,
+            instructions: 0,
+            defining: Vec::new(),
+            depth: 0,
+        })
+    }
+
+    /// Starts to work out a definition. `leave` must follow, unless this fails.
+    pub fn enter(&mut self, def: Option<Def<'a>>, span: Span) -> Result<()> {
+        if let Some((def, first)) = def.zip(self.defining.iter().position(|&open| open == def)) {
+            let cycle: Vec<&str> =
+                self.defining[first..].iter().flatten().chain([&def]).map(|def| def.name()).collect();
+            let message = format!("`{}` is defined in terms of itself: {}", def.name(), cycle.join(" -> "));
+            return Err(mistake(def.item.name, message));
+        }
+        if self.defining.len() >= MAX_NESTING as usize {
+            return Err(too_deep(span));
+        }
+        self.defining.push(def);
+        Ok(())
+    }
+
+    pub fn leave(&mut self) {
+        self.defining.pop();
+    }
+
+    /// Takes one recursive step. `ascend` must follow, unless this fails.
+    pub fn descend(&mut self, span: Span) -> Result<()> {
+        if self.depth >= MAX_DEPTH {
+            return Err(too_deep(span));
+        }
+        self.depth += 1;
+        Ok(())
+    }
+
+    pub fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+
+    /// Fails if `more` instructions on top of those made would pass the limit.
+    pub fn require_room(&self, more: usize, span: Span) -> Result<()> {
+        if self.instructions + more > MAX_INSTRUCTIONS {
+            return Err(mistake(span, "the program is too large: the limit is one million instructions"));
+        }
+        Ok(())
+    }
+
+    /// Ties a mistake inside `instance` to the place that uses it. The user never sees the library's text.
+    pub fn blame(&self, mut error: Box<Mistake>, instance: &Instance<'a>, used: Span) -> Box<Mistake> {
+        let is_users = |span: Span| self.program.locate(span.pos()).is_some();
+        let name = instance.name(&self.types);
+        if !is_users(error.span) && is_users(used) {
+            (error.span, error.notes, error.help) = (used, Vec::new(), None);
+            error.message = format!("cannot use `{name}`: {}", error.message);
+        } else if !instance.arguments.is_empty()
+            && error.notes.len() < 4
+            && error.notes.iter().all(|note| note.0 != used)
+        {
+            error.notes.push((used, format!("while checking `{name}`, which is used here")));
+        }
+        error
+    }
+}
+
+fn too_deep(span: Span) -> Box<Mistake> {
+    mistake(span, format!("definitions are nested too deep: the limit is {MAX_NESTING} levels"))
+}

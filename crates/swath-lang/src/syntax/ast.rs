@@ -1,0 +1,282 @@
+//! The syntax tree. A name is its span, so the tree holds no strings.
+
+use crate::builtin::Builtin;
+use crate::source::Span;
+use crate::{Attribute, Scalar};
+use std::sync::Arc;
+use swath_ir::{Attributes, Condition, Flags, Hints};
+
+#[derive(Debug)]
+pub struct Item {
+    pub name: Span,
+    /// The block that it is visible in, unless that is the whole file.
+    pub scope: Option<Span>,
+    /// The `impl` that it stands in.
+    pub owner: Option<Arc<Impl>>,
+    /// Those of the `impl` come first.
+    pub generics: Vec<Generic>,
+    pub kind: ItemKind,
+}
+
+#[derive(Debug)]
+pub enum ItemKind {
+    Function(Box<Function>),
+    Const(Type, Expr),
+    /// The fields of a tuple struct have no names.
+    Struct(Vec<(Option<Span>, Type)>),
+    Alias(Type),
+    Module,
+    Use(Vec<Span>),
+    /// `use path::*`.
+    UseAll(Vec<Span>),
+}
+
+#[derive(Debug)]
+pub struct Impl {
+    /// The struct's name.
+    pub name: Span,
+    pub ty: Type,
+    pub generic_count: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Generic {
+    pub name: Span,
+    /// The type of a const parameter.
+    pub constant: Option<Scalar>,
+}
+
+#[derive(Debug, Default)]
+pub struct Function {
+    pub parameters: Vec<(Pattern, Type)>,
+    pub result: Option<Type>,
+    /// An `extern fn` has none.
+    pub body: Option<Expr>,
+    pub attributes: Attributes,
+    pub flags: Flags,
+    pub identity: Option<Expr>,
+    pub substitutes: Vec<Substitute>,
+    pub tests: Vec<Attribute>,
+}
+
+#[derive(Debug)]
+pub struct Substitute {
+    pub original: Path,
+    pub when: Condition,
+    pub tolerance: u64,
+}
+
+#[derive(Debug)]
+pub struct Path {
+    /// The segments before the last.
+    pub prefix: Vec<Span>,
+    pub name: Span,
+    /// The generic arguments of all segments, in order.
+    pub arguments: Vec<Type>,
+}
+
+impl Path {
+    pub fn bare(name: Span) -> Path {
+        Path { prefix: Vec::new(), name, arguments: Vec::new() }
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.prefix.is_empty() && self.arguments.is_empty()
+    }
+
+    pub fn span(&self) -> Span {
+        self.prefix.first().unwrap_or(&self.name).to(self.name)
+    }
+}
+
+/// A type, or a constant where one may stand for a generic argument.
+#[derive(Debug)]
+pub struct Type {
+    pub kind: TypeKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum TypeKind {
+    Inferred,
+    Path(Path),
+    Constant(Box<Expr>),
+    Slice { elem: Box<Type>, mutable: bool },
+    Reference { target: Box<Type>, mutable: bool },
+    Array { elem: Box<Type>, length: Box<Type> },
+    Tuple(Vec<Type>),
+    Function { parameters: Vec<Type>, result: Option<Box<Type>> },
+}
+
+#[derive(Debug)]
+pub struct Pattern {
+    pub kind: PatternKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum PatternKind {
+    Wildcard,
+    /// `..`
+    Rest,
+    /// A new variable, or a `const` of that name.
+    Name {
+        name: Span,
+        mutable: bool,
+        inner: Option<Box<Pattern>>,
+    },
+    Constant(Box<Expr>),
+    Range(Range),
+    Tuple(Vec<Pattern>),
+    Array(Vec<Pattern>),
+    /// Fields without names belong to a tuple struct, or are `..`.
+    Struct(Box<Path>, Vec<(Option<Span>, Pattern)>),
+    Reference(Box<Pattern>),
+    Or(Vec<Pattern>),
+}
+
+#[derive(Debug)]
+pub struct Range {
+    pub start: Option<Box<Expr>>,
+    pub end: Option<Box<Expr>>,
+    pub inclusive: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Number {
+    Int {
+        magnitude: u64,
+        negative: bool,
+    },
+    /// Rounded once to each type.
+    Float(f32, f64),
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    /// With its sign and its suffix.
+    Number(Number, Option<Scalar>),
+    Bool(bool),
+    Bytes(Arc<[u8]>),
+    Str(String),
+    Underscore,
+    Path(Path),
+    Unary(Builtin, Box<Expr>),
+    Deref(Box<Expr>),
+    Borrow {
+        place: Box<Expr>,
+        mutable: bool,
+    },
+    /// Each operator takes all that stands before it as its left operand.
+    Chain(Box<Expr>, Vec<Link>),
+    Assign {
+        target: Box<Expr>,
+        operator: Option<Builtin>,
+        at: Span,
+        value: Box<Expr>,
+    },
+    Cast(Box<Expr>, Box<Type>),
+    Call(Box<Expr>, Vec<Expr>),
+    /// The receiver is the first argument.
+    Method(Box<Path>, Vec<Expr>),
+    Macro(Span, Vec<Expr>),
+    Field(Box<Expr>, Span),
+    Index(Box<Expr>, Box<Expr>),
+    Range(Range),
+    Tuple(Vec<Expr>),
+    Array(Vec<Expr>),
+    Repeat(Box<Expr>, Box<Type>),
+    Struct {
+        path: Box<Path>,
+        fields: Vec<(Span, Expr)>,
+        base: Option<Box<Expr>>,
+    },
+    Closure {
+        parameters: Vec<(Pattern, Option<Type>)>,
+        result: Option<Box<Type>>,
+        body: Box<Expr>,
+    },
+    Block {
+        label: Option<Span>,
+        statements: Vec<Statement>,
+        tail: Option<Box<Expr>>,
+    },
+    /// `#[fp(...)]`: `strict` drops the outer flags.
+    Flagged {
+        flags: Flags,
+        strict: bool,
+        inner: Box<Expr>,
+    },
+    /// A condition and a block for `if` and for each `else if`.
+    If(Vec<(Expr, Expr)>, Option<Box<Expr>>),
+    Match(Box<Expr>, Vec<Arm>),
+    Loop(Box<Loop>),
+    Break(Option<Span>, Option<Box<Expr>>),
+    Continue(Option<Span>),
+    Return(Option<Box<Expr>>),
+}
+
+impl Expr {
+    /// Whether it is a number whose type depends on where it stands.
+    pub fn is_untyped_number(&self) -> bool {
+        matches!(self.kind, ExprKind::Number(_, None))
+    }
+}
+
+#[derive(Debug)]
+pub struct Link {
+    pub operator: Operator,
+    pub at: Span,
+    pub operand: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Builtin(Builtin),
+    AndAnd,
+    OrOr,
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    pub pattern: Pattern,
+    pub guard: Option<Expr>,
+    pub body: Expr,
+}
+
+#[derive(Debug)]
+pub struct Loop {
+    pub label: Option<Span>,
+    /// The keyword.
+    pub at: Span,
+    pub head: LoopHead,
+    pub hints: Hints,
+    pub body: Expr,
+}
+
+#[derive(Debug)]
+pub enum LoopHead {
+    Forever,
+    While(Expr),
+    For(Pattern, Expr),
+}
+
+#[derive(Debug)]
+pub enum Statement {
+    Let {
+        pattern: Pattern,
+        ty: Option<Box<Type>>,
+        value: Option<Box<Expr>>,
+    },
+    /// Without a semicolon, it ends in a block and must have no value.
+    Expr {
+        expr: Expr,
+        has_semicolon: bool,
+    },
+}

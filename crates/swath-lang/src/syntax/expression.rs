@@ -1,0 +1,325 @@
+//! Expressions, by precedence climbing.
+
+use super::ast::{Arm, Expr, ExprKind, Link, Number, Operator, Pattern, PatternKind, Range};
+use super::{Parser, Token, literal};
+use crate::builtin::Builtin;
+use crate::diagnostic::{Result, mistake};
+use crate::source::Span;
+
+/// Whether `Name {` starts a struct. In the head of an `if` or a loop it does not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Structs {
+    Allowed,
+    Forbidden,
+}
+
+const COMPARISON: u8 = 3;
+const SUM: u8 = 8;
+
+/// An infix operator and its precedence.
+fn infix(token: Token) -> Option<(Operator, u8)> {
+    let (builtin, precedence) = match token {
+        Token::OrOr => return Some((Operator::OrOr, 1)),
+        Token::AndAnd => return Some((Operator::AndAnd, 2)),
+        Token::EqualEqual => (Builtin::Eq, COMPARISON),
+        Token::BangEqual => (Builtin::Ne, COMPARISON),
+        Token::Less => (Builtin::Lt, COMPARISON),
+        Token::LessEqual => (Builtin::Le, COMPARISON),
+        Token::Greater => (Builtin::Gt, COMPARISON),
+        Token::GreaterEqual => (Builtin::Ge, COMPARISON),
+        Token::Or => (Builtin::Or, 4),
+        Token::Caret => (Builtin::Xor, 5),
+        Token::And => (Builtin::And, 6),
+        Token::ShiftLeft => (Builtin::Shl, 7),
+        Token::ShiftRight => (Builtin::Shr, 7),
+        Token::Plus => (Builtin::Add, SUM),
+        Token::Minus => (Builtin::Sub, SUM),
+        Token::Star => (Builtin::Mul, 9),
+        Token::Slash => (Builtin::Div, 9),
+        Token::Percent => (Builtin::Rem, 9),
+        _ => return None,
+    };
+    Some((Operator::Builtin(builtin), precedence))
+}
+
+/// The operator of an assignment, which for plain `=` is none.
+fn assignment(token: Token) -> Option<Option<Builtin>> {
+    Some(Some(match token {
+        Token::Equal => return Some(None),
+        Token::PlusEqual => Builtin::Add,
+        Token::MinusEqual => Builtin::Sub,
+        Token::StarEqual => Builtin::Mul,
+        Token::SlashEqual => Builtin::Div,
+        Token::PercentEqual => Builtin::Rem,
+        Token::AndEqual => Builtin::And,
+        Token::OrEqual => Builtin::Or,
+        Token::CaretEqual => Builtin::Xor,
+        Token::ShiftLeftEqual => Builtin::Shl,
+        Token::ShiftRightEqual => Builtin::Shr,
+        _ => return None,
+    }))
+}
+
+impl Parser<'_> {
+    pub(super) fn expression(&mut self, structs: Structs) -> Result<Expr> {
+        self.nested(|parser| parser.continued(None, structs))
+    }
+
+    fn enclosed(&mut self) -> Result<Expr> {
+        self.expression(Structs::Allowed)
+    }
+
+    /// An expression whose first operand may be parsed already.
+    pub(super) fn continued(&mut self, first: Option<Expr>, structs: Structs) -> Result<Expr> {
+        let start = first.as_ref().map_or(self.span(), |first| first.span);
+        let is_range = |parser: &Self| matches!(parser.peek(), Token::DotDot | Token::DotDotEqual);
+        if first.is_none() && is_range(self) {
+            return self.range(start, None, structs);
+        }
+        let left = self.chain(first, 0, structs)?;
+        if is_range(self) {
+            return self.range(start, Some(Box::new(left)), structs);
+        }
+        let Some(operator) = assignment(self.peek()) else { return Ok(left) };
+        let at = self.bump();
+        let value = Box::new(self.expression(structs)?);
+        Ok(self.finish(start, ExprKind::Assign { target: Box::new(left), operator, at, value }))
+    }
+
+    /// An expression that binds tighter than `>`.
+    pub(super) fn arithmetic(&mut self, first: Option<Expr>) -> Result<Expr> {
+        self.nested(|parser| parser.chain(first, SUM, Structs::Forbidden))
+    }
+
+    pub(super) fn finish(&self, start: Span, kind: ExprKind) -> Expr {
+        Expr { kind, span: self.since(start) }
+    }
+
+    fn range(&mut self, from: Span, start: Option<Box<Expr>>, structs: Structs) -> Result<Expr> {
+        let inclusive = self.at(Token::DotDotEqual);
+        self.bump();
+        let has_end = inclusive || self.starts_expression(structs);
+        let end = if has_end { Some(Box::new(self.chain(None, 0, structs)?)) } else { None };
+        Ok(self.finish(from, ExprKind::Range(Range { start, end, inclusive })))
+    }
+
+    pub(super) fn starts_expression(&self, structs: Structs) -> bool {
+        use Token::*;
+        match self.peek() {
+            CloseParen | CloseBracket | CloseBrace | Comma | Semicolon | FatArrow | End => false,
+            OpenBrace => structs == Structs::Allowed,
+            _ => true,
+        }
+    }
+
+    /// Operands joined by operators of at least the precedence `weakest`.
+    fn chain(&mut self, first: Option<Expr>, weakest: u8, structs: Structs) -> Result<Expr> {
+        let first = self.cast(first, structs)?;
+        let mut links = Vec::new();
+        let mut previous = 0;
+        while let Some((operator, precedence)) = infix(self.peek()).filter(|&(_, precedence)| precedence >= weakest) {
+            if precedence == COMPARISON && previous == COMPARISON {
+                let help = "join two comparisons with `&&`; generic arguments are written `f::<T>(x)`";
+                return Err(mistake(self.span(), "comparisons cannot be chained").help(help));
+            }
+            let at = self.bump();
+            links.push(Link { operator, at, operand: self.chain(None, precedence + 1, structs)? });
+            previous = precedence;
+        }
+        Ok(if links.is_empty() { first } else { self.finish(first.span, ExprKind::Chain(Box::new(first), links)) })
+    }
+
+    fn cast(&mut self, first: Option<Expr>, structs: Structs) -> Result<Expr> {
+        let outer = std::mem::replace(&mut self.deepest, self.depth - 1);
+        let mut expr = match first {
+            Some(first) => {
+                self.deepest = outer;
+                self.suffixed(first)?
+            }
+            None => self.prefixed(structs)?,
+        };
+        while self.eat(Token::As) {
+            self.reach(self.deepest + 1)?;
+            let ty = Box::new(self.ty()?);
+            expr = self.finish(expr.span, ExprKind::Cast(Box::new(expr), ty));
+        }
+        self.deepest = self.deepest.max(outer);
+        Ok(expr)
+    }
+
+    pub(super) fn prefixed(&mut self, structs: Structs) -> Result<Expr> {
+        let start = self.span();
+        let operand = |parser: &mut Self| parser.nested(|parser| parser.prefixed(structs)).map(Box::new);
+        let kind = if self.eat(Token::Minus) {
+            negated(operand(self)?)
+        } else if self.eat(Token::Bang) {
+            ExprKind::Unary(Builtin::Not, operand(self)?)
+        } else if self.eat(Token::Star) {
+            ExprKind::Deref(operand(self)?)
+        } else if self.eat_part(Token::And) {
+            let mutable = self.eat(Token::Mut);
+            ExprKind::Borrow { mutable, place: operand(self)? }
+        } else {
+            let primary = self.primary(structs)?;
+            return self.suffixed(primary);
+        };
+        Ok(self.finish(start, kind))
+    }
+
+    /// Calls, indexes, fields and methods.
+    fn suffixed(&mut self, mut expr: Expr) -> Result<Expr> {
+        while let suffix @ (Token::OpenParen | Token::OpenBracket | Token::Dot) = self.peek() {
+            self.reach(self.deepest + 1)?;
+            self.bump();
+            let start = expr.span;
+            let kind = match suffix {
+                Token::OpenParen => ExprKind::Call(Box::new(expr), self.list(Token::CloseParen, Self::enclosed)?),
+                Token::OpenBracket => {
+                    let index = Box::new(self.enclosed()?);
+                    self.expect(Token::CloseBracket)?;
+                    ExprKind::Index(Box::new(expr), index)
+                }
+                _ if self.at(Token::Name) && matches!(self.peek_second(), Token::OpenParen | Token::ColonColon) => {
+                    let path = Box::new(self.path(false)?);
+                    self.expect(Token::OpenParen)?;
+                    let mut arguments = self.list(Token::CloseParen, Self::enclosed)?;
+                    arguments.insert(0, expr);
+                    ExprKind::Method(path, arguments)
+                }
+                _ if matches!(self.peek(), Token::Name | Token::Number) => ExprKind::Field(Box::new(expr), self.bump()),
+                _ => return Err(self.expected("a field or a function's name")),
+            };
+            expr = self.finish(start, kind);
+        }
+        Ok(expr)
+    }
+
+    fn primary(&mut self, structs: Structs) -> Result<Expr> {
+        use Token::*;
+        let (start, text) = (self.span(), self.text());
+        let kind = match self.peek() {
+            Name => self.named(structs)?,
+            Number => literal::number(text, self.bump())?,
+            Byte => literal::byte(text, self.bump())?,
+            ByteStr => ExprKind::Bytes(literal::bytes(text, self.bump())?.into()),
+            Str => ExprKind::Str(literal::string(text, self.bump())?),
+            True | False => ExprKind::Bool(self.file.text(self.bump()) == "true"),
+            _ if self.eat(Underscore) => ExprKind::Underscore,
+            _ if self.eat(OpenParen) => {
+                let mut fields = self.list(CloseParen, Self::enclosed)?;
+                if self.was_parenthesized(&fields) { fields.remove(0).kind } else { ExprKind::Tuple(fields) }
+            }
+            _ if self.eat(OpenBracket) => self.array()?,
+            Or | OrOr | Move => self.closure(structs)?,
+            Break | Continue | Return => self.jump(structs)?,
+            Hash => {
+                let attributes = self.attributes()?;
+                let inner = self.expression(structs)?;
+                return self.attributed(inner, attributes);
+            }
+            _ if self.starts_construct() => return self.construct(),
+            Let => return Err(mistake(start, "`let` is a statement, not an expression").help("use `match` here")),
+            Unsafe => return Err(mistake(start, "there is no `unsafe`: every operation is checked")),
+            _ => return Err(self.expected("an expression")),
+        };
+        Ok(self.finish(start, kind))
+    }
+
+    /// A path, a macro or a struct.
+    fn named(&mut self, structs: Structs) -> Result<ExprKind> {
+        let path = self.path(false)?;
+        if path.is_bare() && self.at(Token::Bang) && matches!(self.peek_second(), Token::OpenParen | Token::OpenBracket)
+        {
+            self.bump();
+            return self.macro_call(path.name);
+        }
+        if structs == Structs::Forbidden || !self.eat(Token::OpenBrace) {
+            return Ok(ExprKind::Path(path));
+        }
+        let (mut fields, mut base) = (Vec::new(), None);
+        self.list(Token::CloseBrace, |parser| {
+            if base.is_some() {
+                return Err(parser.expected("`}` after the base of the struct"));
+            }
+            if parser.eat(Token::DotDot) {
+                base = Some(Box::new(parser.enclosed()?));
+                return Ok(());
+            }
+            let name = parser.name("a field's name")?;
+            let shorthand = Expr { kind: ExprKind::Path(super::ast::Path::bare(name)), span: name };
+            fields.push((name, if parser.eat(Token::Colon) { parser.enclosed()? } else { shorthand }));
+            Ok(())
+        })?;
+        Ok(ExprKind::Struct { path: Box::new(path), fields, base })
+    }
+
+    fn macro_call(&mut self, name: Span) -> Result<ExprKind> {
+        if self.file.text(name) == "vec" {
+            let help = "write `[a, b]` for an array, or `to_vec([a, b])` for a vector";
+            return Err(mistake(name, "there is no `vec!`, because kernels do not allocate").help(help));
+        }
+        self.expect(Token::OpenParen)?;
+        if self.file.text(name) != "matches" {
+            return Ok(ExprKind::Macro(name, self.list(Token::CloseParen, Self::enclosed)?));
+        }
+        let scrutinee = Box::new(self.enclosed()?);
+        self.expect(Token::Comma)?;
+        let (pattern, guard) = self.guarded_pattern()?;
+        self.expect(Token::CloseParen)?;
+        let arm =
+            |pattern, guard, holds| Arm { pattern, guard, body: Expr { kind: ExprKind::Bool(holds), span: name } };
+        let otherwise = Pattern { kind: PatternKind::Wildcard, span: name };
+        Ok(ExprKind::Match(scrutinee, vec![arm(pattern, guard, true), arm(otherwise, None, false)]))
+    }
+
+    /// What follows `[`.
+    fn array(&mut self) -> Result<ExprKind> {
+        if self.eat(Token::CloseBracket) {
+            return Ok(ExprKind::Array(Vec::new()));
+        }
+        let first = self.enclosed()?;
+        if self.eat(Token::Semicolon) {
+            return Ok(ExprKind::Repeat(Box::new(first), self.array_length()?));
+        }
+        if !self.eat(Token::Comma) && !self.at(Token::CloseBracket) {
+            return Err(self.expected("`,`, `;` or `]`"));
+        }
+        let mut elements = self.list(Token::CloseBracket, Self::enclosed)?;
+        elements.insert(0, first);
+        Ok(ExprKind::Array(elements))
+    }
+
+    fn closure(&mut self, structs: Structs) -> Result<ExprKind> {
+        self.eat(Token::Move);
+        self.expect(Token::Or)?;
+        let parameters = self.list(Token::Or, |parser| {
+            let pattern = parser.single_pattern()?;
+            Ok((pattern, if parser.eat(Token::Colon) { Some(parser.ty()?) } else { None }))
+        })?;
+        let result = self.result_type()?.map(Box::new);
+        let body = if result.is_some() { self.block(None)? } else { self.expression(structs)? };
+        Ok(ExprKind::Closure { parameters, result, body: Box::new(body) })
+    }
+
+    fn jump(&mut self, structs: Structs) -> Result<ExprKind> {
+        let keyword = self.peek();
+        self.bump();
+        let label = (keyword != Token::Return && self.at(Token::Label)).then(|| self.bump());
+        if keyword == Token::Continue {
+            return Ok(ExprKind::Continue(label));
+        }
+        let value = if self.starts_expression(structs) { Some(Box::new(self.expression(structs)?)) } else { None };
+        Ok(if keyword == Token::Break { ExprKind::Break(label, value) } else { ExprKind::Return(value) })
+    }
+}
+
+/// A sign is part of its literal, so that `-128` fits `i8`.
+fn negated(operand: Box<Expr>) -> ExprKind {
+    match operand.kind {
+        ExprKind::Number(Number::Int { magnitude, negative: false }, ty) => {
+            ExprKind::Number(Number::Int { magnitude, negative: true }, ty)
+        }
+        ExprKind::Number(Number::Float(single, double), ty) => ExprKind::Number(Number::Float(-single, -double), ty),
+        _ => ExprKind::Unary(Builtin::Neg, operand),
+    }
+}

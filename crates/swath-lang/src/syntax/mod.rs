@@ -1,0 +1,169 @@
+//! From text to a syntax tree, by recursive descent. The first mistake ends the parse.
+//!
+//! Chains of operators and of `else if` are flat lists, so the depth of a tree is bounded by `MAX_NESTING`, however
+//! long the text is. That bounds the recursion of every later walk.
+
+pub(crate) mod ast;
+mod attribute;
+mod expression;
+mod item;
+mod lexer;
+mod literal;
+mod pattern;
+mod statement;
+mod ty;
+
+use crate::diagnostic::{Mistake, Result, mistake};
+use crate::source::{File, Span};
+use lexer::{Lexeme, Token};
+
+pub(crate) const MAX_NESTING: u32 = 256;
+
+/// The items of `file`, those inside blocks included.
+pub(crate) fn parse(file: &File, is_library: bool) -> Result<Vec<ast::Item>> {
+    let tokens = lexer::lex(file)?;
+    let mut parser =
+        Parser { file, tokens, next: 0, previous: Span::NONE, depth: 0, deepest: 0, items: Vec::new(), is_library };
+    parser.inner_attributes()?;
+    while !parser.at(Token::End) {
+        let attributes = parser.attributes()?;
+        parser.item(attributes)?;
+    }
+    parser.items.sort_by_key(|item| item.name.start);
+    Ok(parser.items)
+}
+
+struct Parser<'a> {
+    file: &'a File,
+    /// Ends with `Token::End`, which is never passed.
+    tokens: Vec<Lexeme>,
+    next: usize,
+    previous: Span,
+    depth: u32,
+    /// The greatest depth within the operand being parsed. Each suffix on the operand pushes all of it one deeper.
+    deepest: u32,
+    items: Vec<ast::Item>,
+    is_library: bool,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> Token {
+        self.tokens[self.next].token
+    }
+
+    fn peek_second(&self) -> Token {
+        self.tokens.get(self.next + 1).map_or(Token::End, |lexeme| lexeme.token)
+    }
+
+    fn span(&self) -> Span {
+        self.tokens[self.next].span
+    }
+
+    fn text(&self) -> &'a str {
+        self.file.text(self.span())
+    }
+
+    fn at(&self, token: Token) -> bool {
+        self.peek() == token
+    }
+
+    fn bump(&mut self) -> Span {
+        self.previous = self.span();
+        self.next = (self.next + 1).min(self.tokens.len() - 1);
+        self.previous
+    }
+
+    fn eat(&mut self, token: Token) -> bool {
+        let found = self.at(token);
+        if found {
+            self.bump();
+        }
+        found
+    }
+
+    /// Eats a one-character token, even from the front of a longer one, as the `>` of `>>`.
+    fn eat_part(&mut self, token: Token) -> bool {
+        use Token::*;
+        let rest = match (token, self.peek()) {
+            (Greater, ShiftRight) => Greater,
+            (Greater, GreaterEqual) => Equal,
+            (Greater, ShiftRightEqual) => GreaterEqual,
+            (And, AndAnd) => And,
+            (Or, OrOr) => Or,
+            _ => return self.eat(token),
+        };
+        let span = self.span();
+        self.previous = Span { start: span.start, end: span.start + 1 };
+        self.tokens[self.next] = Lexeme { token: rest, span: Span { start: span.start + 1, end: span.end } };
+        true
+    }
+
+    fn expect(&mut self, token: Token) -> Result<Span> {
+        if self.eat_part(token) { Ok(self.previous) } else { Err(self.expected(&format!("`{}`", token.text()))) }
+    }
+
+    fn name(&mut self, what: &str) -> Result<Span> {
+        if self.at(Token::Name) { Ok(self.bump()) } else { Err(self.expected(what)) }
+    }
+
+    #[cold]
+    fn expected(&self, what: &str) -> Box<Mistake> {
+        match self.peek() {
+            Token::End => mistake(self.previous, format!("expected {what}, found the end of the file")),
+            Token::Str => mistake(self.span(), format!("expected {what}, found a string")),
+            _ => mistake(self.span(), format!("expected {what}, found `{}`", self.text())),
+        }
+    }
+
+    /// Expects `;`, and points to where it is missing rather than to the next line.
+    fn semicolon(&mut self) -> Result<()> {
+        if self.eat(Token::Semicolon) {
+            return Ok(());
+        }
+        let mut error = self.expected("`;`");
+        error.span = Span { start: self.previous.end, end: self.previous.end };
+        Err(error)
+    }
+
+    /// From `start` to the last token eaten.
+    fn since(&self, start: Span) -> Span {
+        start.to(self.previous)
+    }
+
+    /// Elements between commas, up to and including `close`.
+    fn list<T>(&mut self, close: Token, mut element: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut elements = Vec::new();
+        while !self.eat_part(close) {
+            elements.push(element(self)?);
+            if self.eat_part(close) {
+                break;
+            }
+            if !self.eat(Token::Comma) {
+                return Err(self.expected(&format!("`,` or `{}`", close.text())));
+            }
+        }
+        Ok(elements)
+    }
+
+    /// Whether the list just parsed is one element in parentheses, and so no tuple.
+    fn was_parenthesized<T>(&self, elements: &[T]) -> bool {
+        elements.len() == 1 && self.tokens[self.next - 2].token != Token::Comma
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.reach(self.depth)?;
+        self.depth += 1;
+        let parsed = parse(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    fn reach(&mut self, depth: u32) -> Result<()> {
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_NESTING {
+            let error = mistake(self.span(), format!("nesting is too deep: the limit is {MAX_NESTING} levels"));
+            return Err(error.help("move inner parts into `let` statements or functions"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! One parsed file, with an index of its items by name.
+
+use crate::diagnostic::{Result, mistake};
+use crate::source::{File, Span};
+use crate::syntax::{self, ast};
+use ast::{Item, ItemKind};
+use std::{hash, sync::Arc};
+
+#[derive(Debug)]
+pub(crate) struct Unit {
+    pub file: Arc<File>,
+    /// What stands before the names of its items: nothing in the main file, and `m::` in a module.
+    pub prefix: String,
+    pub is_library: bool,
+    /// In the order of their names in the text.
+    pub items: Vec<Item>,
+    /// For each `mod` of a user's file, by the offset of its name: the module's place among the program's units.
+    pub modules: Vec<(u32, usize)>,
+    /// The unit that declared this one first.
+    pub parent: Option<usize>,
+    /// The places of the items, sorted by name.
+    by_name: Vec<u32>,
+}
+
+/// As in Rust, a module or type and a function may share a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Namespace {
+    Types,
+    Values,
+}
+
+impl Unit {
+    pub fn parse(file: Arc<File>, prefix: String, is_library: bool) -> Result<Unit> {
+        let items = syntax::parse(&file, is_library)?;
+        let key = |index: u32| {
+            let item = &items[index as usize];
+            let owner = item.owner.as_ref().map(|owner| file.text(owner.name));
+            (file.text(item.name), owner, item.scope.map(|scope| scope.start), item.is_in(Namespace::Values))
+        };
+        let mut by_name: Vec<u32> = (0..items.len() as u32).collect();
+        by_name.sort_by_key(|&index| key(index));
+        if let Some(pair) =
+            by_name.windows(2).find(|pair| key(pair[0]) == key(pair[1]) && !"*_".contains(key(pair[0]).0))
+        {
+            let [first, second] = [pair[0], pair[1]].map(|index| items[index as usize].name);
+            let error = mistake(second, format!("`{}` is defined twice", file.text(second)));
+            return Err(error.note(first, "first defined here"));
+        }
+        Ok(Unit { file, prefix, is_library, items, modules: Vec::new(), parent: None, by_name })
+    }
+
+    pub fn defs(&self) -> impl Iterator<Item = Def<'_>> {
+        self.items.iter().map(|item| Def { unit: self, item })
+    }
+
+    /// The items called `name`. Each `use path::*` is called `*`.
+    pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Def<'a>> {
+        let def = |&index: &u32| Def { unit: self, item: &self.items[index as usize] };
+        let first = self.by_name.partition_point(|index| def(index).name() < name);
+        self.by_name[first..].iter().map(def).take_while(move |def| def.name() == name)
+    }
+}
+
+impl Item {
+    pub fn is_in(&self, namespace: Namespace) -> bool {
+        match self.kind {
+            ItemKind::Function(_) | ItemKind::Const(..) => namespace == Namespace::Values,
+            ItemKind::Struct(_) | ItemKind::Alias(_) | ItemKind::Module => namespace == Namespace::Types,
+            ItemKind::Use(_) | ItemKind::UseAll(_) => true,
+        }
+    }
+
+    /// Whether its bare name reaches it from `place`.
+    pub fn is_visible_at(&self, place: Span) -> bool {
+        self.owner.is_none() && self.scope.is_none_or(|scope| (scope.start..scope.end).contains(&place.start))
+    }
+}
+
+/// An item, and the file that it stands in.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Def<'a> {
+    pub unit: &'a Unit,
+    pub item: &'a Item,
+}
+
+impl<'a> Def<'a> {
+    /// Differs for any two items of a program and the library.
+    pub fn id(self) -> u32 {
+        self.item.name.start
+    }
+
+    pub fn text(self, span: Span) -> &'a str {
+        self.unit.file.text(span)
+    }
+
+    pub fn name(self) -> &'a str {
+        self.text(self.item.name)
+    }
+
+    /// The name that reaches it from the main file.
+    pub fn path(self) -> String {
+        match &self.item.owner {
+            Some(owner) => [&self.unit.prefix, self.text(owner.name), "::", self.name()].concat(),
+            None => [&self.unit.prefix, self.name()].concat(),
+        }
+    }
+
+    pub fn function(self) -> Option<&'a ast::Function> {
+        if let ItemKind::Function(function) = &self.item.kind { Some(function) } else { None }
+    }
+
+    /// The function or constant `name` in an `impl` of this struct.
+    pub fn member(self, name: &str) -> Option<Def<'a>> {
+        let belongs = |def: &Def<'a>| def.item.owner.as_ref().is_some_and(|owner| def.text(owner.name) == self.name());
+        self.unit.named(name).find(belongs)
+    }
+}
+
+impl PartialEq for Def<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for Def<'_> {}
+
+impl hash::Hash for Def<'_> {
+    fn hash<H: hash::Hasher>(&self, state: &mut H) {
+        self.id().hash(state);
+    }
+}
