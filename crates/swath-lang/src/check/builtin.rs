@@ -300,8 +300,8 @@ impl<'a> Checker<'_, 'a> {
             }
             Role::Half | Role::Double => {
                 let scaled = self.variable(Class::ANY, span);
-                let counts = if role == Role::Half { [count, scaled] } else { [scaled, count] };
-                self.relate(Relation::SameSize { elems: [Ty::U8, Ty::scalar(Scalar::U16)], counts }, span)?;
+                let elems = if role == Role::Half { [Scalar::U8, Scalar::U16] } else { [Scalar::U16, Scalar::U8] };
+                self.relate(Relation::SameSize { elems: elems.map(Ty::scalar), counts: [count, scaled] }, span)?;
                 self.vector(elem, scaled, span)
             }
             Role::Pair | Role::Slices(_) => {

@@ -8,7 +8,7 @@ use crate::source::Span;
 use crate::syntax::ast::{Expr, Number};
 use crate::tree::{Kind, Node};
 use crate::types::{Class, Head, MAX_TYPE_SIZE, Ty};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What must be looked at again when the walk is over.
 #[derive(Default)]
@@ -18,10 +18,12 @@ pub(super) struct Open<'a> {
     relations: Vec<(Relation<'a>, Span)>,
     pub numbers: Vec<(Number, Ty, Span)>,
     pub coverages: Vec<Coverage>,
+    /// While a generic callee's signature is read: the place that names it, which answers for what is open in it.
+    pub site: Option<Span>,
 }
 
 pub(super) enum Relation<'a> {
-    /// `counts[0]` lanes of `elems[0]` take as many bytes as `counts[1]` of `elems[1]`.
+    /// The operand's `counts[0]` lanes of `elems[0]` take as many bytes as the result's `counts[1]` of `elems[1]`.
     SameSize { elems: [Ty; 2], counts: [Ty; 2] },
     /// `to` is the integer of `from`'s width with this sign.
     Sign { from: Ty, signed: bool, to: Ty },
@@ -41,12 +43,12 @@ impl<'a> Checker<'_, 'a> {
     }
 
     pub(super) fn must_infer(&mut self, ty: Ty, span: Span) {
-        self.open.variables.push((ty, span));
+        self.open.variables.push((ty, self.open.site.unwrap_or(span)));
     }
 
     pub(super) fn vector(&mut self, elem: Ty, count: Ty, span: Span) -> Ty {
         let ty = self.make(Head::Vector, &[elem, count]);
-        self.open.vectors.push((ty, span));
+        self.open.vectors.push((ty, self.open.site.unwrap_or(span)));
         ty
     }
 
@@ -56,6 +58,7 @@ impl<'a> Checker<'_, 'a> {
     }
 
     pub(super) fn relate(&mut self, relation: Relation<'a>, span: Span) -> Result<()> {
+        let span = self.open.site.unwrap_or(span);
         if !self.solve(&relation, span)? {
             self.open.relations.push((relation, span));
         }
@@ -292,15 +295,21 @@ impl<'a> Checker<'_, 'a> {
         let shape = self.session.shape;
         let mut sharers: FxHashMap<Ty, Vec<(Scalar, Span)>> = FxHashMap::default();
         let mut counts = Vec::new();
+        // A count that follows from another waits for that one, and a mask's waits for those of numbers.
+        let results = self.open.relations.iter().filter_map(|(relation, _)| match relation {
+            Relation::SameSize { counts, .. } => Some(self.session.types.resolve(counts[1])),
+            _ => None,
+        });
+        let results: FxHashSet<Ty> = results.collect();
         for &(ty, span) in &self.open.vectors {
             let types = &mut self.session.types;
             let count = types.resolve(types.parts(ty)[1]);
             if let Some(elem) = types.scalar(types.inner(ty)).filter(|_| types.is_variable(count)) {
                 sharers.entry(count).or_default().push((elem, span));
-                counts.push((elem == Scalar::Bool, count));
+                counts.push(((results.contains(&count), elem == Scalar::Bool, span.end), count));
             }
         }
-        counts.sort_by_key(|&(is_mask, _)| is_mask);
+        counts.sort_by_key(|&(turn, _)| turn);
         for (_, count) in counts {
             if !self.types().is_variable(count) {
                 continue;

@@ -117,7 +117,9 @@ impl<'a> Checker<'_, 'a> {
     }
 
     pub(super) fn function_value(&mut self, instance: Instance<'a>, span: Span) -> Result<Node<'a>> {
+        self.open.site = Some(span).filter(|_| !instance.arguments.is_empty());
         let ty = self.signature(&instance).map_err(|error| self.session.blame(error, &instance, span))?;
+        self.open.site = None;
         Ok(Node::new(Kind::Function(instance.def, instance.arguments), ty, span))
     }
 
