@@ -82,7 +82,7 @@ impl<I> Walk<'_, I> {
         let mut most = liveness.pressure[self.point as usize];
         for index in found.head.index()..=found.latch.index() {
             let block = &self.body.blocks[index];
-            if block.in_loop < id || block.cold > self.body.blocks[self.block].cold {
+            if block.in_loop < id || (block.cold && !self.body.blocks[self.block].cold) {
                 continue;
             }
             for point in self.body.points(index).range() {

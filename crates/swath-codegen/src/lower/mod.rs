@@ -49,6 +49,9 @@ pub trait Machine: Sized {
     /// Defines the `next` count, and returns the test that passes if the `for` goes on.
     fn loop_step(lowering: &mut Lowering<Self>, construct: Value, stride: Stride, limit: Reg, next: Reg) -> Cond;
 
+    /// Compares `value` with a constant, and returns the tests that pass if it is equal, and if it is less.
+    fn compare_case(lowering: &mut Lowering<Self>, value: Value, key: u64, signed: bool) -> [Cond; 2];
+
     /// Gives `value - lowest`, zero-extended, and the test that passes if that is not below `count`.
     fn case_index(lowering: &mut Lowering<Self>, value: Value, lowest: u64, count: u32) -> (Reg, Cond);
 
@@ -214,7 +217,11 @@ impl<M: Machine> Lowering<'_, '_, M> {
         self.repeated(Kind::vector(bytes.len().max(8) as u32), bytes)
     }
 
-    fn repeated(&mut self, kind: Kind, pattern: &[u8]) -> Reg {
+    fn repeated(&mut self, mut kind: Kind, pattern: &[u8]) -> Reg {
+        // One zero serves all widths.
+        if pattern.iter().all(|&byte| byte == 0) {
+            kind = Kind::vector((self.unit.graph.widest_vector_bits / 8).clamp(16, 64));
+        }
         let (mut bytes, mut filled) = ([0; 64], pattern.len());
         bytes[..filled].copy_from_slice(pattern);
         while filled < bytes.len() {

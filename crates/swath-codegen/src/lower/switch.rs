@@ -1,4 +1,4 @@
-//! Jump tables, from a run of `if`s that compare one value with constants.
+//! Jump tables and binary searches, from a run of `if`s that compare one value with constants.
 //!
 //! A run goes on in the second region of an `if`, or, where the first region always leaves an outer construct, after it.
 
@@ -9,8 +9,6 @@ use swath_ir::{Effect, Function, Op, Value};
 
 const MIN_CASES: usize = 5;
 const MAX_ENTRIES_PER_CASE: u64 = 8;
-/// Bounds the search for a run, which starts again at each `if` of one that proves too sparse.
-const MAX_RUN: usize = 1024;
 const MAX_KEYS_PER_CASE: usize = 16;
 
 /// A run, with the constants that lead to the first region of each of its `if`s.
@@ -24,7 +22,7 @@ struct Run<'f> {
 }
 
 impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
-    /// Records the run that ends `region`, if it is worth a table, and returns what comes before it.
+    /// Records the run that ends `region`, if it is long enough, and returns what comes before it.
     pub(super) fn switch(&mut self, region: &'unit [Value]) -> Option<&'unit [Value]> {
         let function = self.function;
         let (&last, mut before) = region.split_last()?;
@@ -33,10 +31,7 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         let mut earlier = Vec::new();
         while let Some(place) = before.iter().rposition(|&value| function.op(value).effect() != Effect::Pure) {
             let construct = before[place];
-            if earlier.len() == MAX_RUN
-                || subject(function, construct) != Some(run.subject)
-                || !falls_past(function, construct)
-            {
+            if subject(function, construct) != Some(run.subject) || !falls_past(function, construct) {
                 break;
             }
             earlier.push((construct, &before[place + 1..]));
@@ -49,40 +44,93 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         run.add(function, last);
         while let Some((between, inner)) = nested(function, run.ifs[run.ifs.len() - 1])
             && subject(function, inner) == Some(run.subject)
-            && run.ifs.len() < MAX_RUN
         {
             run.add(function, inner);
             run.between.push(between);
         }
-        let (lowest, count) = run.table_range(function)?;
-        self.table(&run, earlier.len(), lowest, count);
+        if run.ifs.len() < MIN_CASES {
+            return None;
+        }
+        self.run(&run, earlier.len());
         Some(before)
     }
 
     /// `run.ifs[outermost]` is the one whose results the code after the run uses.
-    fn table(&mut self, run: &Run<'unit>, outermost: usize, lowest: u64, count: u32) {
+    fn run(&mut self, run: &Run<'unit>, outermost: usize) {
         let exit = self.start_exit(run.ifs[outermost]);
         run.ifs[outermost..].iter().for_each(|inner| self.scratch.facts[inner.index()].exit = exit);
         let otherwise = self.arm(run.ifs[run.ifs.len() - 1], 1);
         let mut arms: Vec<BlockId> = run.ifs.iter().rev().map(|&construct| self.arm(construct, 0)).collect();
         arms.reverse();
-        self.prepend(run.ifs[0], |this| {
-            let (index, is_outside) = M::case_index(this, run.subject, lowest, count);
-            this.jump_if(is_outside, otherwise, Span::default());
-            let (gap, first) = (this.plain_label(), this.body.cases.len());
-            this.body.cases.resize(first + count as usize, gap);
-            let ones = this.function.ty(run.subject).elem().ones();
-            // Of equal constants the first wins.
-            for &(key, place) in run.keys.iter().rev() {
-                this.body.cases[first + (key.wrapping_sub(lowest) & ones) as usize] = arms[place];
-            }
-            M::switch(this, index);
-            this.step(Step::End(Exit::Switch(Span::new(first, this.body.cases.len()))));
-            this.start(gap);
-            this.jump(otherwise, Span::default());
-        });
+        let flip = run.flip(self.function);
+        let mut cases: Vec<Case> =
+            run.keys.iter().map(|&(key, place)| Case { rank: key ^ flip, arm: arms[place] }).collect();
+        // Of equal constants the first wins.
+        cases.sort_by_key(|case| case.rank);
+        cases.dedup_by_key(|case| case.rank);
+        self.prepend(run.ifs[0], |this| this.search(&Search { subject: run.subject, flip, otherwise }, &cases));
         run.between.iter().rev().for_each(|between| self.region(between));
     }
+
+    /// Ends the block with a jump to the one of `cases` that holds.
+    fn search(&mut self, search: &Search, cases: &[Case]) {
+        let compare = |this: &mut Self, case: Case| {
+            M::compare_case(this, search.subject, case.rank ^ search.flip, search.flip != 0)
+        };
+        if cases.len() < MIN_CASES {
+            for &case in cases {
+                let [is_equal, _] = compare(self, case);
+                self.jump_if(is_equal, case.arm, Span::default());
+            }
+            return self.jump(search.otherwise, Span::default());
+        }
+        let spread = cases[cases.len() - 1].rank - cases[0].rank;
+        if spread < cases.len() as u64 * MAX_ENTRIES_PER_CASE {
+            return self.table(search, cases, spread as usize + 1);
+        }
+        // Cutting at a wide gap keeps dense stretches whole, and cutting near the middle keeps the search shallow.
+        let margin = 1 + cases.len() / 16;
+        let gap = |&cut: &usize| ((cases[cut].rank - cases[cut - 1].rank).ilog2(), cut.min(cases.len() - cut));
+        let cut = (margin..=cases.len() - margin).max_by_key(gap).unwrap_or(margin);
+        let ([_, is_less], low, high) = (compare(self, cases[cut]), self.plain_label(), self.plain_label());
+        self.step(Step::End(Exit::Branch(is_less, [low, high])));
+        for (label, part) in [(low, &cases[..cut]), (high, &cases[cut..])] {
+            self.start(label);
+            self.search(search, part);
+        }
+    }
+
+    fn table(&mut self, search: &Search, cases: &[Case], size: usize) {
+        let lowest = cases[0].rank;
+        let (index, is_outside) = M::case_index(self, search.subject, lowest ^ search.flip, size as u32);
+        self.jump_if(is_outside, search.otherwise, Span::default());
+        let (gap, first) = (self.plain_label(), self.body.cases.len());
+        self.body.cases.resize(first + size, gap);
+        M::switch(self, index);
+        self.step(Step::End(Exit::Switch(Span::new(first, first + size))));
+        self.start(gap);
+        self.jump(search.otherwise, Span::default());
+        // An arm may have other ways in, so each entry gets an edge of its own.
+        for case in cases {
+            let edge = self.plain_label();
+            self.body.cases[first + (case.rank - lowest) as usize] = edge;
+            self.start(edge);
+            self.jump(case.arm, Span::default());
+        }
+    }
+}
+
+struct Search {
+    subject: Value,
+    /// Turns a constant into its rank, and back: the sign bit for the signed order, or else 0.
+    flip: u64,
+    otherwise: BlockId,
+}
+
+#[derive(Clone, Copy)]
+struct Case {
+    rank: u64,
+    arm: BlockId,
 }
 
 impl Run<'_> {
@@ -92,17 +140,13 @@ impl Run<'_> {
         each_key(function, function.arg(construct, 0), &mut |_, key| self.keys.push((key, place)));
     }
 
-    /// The lowest constant, and the size of the table.
-    fn table_range(&self, function: &Function) -> Option<(u64, u32)> {
-        let elem = function.ty(self.subject).elem();
-        // Flipping the sign bit gives the signed order.
-        let ranges = [0, elem.sign_bit()].into_iter().filter_map(|flip| {
-            let keys = || self.keys.iter().map(|&(key, _)| key ^ flip);
-            Some((keys().max()? - keys().min()?, keys().min()? ^ flip))
-        });
-        let (spread, lowest) = ranges.min()?;
-        let is_dense = spread < self.keys.len() as u64 * MAX_ENTRIES_PER_CASE;
-        (self.ifs.len() >= MIN_CASES && is_dense).then(|| (lowest, spread as u32 + 1))
+    /// The `Search::flip` of the order in which the constants lie closest together.
+    fn flip(&self, function: &Function) -> u64 {
+        let spread = |&flip: &u64| {
+            let ranks = || self.keys.iter().map(|&(key, _)| key ^ flip);
+            ranks().max().zip(ranks().min()).map(|(highest, lowest)| highest - lowest)
+        };
+        [0, function.ty(self.subject).elem().sign_bit()].into_iter().min_by_key(spread).unwrap_or(0)
     }
 }
 

@@ -219,6 +219,9 @@ impl Emitter<'_, '_> {
         {
             inst.rm = self.home_operand(reg, &inst).into();
         }
+        if let (CMP_IMM, Rm::Reg(reg), 0) = (inst.opcode, inst.rm, inst.imm) {
+            inst = Plain::binary(TEST, inst.size.into(), reg, reg);
+        }
         if flags.is_some_and(|flags| is_redundant(&inst, &flags, &next_test)) {
             self.flags = flags;
             return;
@@ -250,19 +253,25 @@ impl Emitter<'_, '_> {
                 self.put(zero(RDX));
                 self.put(Plain::unary(DIV, size, operand));
             }
+            Wide::Divide { may_overflow: false, .. } => self.divide_signed(size, operand),
             // `idiv` would fault on `MIN / -1`, so any division by -1 is a negation.
-            Wide::Divide { signed: true, remainder } => {
+            Wide::Divide { remainder, .. } => {
                 let (negate, done) = (self.out.label(), self.out.label());
                 self.put(Plain::unary(CMP_IMM, size, operand).imm(-1));
                 self.out.jump(Some(cond::EQUAL), negate);
-                self.out.raw(&[0x48, 0x99][usize::from(size == 4)..]);
-                self.put(Plain::unary(IDIV, size, operand));
+                self.divide_signed(size, operand);
                 self.out.jump(None, done);
                 self.out.bind(negate);
                 self.put(if remainder { zero(RDX) } else { Plain::unary(NEG, size, RAX) });
                 self.out.bind(done);
             }
         }
+    }
+
+    fn divide_signed(&mut self, size: u32, divisor: Reg) {
+        const CQO: [u8; 2] = [0x48, 0x99];
+        self.out.raw(&CQO[usize::from(size == 4)..]);
+        self.put(Plain::unary(IDIV, size, divisor));
     }
 
     /// The table holds each case's distance from the table.

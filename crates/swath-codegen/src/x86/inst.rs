@@ -78,6 +78,7 @@ pub enum Wide {
     Divide {
         signed: bool,
         remainder: bool,
+        may_overflow: bool,
     },
 }
 

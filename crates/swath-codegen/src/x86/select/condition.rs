@@ -2,7 +2,7 @@
 
 use super::Selector;
 use crate::machine::{Cond, Kind};
-use crate::x86::inst::{Inst, Plain, Wide};
+use crate::x86::inst::{Inst, Mem, Plain, Wide};
 use crate::x86::registers::cond::*;
 use crate::x86::scalar_table::*;
 use swath_ir::{Op, Rule, Value};
@@ -15,7 +15,7 @@ impl Selector<'_, '_> {
         while let Some(inner) = function.complemented(value) {
             (value, is_inverted) = (inner, !is_inverted);
         }
-        let cond = if self.sets_flags(value) && self.is_in_this_loop(value) {
+        let cond = if self.sets_flags(value) && (self.is_in_this_loop(value) || self.is_cheap_test(value)) {
             self.flags_of(value)
         } else if let Some(mem) = self.bool_in_memory(value) {
             self.effect(Plain::unary(CMP_IMM, 1, mem));
@@ -27,7 +27,13 @@ impl Selector<'_, '_> {
         if is_inverted { !cond } else { cond }
     }
 
-    fn bool_in_memory(&mut self, value: Value) -> Option<crate::x86::inst::Mem> {
+    /// Whether repeating a test in a loop takes no more registers or instructions than keeping its result would.
+    fn is_cheap_test(&self, test: Value) -> bool {
+        let is_comparison = matches!(self.function.op(test), Op::Eq | Op::Ne | Op::LtS | Op::LtU | Op::LeS | Op::LeU);
+        is_comparison && self.function.args(test).iter().any(|&operand| self.immediate(operand).is_some())
+    }
+
+    fn bool_in_memory(&mut self, value: Value) -> Option<Mem> {
         let [pointer, index] = self.function.matches(value, Op::Read)?;
         self.can_sink(value).then(|| self.address(pointer, index))
     }
@@ -101,7 +107,7 @@ impl Selector<'_, '_> {
                 match (self.bit_idiom(value), self.immediate(b)) {
                     (Some(idiom), _) => {
                         let reg = self.compute(Kind::GENERAL, idiom);
-                        Plain::binary(TEST, bytes, reg, reg)
+                        Plain::unary(CMP_IMM, bytes, reg)
                     }
                     (None, Some(mask)) => {
                         let bytes = if (0..0x80).contains(&mask) { 1 } else { bytes };
@@ -111,8 +117,7 @@ impl Selector<'_, '_> {
                 }
             }
             (None, None) => {
-                let reg = self.reg(value);
-                Plain::binary(TEST, if self.function.ty(value).is_bool() { 4 } else { bytes }, reg, reg)
+                Plain::unary(CMP_IMM, if self.function.ty(value).is_bool() { 4 } else { bytes }, self.reg(value))
             }
         };
         self.effect(inst);

@@ -46,7 +46,8 @@ impl Selector<'_, '_> {
     pub(super) fn select_integer(&mut self, value: Value) {
         let function = self.function;
         let (op, size) = (function.op(value), self.size(value));
-        if let Some(inst) = self.bit_idiom(value) {
+        if let Some(inst) = self.bit_field(value).or_else(|| self.bit_idiom(value)).or_else(|| self.carry_idiom(value))
+        {
             return self.define(value, inst);
         }
         let inst = match (op, function.args(value)) {
@@ -159,6 +160,26 @@ impl Selector<'_, '_> {
         }
     }
 
+    /// `x + (a < b)` and `x - (a < b)`, unsigned, by way of the carry flag.
+    fn carry_idiom(&mut self, value: Value) -> Option<Plain> {
+        let (function, op) = (self.function, self.function.op(value));
+        let (Op::Add | Op::Sub, &[a, b]) = (op, function.args(value)) else { return None };
+        let carried = |(x, bit)| {
+            let [test] = function.matches(bit, Op::ExtendU).filter(|_| self.is_only_use(bit))?;
+            let operands = function.matches(test, Op::LtU).filter(|_| self.is_only_use(test))?;
+            Some((x, operands))
+        };
+        let (x, [low, high]) = carried((a, b)).or_else(|| carried((b, a)).filter(|_| op == Op::Add))?;
+        let test = match self.immediate(high) {
+            Some(bound) => {
+                Plain::unary(CMP_IMM, self.bytes(low), self.operand(low, CMP_IMM, self.bytes(low))).imm(bound)
+            }
+            None => self.binary(CMP, self.bytes(low), low, high),
+        };
+        self.effect(test);
+        Some(Plain::unary(if op == Op::Add { ADC_IMM } else { SBB_IMM }, self.size(value), self.reg(x)))
+    }
+
     /// `opcode` on two values, of which the second may come from memory.
     pub(super) fn binary(&mut self, opcode: Opcode, size: u32, a: Value, b: Value) -> Plain {
         let (a, b) = if opcode.commutes { self.commuted(a, b) } else { (a, b) };
@@ -193,14 +214,13 @@ impl Selector<'_, '_> {
 
     fn divide(&mut self, value: Value, op: Op, a: Value, b: Value) {
         let (signed, remainder) = (matches!(op, Op::DivS | Op::RemS), matches!(op, Op::RemS | Op::RemU));
+        let may_overflow = signed && self.bytes(a) >= 4 && {
+            let (lowest, highest) = self.function.range(b).bounds(true);
+            (lowest..=highest).contains(&-1)
+        };
         let (a, b, result) = (self.extended(a, signed, 4), self.extended(b, signed, 4), self.reg(value));
-        self.emit(Inst::Wide {
-            operation: Wide::Divide { signed, remainder },
-            size: self.size(value) as u8,
-            result,
-            a,
-            b,
-        });
+        let (operation, size) = (Wide::Divide { signed, remainder, may_overflow }, self.size(value) as u8);
+        self.emit(Inst::Wide { operation, size, result, a, b });
     }
 
     /// The register of a count that the machine takes modulo `bits`, without a mask that does the same.

@@ -7,6 +7,7 @@ mod bits;
 mod call;
 mod condition;
 mod counter;
+mod fields;
 mod float;
 mod integer;
 mod memory;
@@ -97,6 +98,16 @@ impl Machine for X86 {
 
     fn loop_step(selector: &mut Selector, construct: Value, stride: Stride, limit: Reg, next: Reg) -> Cond {
         selector.loop_step(construct, stride, limit, next)
+    }
+
+    fn compare_case(selector: &mut Selector, value: Value, key: u64, signed: bool) -> [Cond; 2] {
+        let (bytes, reg) = (selector.bytes(value), selector.reg(value));
+        let test = match i32::try_from(selector.function.ty(value).elem().signed(key)) {
+            Ok(key) => Plain::unary(CMP_IMM, bytes, reg).imm(key),
+            Err(_) => Plain::binary(CMP, bytes, reg, selector.integer(key)),
+        };
+        selector.effect(test);
+        [cond::EQUAL, if signed { cond::LESS } else { cond::BELOW }]
     }
 
     fn case_index(selector: &mut Selector, value: Value, lowest: u64, count: u32) -> (Reg, Cond) {
