@@ -13,12 +13,12 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// Avoids what is slow on any common CPU, except `pext`, which has no cheap replacement.
+    /// Avoids the masked store, whose replacement costs little where it is fast.
     pub const GENERIC: Tuning =
-        Tuning { name: "generic", slow_masked_store: true, slow_gather: true, slow_pext: false };
+        Tuning { name: "generic", slow_masked_store: true, slow_gather: false, slow_pext: false };
     pub const INTEL: Tuning = Tuning { name: "intel", slow_masked_store: false, slow_gather: false, slow_pext: false };
-    pub const ZEN2: Tuning = Tuning { name: "zen2", slow_pext: true, ..Tuning::GENERIC };
-    pub const ZEN3: Tuning = Tuning { name: "zen3", ..Tuning::GENERIC };
+    pub const ZEN2: Tuning = Tuning { name: "zen2", slow_pext: true, ..Tuning::ZEN3 };
+    pub const ZEN3: Tuning = Tuning { name: "zen3", slow_gather: true, ..Tuning::GENERIC };
 
     pub const ALL: &[Tuning] = &[Tuning::GENERIC, Tuning::INTEL, Tuning::ZEN2, Tuning::ZEN3];
 

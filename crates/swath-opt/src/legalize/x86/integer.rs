@@ -13,6 +13,8 @@ pub fn scalar<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
         DivS | DivU | RemS | RemU => expand::by_constant(op, a, b).map_or(Legal, Done),
         AddSatS | AddSatU | SubSatS | SubSatU | AbsDiffS | AbsDiffU | AvgS | AvgU | ReverseBits => Portable,
         Pext | Pdep if !has(Feature::Bmi2) => Portable,
+        // With a constant mask, most of the expansion folds.
+        Pext | Pdep if a.e.target.tuning.slow_pext && b.is_constant() => Portable,
         CountOnes if !has(Feature::Popcnt) => Portable,
         _ => Legal,
     }

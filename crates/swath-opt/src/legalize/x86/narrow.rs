@@ -17,11 +17,20 @@ pub enum Saturate {
     Unsigned,
 }
 
+/// AVX-512's moves from 16 bits, then from 32, then from 64, each with the narrowest result first.
+const WRAPPING_MOVES: [Native; 6] = [Pmovwb, Pmovdb, Pmovdw, Pmovqb, Pmovqw, Pmovqd];
+const SIGNED_MOVES: [Native; 6] = [Pmovswb, Pmovsdb, Pmovsdw, Pmovsqb, Pmovsqw, Pmovsqd];
+const UNSIGNED_MOVES: [Native; 6] = [Pmovuswb, Pmovusdb, Pmovusdw, Pmovusqb, Pmovusqw, Pmovusqd];
+
 pub fn wrapping(v: Val, to: Elem) -> Val {
     let e = v.e;
     let fits = [(v.is_at_most(to.ones()), Saturate::Unsigned), (v.fits_signed(to.bits()), Saturate::Signed)];
     let saturate = fits.into_iter().find(|&(fits, _)| fits).map(|(_, saturate)| saturate);
     let registers = v.registers();
+    let unlimited = registers.iter().map(|&part| clamped(part, Op::MinU, to.ones())).collect::<Option<Parts>>();
+    if let Some(unlimited) = unlimited.filter(|_| has_move(v)) {
+        return by_moves(e.join(&unlimited), to, UNSIGNED_MOVES);
+    }
     if let Some(saturate) = saturate.filter(|_| v.width() < 64 || e.has_avx512()) {
         let unclamped: Parts = registers.iter().map(|&part| without_clamp(part, to, saturate)).collect();
         if unclamped != registers || !has_move(v) {
@@ -29,7 +38,7 @@ pub fn wrapping(v: Val, to: Elem) -> Val {
         }
     }
     if has_move(v) {
-        by_moves(v, to, [Pmovwb, Pmovdb, Pmovdw, Pmovqb, Pmovqw, Pmovqd])
+        by_moves(v, to, WRAPPING_MOVES)
     } else if v.ty.bits() <= BLOCK_BITS {
         let ratio = v.ty.lane_bits() / to.bits();
         e.shuffle(&[registers[0].view(to)], v.lanes(), |lane| Pick::new(0, lane * ratio))
@@ -45,9 +54,14 @@ fn without_clamp(v: Val, to: Elem, saturate: Saturate) -> Val {
         Saturate::Signed => (to.sign_bit().wrapping_neg() & v.elem().ones(), to.sign_bit() - 1),
         Saturate::Unsigned => (0, to.ones()),
     };
-    let inside = |op: Op, bound: u64| v.matches(op).filter(|[_, c]| c.constant() == Some(bound)).map(|[x, _]| x);
+    let inside = |op: Op, bound: u64| clamped(v, op, bound);
     let natural = || inside(Op::MinU, most).filter(|x| x.is_at_most(x.elem().sign_bit() - 1));
     inside(Op::MinS, most).or(inside(Op::MaxS, least)).or_else(natural).map_or(v, |x| without_clamp(x, to, saturate))
+}
+
+/// `x`, if `v` is `op(x, bound)`.
+fn clamped(v: Val, op: Op, bound: u64) -> Option<Val> {
+    v.matches(op).filter(|[_, c]| c.constant() == Some(bound)).map(|[x, _]| x)
 }
 
 /// Whether AVX-512's narrowing moves beat packing, which handles two registers at a time.
@@ -55,7 +69,6 @@ fn has_move(v: Val) -> bool {
     v.e.has_avx512() && (v.width() == 64 || v.lanes() == v.e.fitting(v.ty))
 }
 
-/// `moves` has the instructions from 16 bits, then from 32, then from 64, each with the narrowest result first.
 fn by_moves(v: Val, to: Elem, moves: [Native; 6]) -> Val {
     let native = moves[v.by_width([0, 0, 1, 3]) + to.bytes().ilog2() as usize];
     v.e.by_parts(v.e.fitting(v.ty), &[v], |part| v.e.native(native, part[0].ty.with_elem(to), part))
@@ -65,8 +78,8 @@ fn by_moves(v: Val, to: Elem, moves: [Native; 6]) -> Val {
 pub fn pack(v: Val, to: Elem, saturate: Saturate) -> Val {
     let e = v.e;
     match saturate {
-        Saturate::Signed if has_move(v) => by_moves(v, to, [Pmovswb, Pmovsdb, Pmovsdw, Pmovsqb, Pmovsqw, Pmovsqd]),
-        _ if has_move(v) => by_moves(v.max_s(0), to, [Pmovuswb, Pmovusdb, Pmovusdw, Pmovusqb, Pmovusqw, Pmovusqd]),
+        Saturate::Signed if has_move(v) => by_moves(v, to, SIGNED_MOVES),
+        _ if has_move(v) => by_moves(v.max_s(0), to, UNSIGNED_MOVES),
         _ => {
             let lanes = e.fitting(v.ty.with_elem(to));
             let parts = (0..v.lanes()).step_by(lanes as usize).map(|first| v.slice(first, lanes));
