@@ -64,9 +64,9 @@ impl<M: Machine> Lowering<'_, '_, M> {
     }
 
     /// Jumps by way of a block of its own, which leaves the allocator room for moves. Otherwise goes on.
-    pub(super) fn jump_if(&mut self, cond: Cond, to: BlockId, args: Span) {
+    pub(super) fn jump_if(&mut self, cond: Cond, to: BlockId, args: Span, seldom: bool) {
         let (edge, next) = (self.plain_label(), self.plain_label());
-        self.scratch.labels[edge.index()].cold |= self.scratch.labels[to.index()].cold;
+        self.scratch.labels[edge.index()].cold |= seldom || self.scratch.labels[to.index()].cold;
         self.step(Step::End(Exit::Branch(cond, [edge, next])));
         self.start(edge);
         self.jump(to, args);

@@ -14,6 +14,8 @@ pub struct Fact {
     pub reg: Reg,
     /// For a construct, where its `break`s go.
     pub exit: BlockId,
+    /// For a construct that gives only a condition, where its `break`s go if that holds, and if not.
+    pub fork: Option<[BlockId; 2]>,
     /// For a loop, where its `continue`s go.
     pub latch: BlockId,
 }
@@ -21,7 +23,7 @@ pub struct Fact {
 pub fn gather(function: &Function, facts: &mut Vec<Fact>) {
     let (exit, latch) = (BlockId(0), BlockId(0));
     facts.clear();
-    let blank = Fact { uses: 0, epoch: 0, loop_depth: 0, is_wanted: false, reg: Reg::NONE, exit, latch };
+    let blank = Fact { uses: 0, epoch: 0, loop_depth: 0, is_wanted: false, reg: Reg::NONE, exit, fork: None, latch };
     facts.resize(function.value_count(), blank);
     visit(function, function.body(), 0, &mut 0, facts);
 }

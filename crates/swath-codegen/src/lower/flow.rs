@@ -5,9 +5,6 @@ use super::{Lowering, Machine, Stride};
 use crate::machine::{BlockId, Exit, Reg, Span};
 use swath_ir::{Effect, Function, Op, Value};
 
-/// How deep `and` and `or` are turned into branches.
-const MAX_CONDITION_DEPTH: u32 = 6;
-
 impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
     pub(super) fn function_body(&mut self) {
         self.region(self.function.body());
@@ -28,11 +25,14 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
                         region = before;
                         continue;
                     }
-                    self.conditional(value);
+                    self.conditional(value, rest);
                 }
                 Op::Loop => self.plain_loop(value),
                 Op::For => self.counted_loop(value),
                 Op::Check => self.prepend(value, |this| this.check(value, this.function.arg(value, 0), true, 0)),
+                Op::Break if let Some(targets) = self.fact(self.function[value].label()).fork => {
+                    self.fork(value, rest, self.function.arg(value, 0), targets, true);
+                }
                 _ if op.effect() == Effect::Ends => self.prepend(value, |this| this.end(value)),
                 _ if self.is_wanted(value) || matches!(op.effect(), Effect::Writes | Effect::Calls) => {
                     self.prepend(value, |this| M::select(this, value));
@@ -58,8 +58,11 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         self.step(Step::End(Exit::Leave));
     }
 
-    /// Starts the block that follows `construct`.
+    /// Starts the block that follows `construct`, unless its `break`s fork.
     pub(super) fn start_exit(&mut self, construct: Value) -> BlockId {
+        if let Some([yes, _]) = self.fact(construct).fork {
+            return yes;
+        }
         let results = self.list(Reg::NONE, self.function.results(construct));
         let exit = self.label(results);
         self.scratch.facts[construct.index()].exit = exit;
@@ -72,20 +75,11 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         self.region(self.function.region(construct, 0));
     }
 
-    fn conditional(&mut self, construct: Value) {
+    fn conditional(&mut self, construct: Value, before: &[Value]) {
         self.start_exit(construct);
         let no = self.arm(construct, 1);
         let yes = self.arm(construct, 0);
-        self.prepend(construct, |this| {
-            let condition = this.function.arg(construct, 0);
-            if this.joined(condition, 0).is_some() {
-                this.jump_when(condition, false, no, 0);
-                this.jump(yes, Span::default());
-            } else {
-                let cond = M::condition(this, condition);
-                this.step(Step::End(Exit::Branch(cond, [yes, no])));
-            }
-        });
+        self.fork(construct, before, self.function.arg(construct, 0), [yes, no], false);
     }
 
     /// Records one region of an `if`, and returns its label.
@@ -98,51 +92,6 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         self.prepend(construct, |this| this.start(label));
         self.cold = was_cold;
         label
-    }
-
-    /// Takes apart an `and` or `or` that is worth a branch for each part.
-    fn joined(&self, mut condition: Value, depth: u32) -> Option<Joined> {
-        let mut truth = true;
-        if let Some(inner) = self.function.complemented(condition).filter(|_| self.is_only_use(condition)) {
-            (condition, truth) = (inner, false);
-        }
-        let is_and = self.function.op(condition) == Op::And;
-        let parts = self.function.matches(condition, if is_and { Op::And } else { Op::Or })?;
-        let is_worth = depth < MAX_CONDITION_DEPTH && self.is_only_use(condition);
-        is_worth.then_some(Joined { parts, parts_are: is_and, truth: truth == is_and })
-    }
-
-    /// Jumps if `condition` is `wanted`, and otherwise goes on.
-    fn jump_when(&mut self, condition: Value, wanted: bool, to: BlockId, depth: u32) {
-        match self.joined(condition, depth) {
-            None => {
-                let cond = M::condition(self, condition);
-                self.jump_if(if wanted { cond } else { !cond }, to, Span::default());
-            }
-            Some(Joined { parts, parts_are, truth }) if truth != wanted => {
-                parts.into_iter().for_each(|part| self.jump_when(part, !parts_are, to, depth + 1));
-            }
-            Some(Joined { parts: [a, b], parts_are, .. }) => {
-                let past = self.plain_label();
-                self.jump_when(a, !parts_are, past, depth + 1);
-                self.jump_when(b, parts_are, to, depth + 1);
-                self.jump(past, Span::default());
-                self.start(past);
-            }
-        }
-    }
-
-    /// Traps unless `condition` is `wanted`.
-    fn check(&mut self, check: Value, condition: Value, wanted: bool, depth: u32) {
-        match self.joined(condition, depth) {
-            Some(Joined { parts, parts_are, truth }) if truth == wanted => {
-                parts.into_iter().for_each(|part| self.check(check, part, parts_are, depth + 1));
-            }
-            _ => {
-                let cond = M::condition(self, condition);
-                self.trap(Some(if wanted { !cond } else { cond }), self.function[check].trap_kind());
-            }
-        }
     }
 
     fn plain_loop(&mut self, construct: Value) {
@@ -180,7 +129,8 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
             let first = this.list(start, function.carried(construct).1);
             if !is_nonempty(function, construct) {
                 let runs = M::loop_runs(this, construct);
-                this.jump_if(!runs, exit, Span { start: first.start + 1, ..first });
+                let seldom = !function.node(construct).hints.cold;
+                this.jump_if(!runs, exit, Span { start: first.start + 1, ..first }, seldom);
             }
             if limit.is_some() {
                 M::loop_limit(this, construct, stride, limit);
@@ -228,13 +178,6 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         }
         self.region(body);
     }
-}
-
-struct Joined {
-    parts: [Value; 2],
-    parts_are: bool,
-    /// What the whole condition is if both parts are as `parts_are` says.
-    truth: bool,
 }
 
 fn is_nonempty(function: &Function, construct: Value) -> bool {

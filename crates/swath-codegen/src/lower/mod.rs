@@ -7,6 +7,7 @@
 mod blocks;
 mod facts;
 mod flow;
+mod forks;
 mod switch;
 
 use crate::Trap;

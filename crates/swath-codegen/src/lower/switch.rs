@@ -58,7 +58,11 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
     /// `run.ifs[outermost]` is the one whose results the code after the run uses.
     fn run(&mut self, run: &Run<'unit>, outermost: usize) {
         let exit = self.start_exit(run.ifs[outermost]);
-        run.ifs[outermost..].iter().for_each(|inner| self.scratch.facts[inner.index()].exit = exit);
+        let fork = self.fact(run.ifs[outermost]).fork;
+        for inner in &run.ifs[outermost..] {
+            let fact = &mut self.scratch.facts[inner.index()];
+            (fact.exit, fact.fork) = (exit, fork);
+        }
         let otherwise = self.arm(run.ifs[run.ifs.len() - 1], 1);
         let mut arms: Vec<BlockId> = run.ifs.iter().rev().map(|&construct| self.arm(construct, 0)).collect();
         arms.reverse();
@@ -80,7 +84,7 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         if cases.len() < MIN_CASES {
             for &case in cases {
                 let [is_equal, _] = compare(self, case);
-                self.jump_if(is_equal, case.arm, Span::default());
+                self.jump_if(is_equal, case.arm, Span::default(), false);
             }
             return self.jump(search.otherwise, Span::default());
         }
@@ -103,7 +107,7 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
     fn table(&mut self, search: &Search, cases: &[Case], size: usize) {
         let lowest = cases[0].rank;
         let (index, is_outside) = M::case_index(self, search.subject, lowest ^ search.flip, size as u32);
-        self.jump_if(is_outside, search.otherwise, Span::default());
+        self.jump_if(is_outside, search.otherwise, Span::default(), false);
         let (gap, first) = (self.plain_label(), self.body.cases.len());
         self.body.cases.resize(first + size, gap);
         M::switch(self, index);

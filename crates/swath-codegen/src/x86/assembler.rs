@@ -225,9 +225,10 @@ fn padding(start: u32, size: u32) -> u32 {
     (if is_fitted || size > MAX_FITTED_LOOP { aligned } else { start.next_multiple_of(CACHE_LINE) }) - start
 }
 
-/// The long `nop`s that both vendors' optimization guides recommend.
+/// The long `nop`s of the vendors' optimization guides, with more prefixes up to the longest instruction.
 fn pad(bytes: &mut Vec<u8>, mut size: usize) {
-    const NOPS: [&[u8]; 11] = [
+    const LONGEST: usize = 15;
+    const NOPS: [&[u8]; 8] = [
         &[0x90],
         &[0x66, 0x90],
         &[0x0f, 0x1f, 0x00],
@@ -236,14 +237,13 @@ fn pad(bytes: &mut Vec<u8>, mut size: usize) {
         &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
         &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
         &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-        &[0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-        &[0x66, 0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-        &[0x66, 0x66, 0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
     ];
     while size > 0 {
-        let nop = NOPS[size.min(NOPS.len()) - 1];
+        let length = size.min(LONGEST);
+        let nop = NOPS[length.min(NOPS.len()) - 1];
+        bytes.resize(bytes.len() + length - nop.len(), 0x66);
         bytes.extend_from_slice(nop);
-        size -= nop.len();
+        size -= length;
     }
 }
 

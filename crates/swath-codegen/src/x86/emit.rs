@@ -158,9 +158,11 @@ impl Emitter<'_, '_> {
         match *inst {
             Inst::Plain(plain) => self.plain(plain, flags, || next_flag_test(rest, exit)),
             Inst::Copy { to, from, kind } => self.copy(to, from, kind.bytes),
-            Inst::Set { result, cond } => {
+            Inst::Set { fills, result, cond } => {
                 self.put(Plain::extract(SETO.plus(cond.0), 1, Reg::NONE).to(result));
-                self.put(Plain::unary(MOVZX_8, 4, result).to(result));
+                if fills {
+                    self.put(Plain::unary(MOVZX_8, 4, result).to(result));
+                }
                 self.flags = flags.filter(|test| test.opcode.form == Form::Test && !mentions(test, result));
             }
             Inst::Choose { result, cond, size, yes, no } => {

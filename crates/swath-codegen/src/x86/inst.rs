@@ -14,8 +14,9 @@ pub enum Inst {
         from: Reg,
         kind: Kind,
     },
-    /// 1 if the flags pass the test, else 0, in the whole register.
+    /// 1 if the flags pass the test, else 0: in the low byte, or if it `fills`, in the whole register.
     Set {
+        fills: bool,
         result: Reg,
         cond: Cond,
     },

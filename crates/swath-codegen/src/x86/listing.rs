@@ -22,7 +22,6 @@ pub fn listing(code: &Code) -> Vec<Line> {
     options.set_hex_suffix("");
     options.set_uppercase_hex(false);
     options.set_rip_relative_addresses(true);
-    options.set_signed_immediate_operands(true);
     options.set_memory_size_options(MemorySizeOptions::Default);
     let line = |inst: &Instruction| {
         let (offset, len) = (inst.ip() as u32, inst.len() as u32);
@@ -32,6 +31,9 @@ pub fn listing(code: &Code) -> Vec<Line> {
             let import = code.imports.iter().find(|import| import.offset == offset + 1);
             text = format!("{text} {}", import.map_or(&*labels[&to], |import| &*import.name));
         } else {
+            // A byte that is not extended is a pattern of bits, as in a shuffle.
+            let is_pattern = inst.op_kinds().any(|kind| kind == OpKind::Immediate8);
+            formatter.options_mut().set_signed_immediate_operands(!is_pattern);
             formatter.format(inst, &mut text);
         }
         let after = code.inner_loops.partition_point(|range| range.start <= offset);

@@ -337,8 +337,22 @@ impl Generator<'_> {
         self.values.extend(results);
     }
 
+    /// Sometimes the result of an `if`, as `&&` and `||` give.
+    fn condition(&mut self, depth: u32) -> Value {
+        if depth == 0 || self.random.u8(..3) > 0 {
+            return self.compute(Type::BOOL);
+        }
+        let first = self.condition(depth - 1);
+        self.builder.begin_if(first);
+        let second = self.condition(depth - 1);
+        self.builder.begin_else(&[second]);
+        let otherwise = self.pick(Type::BOOL);
+        let joined = self.builder.end(&[otherwise])[0];
+        if self.random.bool() { joined } else { self.builder.not(joined) }
+    }
+
     fn conditional(&mut self, depth: u32) {
-        let (condition, types) = (self.compute(Type::BOOL), some_types(&mut self.random, self.types));
+        let (condition, types) = (self.condition(2), some_types(&mut self.random, self.types));
         let label =
             self.builder.begin_if_hinted(condition, Hints { cold: self.random.u8(..5) == 0, ..Hints::default() });
         self.labels.push((label, types.clone(), false));

@@ -1,8 +1,9 @@
 //! Conditions as flags, for a branch, a conditional move or a `bool`.
 
 use super::Selector;
-use crate::machine::{Cond, Kind};
+use crate::machine::{Cond, Kind, Reg};
 use crate::x86::inst::{Inst, Mem, Plain, Wide};
+use crate::x86::opcode::Opcode;
 use crate::x86::registers::cond::*;
 use crate::x86::scalar_table::*;
 use swath_ir::{Op, Rule, Value};
@@ -17,6 +18,13 @@ impl Selector<'_, '_> {
         }
         let cond = if self.sets_flags(value) && (self.is_in_this_loop(value) || self.is_cheap_test(value)) {
             self.flags_of(value)
+        } else if let Some((opcode, [a, b])) = self.bool_logic(value) {
+            let (a, b) = (self.low_byte(a, 0), self.low_byte(b, 0));
+            match opcode {
+                AND => self.effect(Plain::binary(TEST, 1, a, b)),
+                _ => _ = self.compute(Kind::GENERAL, Plain::binary(opcode, 1, a, b)),
+            }
+            !EQUAL
         } else if let Some(mem) = self.bool_in_memory(value) {
             self.effect(Plain::unary(CMP_IMM, 1, mem));
             !EQUAL
@@ -25,6 +33,27 @@ impl Selector<'_, '_> {
             !EQUAL
         };
         if is_inverted { !cond } else { cond }
+    }
+
+    /// The instruction and operands of an `and` or `or` that only the instruction being selected uses.
+    fn bool_logic(&self, value: Value) -> Option<(Opcode, [Value; 2])> {
+        let (op, opcode) = if self.function.op(value) == Op::And { (Op::And, AND) } else { (Op::Or, OR) };
+        self.function.matches(value, op).filter(|_| self.is_only_use(value)).map(|operands| (opcode, operands))
+    }
+
+    /// A register whose low byte is a `bool`.
+    fn low_byte(&mut self, value: Value, depth: u32) -> Reg {
+        const DEEPEST: u32 = 4;
+        if let Some((opcode, [a, b])) = self.bool_logic(value).filter(|_| depth < DEEPEST) {
+            let inst = Plain::binary(opcode, 1, self.low_byte(a, depth + 1), self.low_byte(b, depth + 1));
+            return self.compute(Kind::GENERAL, inst);
+        }
+        if !self.sets_flags(value) || !self.is_only_use(value) {
+            return self.reg(value);
+        }
+        let (cond, result) = (self.flags_of(value), self.temporary(Kind::GENERAL));
+        self.emit(Inst::Set { fills: false, result, cond });
+        result
     }
 
     /// Whether repeating a test in a loop takes no more registers or instructions than keeping its result would.

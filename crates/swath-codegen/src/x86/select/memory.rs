@@ -18,7 +18,7 @@ impl Selector<'_, '_> {
             Class::General if ty.is_bool() => {
                 self.effect(Plain::unary(CMP_IMM, 1, mem));
                 let result = self.reg(value);
-                self.emit(Inst::Set { result, cond: !cond::EQUAL });
+                self.emit(Inst::Set { fills: true, result, cond: !cond::EQUAL });
             }
             Class::General => self.define(value, extension(bytes, false, 8, mem.into())),
             Class::Vector if bytes < 4 => {

@@ -63,7 +63,7 @@ impl Machine for X86 {
             Op::Native => selector.select_vector(value),
             _ if ty == Type::BOOL && selector.sets_flags(value) => {
                 let (cond, result) = (selector.condition(value), selector.reg(value));
-                selector.emit(Inst::Set { result, cond });
+                selector.emit(Inst::Set { fills: true, result, cond });
             }
             _ if ty.is_vector() || operand_types().any(Type::is_vector) => selector.select_vector(value),
             _ if ty.is_float() => selector.select_float(value),
