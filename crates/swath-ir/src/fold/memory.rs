@@ -52,7 +52,10 @@ impl Builder<'_> {
     }
 
     pub(super) fn fold_access(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
-        debug_assert_ne!(op.level(), Level::Input, "slices are lowered before they are folded");
+        if op.level() == Level::Input {
+            // A checked access may trap, so it stays as it is.
+            return self.append(op, ty, args, imm);
+        }
         if matches!(op, Copy | Fill) {
             self.forget(args[0], None);
             return self.append(op, ty, args, imm);

@@ -1,5 +1,7 @@
 //! The bodies of `math` instructions. Each is lowered from `library/math` when it is first needed, once in a process.
 
+mod flatten;
+
 use crate::check::Instance;
 use crate::diagnostic::{Result, mistake};
 use crate::lower::Lowerer;
@@ -14,16 +16,16 @@ use swath_target::Target;
 /// Gives every `math` instruction of `module` its body.
 pub fn link_math(module: &mut Module) {
     module.link_math(|key| {
-        let (library, body) = body(key).as_ref().unwrap_or_else(|error| {
+        let library = body(key).as_ref().unwrap_or_else(|error| {
             panic!("the math library is faulty: {}", crate::Diagnostic::new(error.clone(), library::files()))
         });
-        (library, *body)
+        (library, FuncId(0))
     });
 }
 
-fn body(key: MathKey) -> &'static Result<(Module, FuncId)> {
+fn body(key: MathKey) -> &'static Result<Module> {
     const COUNT: usize = 4 * MathFn::ALL.len();
-    static BODIES: [OnceLock<Result<(Module, FuncId)>>; COUNT] = [const { OnceLock::new() }; COUNT];
+    static BODIES: [OnceLock<Result<Module>>; COUNT] = [const { OnceLock::new() }; COUNT];
     BODIES[4 * key.function as usize + 2 * usize::from(key.elem == Elem::F64) + usize::from(key.quick)].get_or_init(
         || {
             // No user's file can reach into a body, so an empty program serves. It keeps the library's constants.
@@ -35,7 +37,9 @@ fn body(key: MathKey) -> &'static Result<(Module, FuncId)> {
             let elem = Ty::scalar(if key.elem == Elem::F64 { Scalar::F64 } else { Scalar::F32 });
             // A body is scalar code that asks for features at run time, so the target does not show in it.
             let mut session = Session::new(&EMPTY, &Target::SSE42)?;
-            Lowerer::new(&mut session).library_function(Instance { def, arguments: [elem].into_iter().collect() })
+            let instance = Instance { def, arguments: [elem].into_iter().collect() };
+            let (module, body) = Lowerer::new(&mut session).library_function(instance)?;
+            Ok(flatten::flatten(&module, body))
         },
     )
 }
