@@ -1,6 +1,6 @@
 //! From `NAME=VALUE` pairs to a bound function and the arguments for calling it.
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::source::Files;
 use crate::usage::{Assignment, Call};
 use crate::values::{Data, declared_element};
@@ -51,13 +51,7 @@ pub fn bind(mut function: Function, constants: &[Assignment], passed: &[Assignme
             bindings.push((generic, element.into()));
         }
     }
-    let signature = function.signature().map_err(|error| {
-        let unbound = template.iter().find(|name| bindings.iter().all(|(bound, _)| bound != *name));
-        match unbound.filter(|_| error.kind() == swath::ErrorKind::Usage && error.to_string().contains("bound")) {
-            Some(name) => Failure::Input(unbound_message(&function, name)),
-            None => error.into(),
-        }
-    })?;
+    let signature = function.signature()?;
     for Assignment { name, value } in constants.iter().filter(|given| !template.contains(&given.name)) {
         let binding = Data::parse(parameter(&signature, name)?, value, seed)?.to_binding()?;
         function = function.bind(name, binding.clone())?;
@@ -67,14 +61,6 @@ pub fn bind(mut function: Function, constants: &[Assignment], passed: &[Assignme
         parameter(&signature, &given.name)?;
     }
     Ok(Bound { function, bindings })
-}
-
-fn unbound_message(function: &Function, name: &str) -> String {
-    let cure = match function.element_generic(name) {
-        Ok(_) => format!("name a function, as in `{name}=max`"),
-        Err(_) => format!("set it with `--bind {name}=...`; a type is also inferred from a .npy argument"),
-    };
-    format!("`{}` needs a value for `{name}`: {cure}", function.name())
 }
 
 fn parameter<'s>(signature: &'s Signature, name: &str) -> Result<&'s Parameter> {

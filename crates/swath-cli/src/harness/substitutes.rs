@@ -59,7 +59,8 @@ fn targets(when: &str, settings: &Settings) -> Vec<Target> {
         switches.fold(base, |target, switch| format!("{target},{switch}").parse().unwrap_or(target))
     };
     let named: Vec<Target> = Target::all().filter(holds).collect();
-    if named.is_empty() { Target::all().map(switched).filter(holds).take(1).collect() } else { named }
+    let plainest = || Target::all().map(switched).filter(holds).min_by_key(|target| target.to_string().len());
+    if named.is_empty() { Vec::from_iter(plainest()) } else { named }
 }
 
 /// The original and the replacement. Generic ones come once for each type that they can take.

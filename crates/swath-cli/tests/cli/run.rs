@@ -127,7 +127,7 @@ fn bad_usage_says_what_to_do() {
         ("run . f", "cannot read ."),
         ("run latin.swath f", "line 2 is not UTF-8"),
         ("run k.swath aply", "did you mean `apply`"),
-        ("run k.swath apply a=1 b=2", "`op=max`"),
+        ("run k.swath apply a=1 b=2", "`op=NAME`"),
         ("run k.swath apply op=maxx a=1 b=2", "did you mean `max`"),
         ("run k.swath apply op=max:quick a=1 b=2", "unknown flag `quick`"),
         ("run k.swath apply op=max", "no value for `a: i32`, `b: i32`"),
@@ -163,7 +163,9 @@ fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
         execute(swath_in(folder.path()).args("run k.swath keep T=u8 xs=zeros:100000".split(' ')).stdout(stdout))
             .unwrap()
     };
-    let closed = run(std::io::pipe().unwrap().1.into());
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let closed = run(writer.into());
     assert_eq!((closed.status, closed.err.as_str()), (Some(0), ""));
     let full = run(std::fs::File::options().write(true).open("/dev/full").unwrap().into());
     assert!(full.status == Some(2) && full.err.contains("cannot write the output"), "{full:?}");
