@@ -122,8 +122,8 @@ fn any_optional_pass_can_be_switched_off() {
 
 #[test]
 fn lane_by_lane_code_can_be_forbidden() {
-    let pext = function("fn f(xs: &mut [u64]) { store(xs, 0, pext(load::<4>(xs, 0), load::<4>(xs, 4))); }");
+    let divide = function("fn f(xs: &mut [u64]) { store(xs, 0, load::<4>(xs, 0) / load::<4>(xs, 4)); }");
     let avx2 = Options::new().target("avx2".parse().unwrap());
-    assert!(pext.clone().options(avx2.clone()).explain().unwrap().to_string().contains("lane by lane"));
-    check_error(pext.options(avx2.forbid_lane_by_lane(true)).check(), ErrorKind::Compile, "lane by lane");
+    assert!(divide.clone().options(avx2.clone()).explain().unwrap().to_string().contains("lane by lane"));
+    check_error(divide.options(avx2.forbid_lane_by_lane(true)).check(), ErrorKind::Compile, "lane by lane");
 }
