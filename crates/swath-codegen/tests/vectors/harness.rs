@@ -105,6 +105,8 @@ pub struct Kernel {
     pub round: Value,
     /// One page, between two that are unmapped.
     pub memory: Value,
+    /// Whether the function runs with subnormals flushed.
+    pub flush: bool,
     lanes: u32,
     rounds: usize,
     inputs: Value,
@@ -173,11 +175,13 @@ impl Case {
         let rounds = (COUNT / ty.lanes() as usize).max(ty.lanes().min(32) as usize + 3);
         let range = [0, rounds as u64, 1].map(|number| b.usize(number));
         let round = b.begin_for(range, &[], &[], Hints::default()).1[0];
-        let mut kernel = Kernel { b, round, memory, lanes: ty.lanes(), rounds, inputs, results, result_types: vec![] };
+        let mut kernel =
+            Kernel { b, round, memory, flush: false, lanes: ty.lanes(), rounds, inputs, results, result_types: vec![] };
         body(&mut kernel);
         kernel.b.end(&[]);
         let mut module = Module::default();
         module.add_function(kernel.b.finish());
+        module.functions[0].attributes.flush_denormals = kernel.flush;
         module.functions[0].sweep();
         swath_ir::verify(&module, Stage::Lowered).unwrap();
 

@@ -37,6 +37,24 @@ fn varying_operands() {
 }
 
 #[test]
+fn floats_with_subnormals_flushed() {
+    Matrix::run(3, |matrix| {
+        for (op, ty, count) in operations().filter(|(_, ty, _)| ty.is_float() && [1, 8].contains(&ty.lanes())) {
+            matrix.case(&format!("flushed {}", op.name()), ty, |k| {
+                k.flush = true;
+                let mut args: Vec<Value> = (0..count).map(|operand| k.input(ty, operand)).collect();
+                apply(k, op, &args);
+                for lane in edges(ty.elem()) {
+                    args[count - 1] = k.b.constant(ty, lane);
+                    apply(k, op, &args);
+                }
+                conversions(ty.elem()).for_each(|(op, to)| k.keep(op, ty.with_elem(to), &args[..1], 0));
+            });
+        }
+    });
+}
+
+#[test]
 fn uniform_and_constant_operands() {
     Matrix::run(40, |matrix| {
         for (op, ty, _) in operations().filter(|&(_, ty, count)| count == 2 && ty.lanes() <= 64) {

@@ -20,6 +20,8 @@ pub struct Emitter {
     /// The vectors that span registers: for each, an entry with its type, and then its parts.
     joined: RefCell<Vec<(Value, Type)>>,
     tables: RefCell<Vec<Table>>,
+    /// Arrays in the frame, each with its length and whether the current operation has it.
+    scratch: RefCell<Vec<(Value, u32, bool)>>,
     /// What the function before legalization knew about one value.
     known_range: Cell<Option<(Value, Range)>>,
     effort: Cell<Effort>,
@@ -50,6 +52,7 @@ impl Emitter {
             builder: RefCell::new(Builder::folding(outline, folding)),
             joined: RefCell::default(),
             tables: RefCell::new(tables),
+            scratch: RefCell::default(),
             known_range: Cell::default(),
             effort: Cell::default(),
         }
@@ -121,6 +124,18 @@ impl Emitter {
             tables.len() - 1
         });
         self.raw_imm(Op::Address, Type::pointer(Elem::I8, false), &[], index as u64)
+    }
+
+    /// Memory for `count` elements, until the current operation ends. Later ones reuse it, which keeps frames small.
+    pub fn scratch(&self, elem: Elem, count: u32) -> Val<'_> {
+        let (mut arrays, ty) = (self.scratch.borrow_mut(), Type::pointer(elem, true));
+        arrays.retain(|&(id, ..)| self.builder().in_scope(id));
+        let free =
+            arrays.iter().position(|&(id, length, is_taken)| !is_taken && length == count && self.val(id).ty == ty);
+        let id =
+            free.map_or_else(|| self.raw_imm(Op::Alloca, ty, &[], count.into()).id, |index| arrays.remove(index).0);
+        arrays.push((id, count, true));
+        self.val(id)
     }
 
     /// One vector from parts of one type.
@@ -203,6 +218,11 @@ impl Emitter {
         self.effort.update(|effort| Effort { lane_by_lane: true, ..effort });
     }
 
+    pub fn begin_operation(&self) {
+        self.scratch.borrow_mut().iter_mut().for_each(|(.., is_taken)| *is_taken = false);
+        self.take_effort();
+    }
+
     /// What has been emitted since the last call.
     pub fn take_effort(&self) -> Effort {
         self.effort.take()
@@ -213,6 +233,10 @@ impl Emitter {
 impl<'e> Val<'e> {
     fn inspect<T>(self, look: impl FnOnce(&Function) -> Option<T>) -> Option<T> {
         if self.id.0 < JOINED { look(self.e.builder.borrow().func()) } else { None }
+    }
+
+    pub fn is_joined(self) -> bool {
+        self.id.0 >= JOINED
     }
 
     pub fn part(self, index: u32) -> Val<'e> {
@@ -262,7 +286,8 @@ impl<'e> Val<'e> {
         let own = self.e.known_range.get().filter(|&(id, _)| id == self.id).map(|(_, range)| range.bounds(signed));
         let of_part = |part: Val| part.inspect(|func| Some(func.range(part.id).bounds(signed)));
         let union = |a: (i128, i128), b: (i128, i128)| (a.0.min(b.0), a.1.max(b.1));
-        let found = self.parts().into_iter().filter_map(of_part).reduce(union).expect("a value has a part");
+        let found = of_part(self).or_else(|| self.parts().into_iter().filter_map(of_part).reduce(union));
+        let found = found.expect("a value has a part");
         own.map_or(found, |own| (own.0.max(found.0), own.1.min(found.1)))
     }
 

@@ -29,7 +29,7 @@ impl Emitter {
         let (first, start) = (picks[0], u32::from(picks[0].lane));
         let is_run = (0..).zip(&picks).all(|(k, &pick)| pick == Pick { lane: first.lane + k, ..first });
         if is_run && start % ty.lanes() == 0 {
-            return source_of(first).slice(start, ty.lanes()).whole();
+            return source_of(first).piece(start, ty.lanes());
         }
         if picks.iter().all(|&pick| source_of(pick).is_constant()) {
             return self.constants(ty, |k| source_of(picks[k as usize]).constant_lane(picks[k as usize].lane.into()));
@@ -56,11 +56,6 @@ impl Emitter {
             *pick = Pick::new(index, if is_uniform { k } else { u32::from(pick.lane) % size });
         }
         self.isa.shuffle(ty, &registers, &picks)
-    }
-
-    /// Fresh memory for `count` elements.
-    pub fn scratch(&self, elem: Elem, count: u32) -> Val<'_> {
-        self.raw_imm(Op::Alloca, Type::pointer(elem, true), &[], count.into())
     }
 }
 
@@ -156,7 +151,7 @@ impl<'e> Val<'e> {
     pub fn packed_groups(self, mask: Val<'e>) -> SmallVec<[(Val<'e>, Val<'e>); 8]> {
         let groups = self.groups(Op::Compress, mask);
         let packed = groups.iter().map(|&(first, mask, bits)| {
-            let part = self.slice(first, mask.lanes()).whole();
+            let part = self.piece(first, mask.lanes());
             (part.moved_by_table(Op::Compress, mask, bits), bits.count_ones().resize(self.e.usize.elem(), false))
         });
         packed.collect()
@@ -189,7 +184,7 @@ impl<'e> Val<'e> {
             let bits = mask.slice(first / step * step, step).mask_bits();
             let own = if step == size { bits } else { bits.shr_u(u64::from(first % step)) & ((1 << size) - 1) };
             let is_used = self.has_instruction(op);
-            (first, if is_used { mask.slice(first, size).whole() } else { e.mask_of_bits(size, own) }, own)
+            (first, if is_used { mask.piece(first, size) } else { e.mask_of_bits(size, own) }, own)
         };
         (0..self.lanes()).step_by(size as usize).map(group).collect()
     }

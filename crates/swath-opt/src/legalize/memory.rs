@@ -218,7 +218,7 @@ impl<'e> Val<'e> {
         } else if e.support(Op::WriteEach, v.elem()) != Support::None {
             let (lanes, mask) = (e.fitting(v.ty).min(e.fitting(indexes.ty)), mask.mask_for(v.elem()));
             for first in (0..v.lanes()).step_by(lanes as usize) {
-                let [indexes, v, mask] = [indexes, v, mask].map(|arg| arg.slice(first, lanes).whole());
+                let [indexes, v, mask] = [indexes, v, mask].map(|arg| arg.piece(first, lanes));
                 e.raw(Op::WriteEach, Type::VOID, &[self, indexes, v, mask]);
             }
         } else if mask.constant().is_some_and(|lane| lane != 0) {

@@ -9,7 +9,7 @@ use swath_ir::{Elem, Op, Rule, Type, Value};
 impl<'e> Walk<'e> {
     pub fn operation(&mut self, value: Value) {
         let (old, e, inst) = (self.old, self.e, &self.old[value]);
-        e.take_effort();
+        e.begin_operation();
         if inst.op == Op::Shuffle {
             self.shuffle(value);
         } else {

@@ -58,9 +58,12 @@ impl Emitter {
         args: &[Val<'e>],
         mut part: impl FnMut(&[Val<'e>]) -> Val<'e>,
     ) -> Val<'e> {
+        if args.iter().all(|arg| arg.lanes() == lanes && !arg.is_joined()) {
+            return part(args);
+        }
         let steps = (0..args[0].lanes())
             .step_by(lanes as usize)
-            .map(|first| part(&args.iter().map(|arg| arg.slice(first, lanes).whole()).collect::<SmallVec<[Val; 3]>>()));
+            .map(|first| part(&args.iter().map(|arg| arg.piece(first, lanes)).collect::<SmallVec<[Val; 3]>>()));
         self.join(&steps.collect::<Parts>())
     }
 
@@ -164,7 +167,12 @@ impl<'e> Val<'e> {
 
     /// Registers of `lanes` lanes each.
     pub fn pieces(self, lanes: u32) -> Parts<'e> {
-        (0..self.lanes()).step_by(lanes as usize).map(|first| self.slice(first, lanes).whole()).collect()
+        (0..self.lanes()).step_by(lanes as usize).map(|first| self.piece(first, lanes)).collect()
+    }
+
+    /// A slice in one register.
+    pub fn piece(self, first: u32, lanes: u32) -> Val<'e> {
+        if self.part_lanes() == lanes { self.part(first / lanes) } else { self.slice(first, lanes).whole() }
     }
 
     /// As few registers as hold it.

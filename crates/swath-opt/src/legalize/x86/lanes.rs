@@ -122,7 +122,7 @@ pub fn intrinsic<'e>(ty: Type, args: &Parts<'e>, imm: u64) -> Val<'e> {
     };
     let bits = widest.min(e.fitting(ty) * ty.lane_bits());
     let parts = (0..ty.bits() / bits).map(|k| {
-        let own = args.iter().map(|arg| arg.slice(k * bits / arg.ty.lane_bits(), bits / arg.ty.lane_bits()).whole());
+        let own = args.iter().map(|arg| arg.piece(k * bits / arg.ty.lane_bits(), bits / arg.ty.lane_bits()));
         in_vector_register(native, ty.with_lanes(bits / ty.lane_bits()), &own.collect::<Parts>(), immediate)
     });
     e.join(&parts.collect::<Parts>())

@@ -13,6 +13,9 @@ use swath_target::x86::Native::*;
 
 pub fn lower<'e>(ty: Type, sources: &[Val<'e>], picks: &[Pick]) -> Val<'e> {
     let (e, lane_bytes) = (sources[0].e, ty.elem().bytes() as usize);
+    if let Some(slice) = as_slice(ty, sources, picks) {
+        return slice;
+    }
     let is_zero: SmallVec<[bool; 8]> = sources.iter().map(|source| source.constant() == Some(0)).collect();
     let byte = |k: usize| match picks.get(k / lane_bytes) {
         None => Byte::Any,
@@ -38,6 +41,21 @@ pub fn lower<'e>(ty: Type, sources: &[Val<'e>], picks: &[Pick]) -> Val<'e> {
     let cut: Parts = pieces.iter().map(|&(source, index)| piece(sources[source], own, index)).collect();
     let in_piece = |source, at| Byte::from(pieces.partition_point(|&piece| piece < (source, at / size)), at % size);
     Pattern::new(e, own, &cut, |k| byte(k).map(in_piece)).lower().recast(ty)
+}
+
+/// A shortcut for the commonest shuffle: a part of one register, other than its first.
+fn as_slice<'e>(ty: Type, sources: &[Val<'e>], picks: &[Pick]) -> Option<Val<'e>> {
+    let (&[source], first) = (sources, picks[0].lane) else { return None };
+    let (size, start) = (ty.bits() / 8, u32::from(first) * ty.elem().bytes());
+    if start == 0 || start % size != 0 || !(first..).zip(picks).all(|(lane, pick)| pick.lane == lane) {
+        return None;
+    }
+    match size {
+        16.. => Some(piece(source, ty, (start / size) as usize)),
+        _ if source.ty.bits() > super::BLOCK_BITS => None,
+        8 => Some(source.e.native_imm(Pshufd, ty, &[source], 0b11_10_11_10)),
+        _ => Some(source.e.native_imm(Psrldq, ty, &[source], start)),
+    }
 }
 
 /// The part `index` of `v`, which has type `ty` and fills a smaller register.
