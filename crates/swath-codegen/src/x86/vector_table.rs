@@ -21,6 +21,7 @@ pub fn opcode(native: Native) -> Opcode {
             x86::Form::Scatter => Form::Scatter,
         },
         scheme: match row.encodings {
+            Encodings::Vex if is_general => Scheme::GeneralVex,
             _ if is_general => Scheme::General,
             Encodings::All | Encodings::Avx => Scheme::Vector,
             Encodings::NoEvex | Encodings::Vex | Encodings::Legacy => Scheme::NoEvex,
@@ -47,7 +48,7 @@ pub fn opcode(native: Native) -> Opcode {
             _ => 0,
         },
         commutes: row.form == x86::Form::Commutes,
-        has_byte_form: is_general,
+        has_byte_form: is_general && row.encodings == Encodings::Legacy,
     }
 }
 

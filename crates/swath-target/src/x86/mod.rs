@@ -46,7 +46,7 @@ pub enum Form {
     MaskedOut,
     Gather,
     Scatter,
-    /// `reg = op(reg, r/m)`, on general registers.
+    /// `reg = op(reg, r/m)`, or with VEX `reg = op(vvvv, r/m)`, on general registers.
     General,
 }
 

@@ -138,6 +138,8 @@ instructions! {
     Plzcntq Unary, 0x66_38_44 W1 Full8, Evex;
     Pclmulqdq Binary, 0x66_3A_44 W0 Full, NoEvex imm;
     Crc32 General, 0xF2_38_F1 W0 Full, Legacy;
+    Bzhi General, 0x00_38_F5 W0 Full, Vex;
+    Bextr General, 0x00_38_F7 W0 Full, Vex;
 
     // Logic.
     Pand Commutes, 0x66_0F_DB W0 Full4, All;
