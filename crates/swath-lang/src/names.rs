@@ -150,7 +150,9 @@ impl<'a> Resolver<'a> {
     ) -> Result<Option<Named<'a>>> {
         let visible = unit.named(name.text).filter(|def| def.item.is_in(namespace) && def.item.is_visible_at(place));
         // The innermost comes first, and a `use` may turn out to import nothing in this namespace.
-        for def in visible.collect::<SmallVec<[Def; 2]>>().into_iter().rev() {
+        let mut defs: SmallVec<[Def; 2]> = SmallVec::new();
+        visible.for_each(|def| defs.push(def));
+        while let Some(def) = defs.pop() {
             match &def.item.kind {
                 ItemKind::Module => return self.module(def).map(|module| Some(Named::Module(module))),
                 ItemKind::Use(path) if path[0] == name.span => {}
@@ -161,6 +163,9 @@ impl<'a> Resolver<'a> {
                 },
                 _ => return Ok(Some(Named::Item(def))),
             }
+        }
+        if !unit.has_globs {
+            return Ok(None);
         }
         for glob in unit.named("*").filter(|glob| glob.item.is_visible_at(place)) {
             if !self.searched.contains(&(glob.id(), name.span)) {

@@ -143,7 +143,7 @@ pub(crate) struct Call<'a> {
     pub arguments: Vec<Node<'a>>,
     /// The lane count, if a function of scalars is applied to vectors.
     pub lanes: Option<Ty>,
-    /// Whether an argument may change a variable while the call is under way.
+    /// Whether an argument, or the callee, may change a variable or an array.
     pub has_writes: bool,
 }
 
@@ -169,6 +169,9 @@ pub(crate) struct Loop<'a> {
 
 /// A variable, and the fields that lead to the part of it that is changed.
 pub(crate) type Write = (LocalId, SmallVec<[u32; 4]>);
+
+/// A write through a slice, which sets no variable but may change any array.
+pub(crate) const SOME_ARRAY: Write = (LocalId::MAX, SmallVec::new_const());
 
 pub(crate) enum LoopHead<'a> {
     Forever,

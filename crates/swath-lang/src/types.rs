@@ -109,7 +109,7 @@ pub(crate) struct Types<'a> {
 impl<'a> Types<'a> {
     pub fn new() -> Types<'a> {
         let interned = FxHashMap::with_capacity_and_hasher(24, Default::default());
-        let mut types = Types { entries: Vec::with_capacity(64), interned, overflowed: false };
+        let mut types = Types { entries: Vec::with_capacity(96), interned, overflowed: false };
         for head in Scalar::ALL.map(Head::Scalar).into_iter().chain([Head::Tuple, Head::Never]) {
             types.push(head, Tys::new(), 1, false);
         }
@@ -127,17 +127,21 @@ impl<'a> Types<'a> {
     }
 
     pub fn make(&mut self, head: Head<'a>, parts: &[Ty]) -> Ty {
-        let parts: Tys = parts.iter().map(|&part| self.root(part)).collect();
-        let size = parts.iter().fold(1, |size: u32, &part| size.saturating_add(self[part].size));
+        let (mut parts, mut size, mut has_variables) = (Tys::from_slice(parts), 1u32, false);
+        for part in parts.iter_mut() {
+            *part = self.root(*part);
+            size = size.saturating_add(self[*part].size);
+            has_variables |= self[*part].has_variables;
+        }
         self.overflowed |= size > MAX_TYPE_SIZE;
         if size > MAX_TYPE_SIZE || (head == Head::Tuple && parts.is_empty()) {
             return Ty::UNIT;
         }
-        if parts.iter().any(|&part| self[part].has_variables) {
+        if has_variables {
             return self.push(head, parts, size, true);
         }
         let fresh = Ty(self.entries.len() as u32);
-        let ty = *self.interned.entry((head, parts.clone())).or_insert(fresh);
+        let ty = *self.interned.entry((head, Tys::from_slice(&parts))).or_insert(fresh);
         if ty == fresh { self.push(head, parts, size, false) } else { ty }
     }
 
@@ -146,7 +150,9 @@ impl<'a> Types<'a> {
     }
 
     pub fn function(&mut self, parameters: &[Ty], result: Ty) -> Ty {
-        self.make(Head::Function, &parameters.iter().copied().chain([result]).collect::<Tys>())
+        let mut parts = Tys::from_slice(parameters);
+        parts.push(result);
+        self.make(Head::Function, &parts)
     }
 
     fn root(&self, mut ty: Ty) -> Ty {
@@ -178,7 +184,7 @@ impl<'a> Types<'a> {
     /// The parameters and the result of a function.
     pub fn signature(&self, ty: Ty) -> (Tys, Ty) {
         let parts = self.parts(ty);
-        (parts[..parts.len() - 1].into(), parts[parts.len() - 1])
+        (Tys::from_slice(&parts[..parts.len() - 1]), parts[parts.len() - 1])
     }
 
     pub fn scalar(&self, ty: Ty) -> Option<Scalar> {

@@ -4,7 +4,9 @@ use crate::diagnostic::{Result, mistake};
 use crate::source::{File, Span};
 use crate::syntax::{self, ast};
 use ast::{Item, ItemKind};
-use std::{hash, sync::Arc};
+use rustc_hash::FxBuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
 
 #[derive(Debug)]
 pub(crate) struct Unit {
@@ -18,8 +20,9 @@ pub(crate) struct Unit {
     pub modules: Vec<(u32, usize)>,
     /// The unit that declared this one first.
     pub parent: Option<usize>,
-    /// The places of the items, sorted by name.
-    by_name: Vec<u32>,
+    /// The hash of each item's name and the item's place, sorted.
+    by_name: Vec<(u64, usize)>,
+    pub has_globs: bool,
 }
 
 /// As in Rust, a module or type and a function may share a name.
@@ -32,21 +35,21 @@ pub(crate) enum Namespace {
 impl Unit {
     pub fn parse(file: Arc<File>, prefix: String, is_library: bool) -> Result<Unit> {
         let items = syntax::parse(&file, is_library)?;
-        let key = |index: u32| {
-            let item = &items[index as usize];
+        let key = |index: usize| {
+            let item = &items[index];
             let owner = item.owner.as_ref().map(|owner| file.text(owner.name));
             (file.text(item.name), owner, item.scope.map(|scope| scope.start), item.is_in(Namespace::Values))
         };
-        let mut by_name: Vec<u32> = (0..items.len() as u32).collect();
-        by_name.sort_by_key(|&index| key(index));
-        if let Some(pair) =
-            by_name.windows(2).find(|pair| key(pair[0]) == key(pair[1]) && !"*_".contains(key(pair[0]).0))
-        {
-            let [first, second] = [pair[0], pair[1]].map(|index| items[index as usize].name);
+        let mut by_name: Vec<(u64, usize)> = items.iter().map(|item| hash(file.text(item.name))).zip(0..).collect();
+        by_name.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| (key(a.1), a.1).cmp(&(key(b.1), b.1))));
+        let mut alike = by_name.array_windows().filter(|[a, b]| a.0 == b.0 && key(a.1) == key(b.1));
+        if let Some(pair) = alike.find(|[a, _]| !matches!(key(a.1).0, "*" | "_")) {
+            let [first, second] = pair.map(|(_, index)| items[index].name);
             let error = mistake(second, format!("`{}` is defined twice", file.text(second)));
             return Err(error.note(first, "first defined here"));
         }
-        Ok(Unit { file, prefix, is_library, items, modules: Vec::new(), parent: None, by_name })
+        let has_globs = items.iter().any(|item| matches!(item.kind, ItemKind::UseAll(_)));
+        Ok(Unit { file, prefix, is_library, items, modules: Vec::new(), parent: None, by_name, has_globs })
     }
 
     pub fn defs(&self) -> impl Iterator<Item = Def<'_>> {
@@ -55,10 +58,17 @@ impl Unit {
 
     /// The items called `name`. Each `use path::*` is called `*`.
     pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Def<'a>> {
-        let def = |&index: &u32| Def { unit: self, item: &self.items[index as usize] };
-        let first = self.by_name.partition_point(|index| def(index).name() < name);
-        self.by_name[first..].iter().map(def).take_while(move |def| def.name() == name)
+        let wanted = hash(name);
+        let candidates = self.by_name[self.by_name.partition_point(|&(own, _)| own < wanted)..].iter();
+        let defs = candidates
+            .take_while(move |(own, _)| *own == wanted)
+            .map(|&(_, index)| Def { unit: self, item: &self.items[index] });
+        defs.filter(move |def| def.name() == name)
     }
+}
+
+fn hash(name: &str) -> u64 {
+    FxBuildHasher.hash_one(name)
 }
 
 impl Item {
@@ -124,8 +134,8 @@ impl PartialEq for Def<'_> {
 
 impl Eq for Def<'_> {}
 
-impl hash::Hash for Def<'_> {
-    fn hash<H: hash::Hasher>(&self, state: &mut H) {
+impl Hash for Def<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
         self.id().hash(state);
     }
 }

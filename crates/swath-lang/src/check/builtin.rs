@@ -101,9 +101,8 @@ impl<'a> Checker<'_, 'a> {
             _ => {
                 let hints: Tys = arguments.iter().map(|_| self.session.types.variable(Class::SCALAR)).collect();
                 let nodes = self.arguments(arguments, &hints, |checker, _, node| Ok(checker.dereferenced(node)))?;
-                if builtin == Builtin::Math(MathFn::Pow)
-                    && self.types().class(self.types().lanes(nodes[0].ty).0) == Class::INT
-                {
+                let may_be_integer = |node: &Node| self.types().class(self.types().lanes(node.ty).0).meets(Class::INT);
+                if builtin == Builtin::Math(MathFn::Pow) && nodes.iter().all(may_be_integer) {
                     return self.call_prelude("powi", nodes, span);
                 }
                 let operands: SmallVec<[(Ty, Span); 3]> = nodes.iter().map(|node| (node.ty, node.span)).collect();
@@ -278,6 +277,7 @@ impl<'a> Checker<'_, 'a> {
             }
             _ => checker.fit(node, parameters[index]),
         })?;
+        self.record_call(false, &nodes);
         if builtin == Builtin::Identity {
             self.must_infer(unknowns.elem, span);
         }

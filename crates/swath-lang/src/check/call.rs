@@ -6,7 +6,7 @@ use crate::diagnostic::{Result, mistake};
 use crate::names::{self, Named};
 use crate::source::Span;
 use crate::syntax::ast::{self, Expr, ExprKind, Path};
-use crate::tree::{Call, Closure, Kind, Node};
+use crate::tree::{Call, Closure, Kind, Node, SOME_ARRAY};
 use crate::types::{Class, Head, Ty, Tys};
 use crate::unit::Namespace;
 use smallvec::SmallVec;
@@ -122,7 +122,7 @@ impl<'a> Checker<'_, 'a> {
             nodes.push(accept(self, index, node)?);
         }
         for (index, expr) in functions {
-            self.solve_all()?;
+            self.solve_recent()?;
             let node = self.expr(expr, Some(parameters[index]))?;
             nodes[index] = accept(self, index, node)?;
         }
@@ -164,8 +164,18 @@ impl<'a> Checker<'_, 'a> {
         if let Some(count) = lanes {
             result = self.lifted_result(&parameters, result, count, span)?;
         }
+        self.record_call(!matches!(callee.kind, Kind::Function(..)), &arguments);
         let has_writes = self.writes.len() > writes;
         Ok(Node::new(Kind::Call(Call { callee: Box::new(callee), arguments, lanes, has_writes }), result, span))
+    }
+
+    /// Records that a call may change an array, if it has a way to one.
+    pub(super) fn record_call(&mut self, may_capture: bool, arguments: &[Node<'a>]) {
+        let gives_access =
+            |head| matches!(head, Head::Function | Head::Slice { mutable: true } | Head::Reference { mutable: true });
+        if may_capture || arguments.iter().any(|argument| self.types().holds(argument.ty, gives_access)) {
+            self.writes.push(SOME_ARRAY);
+        }
     }
 
     /// Unifies an argument with its parameter, except that a vector may stand for a scalar. All such have `lanes`.

@@ -174,6 +174,7 @@ impl<'a> Checker<'_, 'a> {
                 let lane = self.session.evaluate_scalar(expr, instance.clone(), ty)?;
                 (value, self.session.types.constant(lane))
             }
+            Relation::Converts(_, to) if !self.types().class(to).meets(Class::BOOL) => return Ok(true),
             Relation::Converts(from, to) => {
                 let Some((from, to)) = scalar(from).zip(scalar(to)) else { return Ok(false) };
                 if to == Scalar::Bool && from != to {
@@ -209,6 +210,12 @@ impl<'a> Checker<'_, 'a> {
             ));
         }
         Ok(true)
+    }
+
+    /// Tries the latest relations again. Trying all, at every call, would take quadratic time.
+    pub(super) fn solve_recent(&mut self) -> Result<()> {
+        let recent = self.open.relations.split_off(self.open.relations.len().saturating_sub(16));
+        recent.into_iter().try_for_each(|(relation, span)| self.relate(relation, span))
     }
 
     pub fn solve_all(&mut self) -> Result<()> {
@@ -297,7 +304,9 @@ impl<'a> Checker<'_, 'a> {
         let mut counts = Vec::new();
         // A count that follows from another waits for that one, and a mask's waits for those of numbers.
         let results = self.open.relations.iter().filter_map(|(relation, _)| match relation {
-            Relation::SameSize { counts, .. } => Some(self.session.types.resolve(counts[1])),
+            &Relation::SameSize { counts: [_, result], .. } | &Relation::Constant { value: result, .. } => {
+                Some(self.session.types.resolve(result))
+            }
             _ => None,
         });
         let results: FxHashSet<Ty> = results.collect();
@@ -310,7 +319,13 @@ impl<'a> Checker<'_, 'a> {
             }
         }
         counts.sort_by_key(|&(turn, _)| turn);
-        for (_, count) in counts {
+        let mut tier = (false, false);
+        for ((is_result, is_mask, _), count) in counts {
+            if std::mem::replace(&mut tier, (is_result, is_mask)) != tier
+                || (is_result && self.types().is_variable(count))
+            {
+                self.solve_all()?;
+            }
             if !self.types().is_variable(count) {
                 continue;
             }
@@ -325,9 +340,8 @@ impl<'a> Checker<'_, 'a> {
             }
             let preferred = self.session.types.constant(elem.lanes(shape).into());
             self.session.types.unify(count, preferred);
-            self.solve_all()?;
         }
-        Ok(())
+        self.solve_all()
     }
 
     fn check_range(&self, number: Number, ty: Ty, span: Span) -> Result<()> {

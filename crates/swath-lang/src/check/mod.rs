@@ -77,6 +77,9 @@ impl<'s, 'a> Checker<'s, 'a> {
     /// Checks the body of the instance, whose type is `ty`.
     pub fn function(mut self, function: &'a ast::Function, body: &'a Expr, ty: Ty) -> Result<Body<'a>> {
         let (types, result) = self.types().signature(ty);
+        self.locals.reserve(8);
+        self.shadowed.reserve(8);
+        self.names.reserve(14);
         self.frames.push(Frame { result: Some(result), ..Frame::default() });
         let parameters = self.parameters(function.parameters.iter().map(|(pattern, _)| pattern), &types)?;
         let root = self.expr(body, Some(result))?;

@@ -5,7 +5,7 @@ use crate::builtin::Builtin;
 use crate::diagnostic::{Result, mistake};
 use crate::source::Span;
 use crate::syntax::ast::{self, Expr, ExprKind};
-use crate::tree::{Kind, LocalId, Node, Write};
+use crate::tree::{Kind, LocalId, Node, SOME_ARRAY, Write};
 use crate::types::{Class, Head, Ty, Tys};
 
 impl<'a> Checker<'_, 'a> {
@@ -192,8 +192,7 @@ impl<'a> Checker<'_, 'a> {
                 }
                 Kind::Deref(base) => base,
                 &Kind::Local(id) => return self.writes.push((id, write.1)),
-                // A write through a slice changes no variable, but it may change an array.
-                _ => return self.writes.push((LocalId::MAX, write.1)),
+                _ => return self.writes.push(SOME_ARRAY),
             }
         }
     }

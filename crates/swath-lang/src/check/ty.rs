@@ -158,6 +158,12 @@ impl<'a> Checker<'_, 'a> {
     }
 
     fn path_type(&mut self, path: &'a Path, scope: &Instance<'a>) -> Result<Ty> {
+        let name = Segment { text: scope.def.text(path.name), span: path.name };
+        if path.is_bare()
+            && let Some(ty) = self.generic_type(name, scope)?
+        {
+            return Ok(ty);
+        }
         let segments = names::segments(scope.def.unit, path);
         if let [Segment { text: "vec", span }] = segments[..]
             && scope.def.unit.named("vec").all(|def| !def.item.is_in(Namespace::Types))

@@ -47,11 +47,7 @@ impl<'a> Lowerer<'_, 'a> {
             _ => self.single(&call.callee)?,
         };
         // An array goes without a copy, unless something could change it before the callee is done with it.
-        let may_write =
-            |head| matches!(head, Head::Function | Head::Slice { mutable: true } | Head::Reference { mutable: true });
-        let is_quiet = !call.has_writes
-            && matches!(call.callee.kind, Kind::Function(..))
-            && !call.arguments.iter().any(|argument| self.types().holds(argument.ty, may_write));
+        let is_quiet = !call.has_writes;
         let mut passed: SmallVec<[Passed; 8]> = SmallVec::new();
         for (argument, parameter) in call.arguments.iter().zip(self.types().signature(call.callee.ty).0) {
             let place = self.argument(argument, parameter, is_quiet)?;

@@ -36,7 +36,9 @@ impl Join {
     pub fn pack(&self, b: &mut Builder, values: Values) -> Values {
         let kept = values.into_iter().zip(&self.destinations).filter_map(|(value, destination)| {
             let Some((to, length)) = *destination else { return Some(value) };
-            b.emit(Op::Copy, swath_ir::Type::VOID, &[to, value], length);
+            if to != value {
+                b.emit(Op::Copy, swath_ir::Type::VOID, &[to, value], length);
+            }
             None
         });
         kept.collect()

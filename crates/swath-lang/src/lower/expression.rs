@@ -8,7 +8,7 @@ use crate::check::Instance;
 use crate::constant::lane_of;
 use crate::source::Span;
 use crate::syntax::ast::Operator;
-use crate::tree::{Child, Kind, Link, Node};
+use crate::tree::{Child, Kind, Link, Node, PatternKind};
 use crate::types::{Class, Head, Ty};
 use smallvec::smallvec;
 use swath_ir::{Flags, Op, TrapKind, Type, Value, Values};
@@ -56,6 +56,7 @@ impl<'a> Lowerer<'_, 'a> {
                 let place = self.place(array, mutable)?;
                 self.view(&place, array.ty, span)?[0]
             }
+            &Kind::Local(id) if let Some(value) = self.plain_variable(id, ty) => value,
             Kind::Local(_) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_) | Kind::Borrow(_) => {
                 self.refuse_mutable_reference(ty, span)?;
                 let place = self.place(node, false)?;
@@ -63,9 +64,12 @@ impl<'a> Lowerer<'_, 'a> {
             }
             &Kind::Const(def) => return Ok(self.named_constant(def, ty, span)?),
             Kind::Record(fields) => {
-                return fields
-                    .iter()
-                    .try_fold(Values::new(), |all, it| Ok(all.into_iter().chain(self.value(it)?).collect()));
+                return fields.iter().try_fold(Values::new(), |mut all, it| {
+                    Ok({
+                        all.extend(self.value(it)?);
+                        all
+                    })
+                });
             }
             Kind::Update { fields, base } => return self.structure(fields, base.as_deref(), ty),
             Kind::Bytes(_) | Kind::Array(_) => return self.array(node),
@@ -85,6 +89,11 @@ impl<'a> Lowerer<'_, 'a> {
     fn statement(&mut self, node: &Node<'a>) -> Flow<()> {
         match &node.kind {
             Kind::Let(pattern, None) => self.declare(pattern)?,
+            Kind::Let(pattern, Some(value))
+                if matches!(pattern.kind, PatternKind::Wildcard) && !self.is_mutable_reference(value.ty) =>
+            {
+                drop(self.viewed(value)?)
+            }
             Kind::Let(pattern, Some(value)) => {
                 let place = self.place(value, false)?;
                 self.bind(pattern, &place)?;

@@ -5,6 +5,7 @@
 //! after the function's own.
 
 use super::control::Join;
+use super::layout::Leaf;
 use super::place::{Allocation, Part, Place};
 use super::{Flow, Lowerer, Stop, blank};
 use crate::check::{Checker, Instance};
@@ -12,7 +13,7 @@ use crate::diagnostic::{Result, mistake};
 use crate::source::Span;
 use crate::substitute::Original;
 use crate::syntax::ast;
-use crate::tree::{Closure, Local, Node, Pattern};
+use crate::tree::{Closure, Kind, Local, LocalId, Node, Pattern, PatternKind};
 use crate::types::{Head, Ty};
 use crate::{Extern, HostType};
 use rustc_hash::FxHashMap;
@@ -25,6 +26,8 @@ pub(super) struct Frame {
     pub result: Join,
     /// The variables behind `&mut` parameters.
     pub copied_out: Vec<Variable>,
+    /// The variable that the function ends by returning. Its arrays are the caller's from the start.
+    pub returned: Option<LocalId>,
     /// The open loops and labelled blocks.
     pub targets: Vec<Join>,
     /// How many source blocks are open.
@@ -176,30 +179,41 @@ impl<'a> Lowerer<'_, 'a> {
         let returned = leaves.iter().filter(|leaf| leaf.length.is_none()).map(|leaf| leaf.ty);
         self.b.set_result_types(returned.chain(copied_out).collect());
         let destinations =
-            leaves.iter().map(|leaf| leaf.length.map(|length| (self.b.param(leaf.passed(true)), length)));
+            leaves.iter().map(|leaf| leaf.length.map(|length| (self.array_parameter(*leaf, true), length)));
         self.frame.result = Join { label: Value::NONE, destinations: destinations.collect(), depth: 0 };
+        self.frame.returned = returned_variable(root).filter(|&id| self.source.locals[id].mutable);
         self.return_value(root)
     }
 
     /// Adds the IR parameters for a value of type `ty`.
     fn parameter(&mut self, ty: Ty, changes: bool, span: Span) -> Result<Place> {
         let parts = self.leaves(ty, span)?.into_iter().map(|leaf| {
-            let param = self.b.param(leaf.passed(changes));
-            match leaf.length {
-                // Cutting the slice to its length tells the passes what that is.
-                Some(length) => {
-                    let bounds = [0, length].map(|bound| self.b.usize(bound));
-                    let slice = self.b.emit(Op::SubSlice, leaf.passed(changes), &[param, bounds[0], bounds[1]], 0);
-                    Part::Memory { slice, offset: None, changes }
-                }
-                None if changes => {
-                    let variable = self.b.declare(leaf.ty);
-                    self.b.set(variable, param);
-                    Part::Variable(variable)
-                }
-                None => Part::Value(param),
+            if leaf.length.is_some() {
+                return Part::Memory { slice: self.array_parameter(leaf, changes), offset: None, changes };
             }
+            let param = self.b.param(leaf.ty);
+            self.register(param, leaf, changes)
         });
+        Ok(parts.collect())
+    }
+
+    /// Cutting the slice to its length tells the passes what that is.
+    fn array_parameter(&mut self, leaf: Leaf, changes: bool) -> Value {
+        let operands = [self.b.param(leaf.passed(changes)), self.b.usize(0), self.b.usize(leaf.size())];
+        self.b.emit(Op::SubSlice, leaf.passed(changes), &operands, 0)
+    }
+
+    /// The place of `Frame::returned`, with `values` in it.
+    pub(super) fn hold_in_result(&mut self, values: Values, ty: Ty, span: Span) -> Result<Place> {
+        let (result, leaves) = (self.frame.result.clone(), self.leaves(ty, span)?);
+        result.pack(&mut self.b, values.clone());
+        let parts =
+            values.into_iter().zip(leaves).zip(result.destinations).map(
+                |((value, leaf), destination)| match destination {
+                    Some((slice, _)) => Part::Memory { slice, offset: None, changes: true },
+                    None => self.register(value, leaf, true),
+                },
+            );
         Ok(parts.collect())
     }
 
@@ -217,7 +231,7 @@ impl<'a> Lowerer<'_, 'a> {
         self.require_returnable(self.types().signature(ty).1, closure.body.span)?;
         let mut captured = Values::new();
         for &id in &closure.captures {
-            let local = Node::new(crate::tree::Kind::Local(id), self.source.locals[id].ty, span);
+            let local = Node::new(Kind::Local(id), self.source.locals[id].ty, span);
             let place = self.place(&local, false)?;
             captured.extend(self.read(&place, local.ty, span)?);
         }
@@ -259,4 +273,15 @@ impl<'a> Lowerer<'_, 'a> {
         let id = self.module.add_function(adaptor);
         Ok(self.b.closure(id, &[inner]))
     }
+}
+
+/// The variable that a function's outermost block declares and ends with.
+fn returned_variable(root: &Node<'_>) -> Option<LocalId> {
+    let Kind::Block(statements, Some(tail)) = &root.kind else { return None };
+    let Kind::Local(id) = tail.kind else { return None };
+    let is_bound = |pattern: &Pattern| matches!(pattern.kind, PatternKind::Bind(own, None) if own == id);
+    statements
+        .iter()
+        .any(|statement| matches!(&statement.kind, Kind::Let(pattern, Some(_)) if is_bound(pattern)))
+        .then_some(id)
 }

@@ -45,22 +45,29 @@ pub(crate) fn leaves(session: &Session<'_>, ty: Ty, span: Span) -> Result<Leaves
     collect(session, ty, span, &mut leaves).map(|()| leaves)
 }
 
+/// The leaf of a scalar, a vector, a slice or a function.
+#[inline]
+fn single(session: &Session<'_>, ty: Ty) -> Option<Leaf> {
+    let (types, head) = (&session.types, session.types.head(ty));
+    let scalar = match head {
+        Head::Scalar(scalar) => scalar,
+        Head::Vector | Head::Slice { .. } => types.scalar(types.inner(ty))?,
+        Head::Function => Scalar::Bool,
+        _ => return None,
+    };
+    let elem = scalar.elem(session.shape);
+    let ty = match head {
+        Head::Vector => Type::vector(elem, types.length(ty) as u32),
+        Head::Slice { mutable } => Type::slice(elem, mutable),
+        Head::Function => Type::FUNC,
+        _ => Type::scalar(elem),
+    };
+    Some(Leaf { ty, scalar, is_vector: head == Head::Vector, length: None })
+}
+
 fn collect(session: &Session<'_>, ty: Ty, span: Span, leaves: &mut Leaves) -> Result<()> {
     let types = &session.types;
-    let mut push = |lane: Ty, shape: &dyn Fn(swath_ir::Elem) -> Type| {
-        let scalar = types.scalar(lane).unwrap_or(Scalar::Bool);
-        leaves.push(Leaf {
-            ty: shape(scalar.elem(session.shape)),
-            scalar,
-            is_vector: types.head(ty) == Head::Vector,
-            length: None,
-        });
-    };
     match types.head(ty) {
-        Head::Scalar(_) => push(ty, &Type::scalar),
-        Head::Vector => push(types.inner(ty), &|elem| Type::vector(elem, types.length(ty) as u32)),
-        Head::Slice { mutable } => push(types.inner(ty), &|elem| Type::slice(elem, mutable)),
-        Head::Function => push(ty, &|_| Type::FUNC),
         Head::Reference { .. } => collect(session, types.inner(ty), span, leaves)?,
         Head::Tuple | Head::Struct(_) => {
             types.fields(ty).iter().try_for_each(|&it| collect(session, it, span, leaves))?
@@ -82,7 +89,7 @@ fn collect(session: &Session<'_>, ty: Ty, span: Span, leaves: &mut Leaves) -> Re
                 leaf.length = Some(length);
             }
         }
-        Head::Never | Head::Const(_) | Head::Variable(_) => {}
+        _ => single(session, ty).into_iter().for_each(|leaf| leaves.push(leaf)),
     }
     Ok(())
 }
@@ -92,10 +99,10 @@ impl Lowerer<'_, '_> {
         leaves(self.session, ty, span)
     }
 
-    /// The one leaf of a scalar, a vector, a slice or a function.
+    /// The first leaf of `ty`, or a void one.
     pub(super) fn leaf(&self, ty: Ty) -> Leaf {
         let none = Leaf { ty: Type::VOID, scalar: Scalar::Bool, is_vector: false, length: None };
-        self.leaves(ty, Span::NONE).ok().and_then(|leaves| leaves.first().copied()).unwrap_or(none)
+        single(self.session, ty).or_else(|| self.leaves(ty, Span::NONE).ok()?.first().copied()).unwrap_or(none)
     }
 
     /// Which leaves of a tuple or struct belong to its field `index`.

@@ -61,13 +61,30 @@ impl<'a> Lowerer<'_, 'a> {
             }
             Kind::Deref(inner) => self.place(inner, changes),
             Kind::Borrow(inner) if let Head::Reference { mutable } = self.types().head(node.ty) => {
-                self.place(inner, mutable)
+                let place = self.place(inner, mutable)?;
+                // Reading a slice's element now makes a bad index trap here, even if the reference is never used.
+                if matches!(&inner.kind, Kind::Index(base, _) if matches!(self.types().head(base.ty), Head::Slice { .. }))
+                {
+                    self.view(&place, inner.ty, inner.span)?;
+                }
+                Ok(place)
             }
             _ => {
                 let values = self.value(node)?;
                 let is_view = matches!(self.types().head(node.ty), Head::Slice { .. });
                 Ok(self.hold(values, node.ty, changes && !is_view, node.span)?)
             }
+        }
+    }
+
+    /// The value of a variable of one leaf that is no array or reference. Most reads are such.
+    pub(super) fn plain_variable(&self, id: LocalId, ty: Ty) -> Option<Value> {
+        let is_plain =
+            matches!(self.types().head(ty), Head::Scalar(_) | Head::Vector | Head::Slice { .. } | Head::Function);
+        match self.source.places[id].as_ref().filter(|_| is_plain)?.0[0] {
+            Part::Value(value) => Some(value),
+            Part::Variable(variable) => self.b.get(variable),
+            _ => None,
         }
     }
 
@@ -152,7 +169,7 @@ impl<'a> Lowerer<'_, 'a> {
                 self.b.set(variable, changed);
             }
             (Part::Memory { slice, offset: Some(offset), .. }, _) => {
-                drop(self.b.emit(Op::Store, Type::VOID, &[slice, offset, value], 0))
+                self.b.emit(Op::Store, Type::VOID, &[slice, offset, value], 0);
             }
             _ => unreachable!("the checker allows writes only to what can change"),
         }
@@ -180,14 +197,19 @@ impl<'a> Lowerer<'_, 'a> {
                 let slice = if changes && !is_free { self.allocate(Op::LocalCopy, value, length) } else { value };
                 Part::Memory { slice, offset: None, changes }
             }
-            None if changes => {
-                let variable = self.b.declare(leaf.ty);
-                self.b.set(variable, value);
-                Part::Variable(variable)
-            }
-            None => Part::Value(value),
+            None => self.register(value, leaf, changes),
         });
         Ok(parts.collect())
+    }
+
+    /// A new place for a leaf that is no array.
+    pub(super) fn register(&mut self, value: Value, leaf: Leaf, changes: bool) -> Part {
+        if !changes {
+            return Part::Value(value);
+        }
+        let variable = self.b.declare(leaf.ty);
+        self.b.set(variable, value);
+        Part::Variable(variable)
     }
 
     /// Makes `place` that of a variable, whose arrays now live as long as it does.
@@ -254,6 +276,10 @@ impl<'a> Lowerer<'_, 'a> {
                 let (ty, mutable, span) = (self.source.locals[id].ty, self.source.locals[id].mutable, pattern.span);
                 let own = match self.types().head(ty) {
                     Head::Reference { .. } if !mutable => place.clone(),
+                    _ if self.frame.returned == Some(id) => {
+                        let values = self.view(place, ty, span)?;
+                        self.hold_in_result(values, ty, span)?
+                    }
                     _ => {
                         self.refuse_mutable_reference(ty, span)?;
                         let values = self.read(place, ty, span)?;

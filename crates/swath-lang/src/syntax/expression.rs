@@ -196,13 +196,13 @@ impl Parser<'_> {
 
     fn primary(&mut self, structs: Structs) -> Result<Expr> {
         use Token::*;
-        let (start, text) = (self.span(), self.text());
+        let start = self.span();
         let kind = match self.peek() {
             Name => self.named(structs)?,
-            Number => literal::number(text, self.bump())?,
-            Byte => literal::byte(text, self.bump())?,
-            ByteStr => ExprKind::Bytes(literal::bytes(text, self.bump())?.into()),
-            Str => ExprKind::Str(literal::string(text, self.bump())?),
+            Number => literal::number(self.text(), self.bump())?,
+            Byte => literal::byte(self.text(), self.bump())?,
+            ByteStr => ExprKind::Bytes(literal::bytes(self.text(), self.bump())?.into()),
+            Str => ExprKind::Str(literal::string(self.text(), self.bump())?),
             True | False => ExprKind::Bool(self.file.text(self.bump()) == "true"),
             _ if self.eat(Underscore) => ExprKind::Underscore,
             _ if self.eat(OpenParen) => {

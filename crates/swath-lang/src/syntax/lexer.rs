@@ -49,11 +49,14 @@ pub(super) fn lex(file: &File) -> Result<Vec<Lexeme>> {
     let span = |start: usize, end: usize| Span { start: file.start + start as u32, end: file.start + end as u32 };
     let mut lexemes: Vec<Lexeme> = Vec::with_capacity(text.len() / 2 + 1);
     let mut at = 0;
-    while at < text.len() {
+    while let Some(&first) = text.as_bytes().get(at) {
+        if matches!(first, b' ' | b'\t'..=b'\r') {
+            at += 1;
+            continue;
+        }
         let rest = &text[at..];
         let unclosed = |what: &str| mistake(span(at, at + 1), format!("this {what} is never closed"));
         let (token, length) = match rest.as_bytes() {
-            [b' ' | b'\n' | b'\t' | b'\r' | 0x0b | 0x0c, ..] => (Token::End, 1),
             [b'/', b'/', ..] => (Token::End, rest.find('\n').unwrap_or(rest.len())),
             [b'/', b'*', ..] => (Token::End, block_comment(rest).ok_or_else(|| unclosed("comment"))?),
             [b'b', b'\'', ..] => (Token::Byte, quoted(rest, 1).ok_or_else(|| unclosed("byte"))?),
@@ -72,7 +75,7 @@ pub(super) fn lex(file: &File) -> Result<Vec<Lexeme>> {
             [b'0'..=b'9', ..] => {
                 (Token::Number, number(rest, lexemes.last().is_some_and(|last| last.token == Token::Dot)))
             }
-            bytes => match mark(bytes) {
+            bytes => match if IS_ASCII_WORD[usize::from(first)] { None } else { mark(bytes) } {
                 Some(token) => (token, token.text().len()),
                 None => match word(rest) {
                     0 => {
@@ -134,9 +137,23 @@ fn mark(bytes: &[u8]) -> Option<Token> {
 }
 
 /// The length of the letters, digits and underscores at the start of `text`.
+#[inline]
 fn word(text: &str) -> usize {
-    text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len())
+    let ascii = text.bytes().position(|byte| !IS_ASCII_WORD[usize::from(byte)]).unwrap_or(text.len());
+    match text.as_bytes().get(ascii) {
+        Some(0x80..) => text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()),
+        _ => ascii,
+    }
 }
+
+const IS_ASCII_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
 
 /// The length of a number with its suffix. After a dot it is a tuple's field, so `t.0.1` holds no float.
 fn number(text: &str, is_field: bool) -> usize {

@@ -7,16 +7,22 @@ use crate::source::Span;
 use std::{borrow::Cow, num::IntErrorKind};
 
 pub(super) fn number(text: &str, span: Span) -> Result<ExprKind> {
+    if let Ok(magnitude) = text.parse() {
+        return Ok(ExprKind::Number(Number::Int { magnitude, negative: false }, None));
+    }
     let (radix, rest) = match text.as_bytes() {
         [b'0', b'x', ..] => (16, &text[2..]),
         [b'0', b'o', ..] => (8, &text[2..]),
         [b'0', b'b', ..] => (2, &text[2..]),
         _ => (10, text),
     };
-    let is_digit = |c: char| c.is_digit(radix.max(10)) || c == '_' || (radix == 10 && "eE.+-".contains(c));
-    let (digits, suffix) = rest.split_at(rest.find(|c| !is_digit(c)).unwrap_or(rest.len()));
+    let is_digit = |byte: u8| {
+        matches!(byte, b'0'..=b'9' | b'_' | b'e' | b'E' | b'.' | b'+' | b'-')
+            || (radix == 16 && byte.is_ascii_hexdigit())
+    };
+    let (digits, suffix) = rest.split_at(rest.bytes().position(|byte| !is_digit(byte)).unwrap_or(rest.len()));
     let digits = if digits.contains('_') { Cow::Owned(digits.replace('_', "")) } else { Cow::Borrowed(digits) };
-    let has_fraction = radix == 10 && digits.contains(['.', 'e', 'E']);
+    let has_fraction = radix == 10 && digits.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'));
     let fits = |scalar: &Scalar| if scalar.is_float() { radix == 10 } else { scalar.is_int() && !has_fraction };
     let ty = Scalar::from_name(suffix).filter(fits);
     if ty.is_none() && !suffix.is_empty() {

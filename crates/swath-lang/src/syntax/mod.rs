@@ -16,6 +16,7 @@ mod ty;
 use crate::diagnostic::{Mistake, Result, mistake};
 use crate::source::{File, Span};
 use lexer::{Lexeme, Token};
+use std::fmt::Display;
 
 pub(crate) const MAX_NESTING: u32 = 256;
 
@@ -47,6 +48,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    #[inline]
     fn peek(&self) -> Token {
         self.tokens[self.next].token
     }
@@ -55,24 +57,29 @@ impl<'a> Parser<'a> {
         self.tokens.get(self.next + 1).map_or(Token::End, |lexeme| lexeme.token)
     }
 
+    #[inline]
     fn span(&self) -> Span {
         self.tokens[self.next].span
     }
 
+    #[inline]
     fn text(&self) -> &'a str {
         self.file.text(self.span())
     }
 
+    #[inline]
     fn at(&self, token: Token) -> bool {
         self.peek() == token
     }
 
+    #[inline]
     fn bump(&mut self) -> Span {
         self.previous = self.span();
         self.next = (self.next + 1).min(self.tokens.len() - 1);
         self.previous
     }
 
+    #[inline]
     fn eat(&mut self, token: Token) -> bool {
         let found = self.at(token);
         if found {
@@ -82,6 +89,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Eats a one-character token, even from the front of a longer one, as the `>` of `>>`.
+    #[inline]
     fn eat_part(&mut self, token: Token) -> bool {
         use Token::*;
         let rest = match (token, self.peek()) {
@@ -99,7 +107,7 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, token: Token) -> Result<Span> {
-        if self.eat_part(token) { Ok(self.previous) } else { Err(self.expected(&format!("`{}`", token.text()))) }
+        if self.eat_part(token) { Ok(self.previous) } else { Err(self.expected(format_args!("`{}`", token.text()))) }
     }
 
     fn name(&mut self, what: &str) -> Result<Span> {
@@ -107,7 +115,7 @@ impl<'a> Parser<'a> {
     }
 
     #[cold]
-    fn expected(&self, what: &str) -> Box<Mistake> {
+    fn expected(&self, what: impl Display) -> Box<Mistake> {
         match self.peek() {
             Token::End => mistake(self.previous, format!("expected {what}, found the end of the file")),
             Token::Str => mistake(self.span(), format!("expected {what}, found a string")),
@@ -139,7 +147,7 @@ impl<'a> Parser<'a> {
                 break;
             }
             if !self.eat(Token::Comma) {
-                return Err(self.expected(&format!("`,` or `{}`", close.text())));
+                return Err(self.expected(format_args!("`,` or `{}`", close.text())));
             }
         }
         Ok(elements)
