@@ -24,7 +24,26 @@ impl Root {
     }
 }
 
+/// How many elements lie behind a pointer parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    Count(u64),
+    NextParam,
+}
+
 impl Function {
+    /// The extent of the function's parameter `value`, or of the one `before` places earlier.
+    pub fn extent(&self, value: Value, before: usize) -> Option<Extent> {
+        let inst = &self[value];
+        let is_own = inst.op == Op::Param && inst.owner() == Value::NONE;
+        *self.extents.get(inst.position().checked_sub(before).filter(|_| is_own)?)?
+    }
+
+    /// Whether `value` is the parameter that gives a slice's length.
+    pub fn is_length(&self, value: Value) -> bool {
+        self.extent(value, 1) == Some(Extent::NextParam)
+    }
+
     /// `pointer` without its offsets.
     pub fn base(&self, mut pointer: Value) -> Value {
         while self.op(pointer) == Op::Offset {

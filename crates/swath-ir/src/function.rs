@@ -1,6 +1,6 @@
 //! A function as plain data: an arena of instructions, and lists that give them order and nesting.
 
-use crate::{Elem, Flags, FuncId, Op, TrapKind, Type};
+use crate::{Elem, Extent, Flags, FuncId, Op, TrapKind, Type};
 use std::{fmt, ops, sync::Arc};
 use swath_target::Features;
 
@@ -179,6 +179,8 @@ pub struct Function {
     pub result_types: Vec<Type>,
     /// The integer type of lengths and indexes.
     pub usize: Type,
+    /// In lowered IR, for each parameter that is a pointer. It may be empty, and the text form leaves it out.
+    pub extents: Vec<Option<Extent>>,
     pub(crate) params: List,
     pub(crate) body: List,
     pub(crate) insts: Vec<Inst>,
@@ -196,6 +198,7 @@ impl Function {
             attributes: Attributes::default(),
             result_types: Vec::new(),
             usize: Type::scalar(usize),
+            extents: Vec::new(),
             params: List::default(),
             body: List::default(),
             insts: Vec::new(),
@@ -208,7 +211,12 @@ impl Function {
     /// A function with this one's name, attributes and result types, and no parameters or body.
     pub fn outline(&self) -> Function {
         let empty = Function::new(self.name.clone(), self.pos, self.usize.elem());
-        Function { attributes: self.attributes.clone(), result_types: self.result_types.clone(), ..empty }
+        Function {
+            attributes: self.attributes.clone(),
+            result_types: self.result_types.clone(),
+            extents: self.extents.clone(),
+            ..empty
+        }
     }
 
     /// The length of a side table that has an entry for each value. Some values may stand in no region.

@@ -18,7 +18,7 @@ mod types;
 mod uses;
 mod verify;
 
-pub use address::Root;
+pub use address::{Extent, Root};
 pub use builder::{Builder, Counting, Folding, Values, Variable};
 pub use flags::Flags;
 pub use function::{Attributes, Demand, Function, Hints, Inst, Intrinsic, List, Node, Pos, Value};

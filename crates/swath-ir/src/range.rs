@@ -57,7 +57,7 @@ impl Range {
         if signed.1 - signed.0 < unsigned.1 - unsigned.0 { signed } else { unsigned }
     }
 
-    fn union(self, other: Range) -> Range {
+    pub fn union(self, other: Range) -> Range {
         let (a, b) = (self.tightest(), other.tightest());
         Range::new(self.elem, a.0.min(b.0), a.1.max(b.1))
     }
@@ -108,6 +108,8 @@ impl Function {
                 let bounds = self.args(inst.owner());
                 new((of(bounds[0]).bounds(false).0, of(bounds[1]).bounds(false).1 - 1))
             }
+            // No object takes half of the address space.
+            Op::Param if self.is_length(value) => new((0, (elem.sign_bit() - 1).into())),
             Op::Add | Op::Sub => {
                 let (a, b) = (of(args[0]), of(args[1]));
                 new(if inst.op == Op::Add {

@@ -25,7 +25,8 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
             let Some(array) = arrays.get_mut(&value) else { return };
             let cells = function[value].imm / array.cell_lanes;
             array.obstacle = array.obstacle.or((cells > MAX_CELLS).then_some("it is too large"));
-            array.obstacle = array.obstacle.or((!context.enabled).then_some("the pass `arrays` is off"));
+            array.obstacle =
+                array.obstacle.or((!context.options.is_enabled("arrays")).then_some("the pass `arrays` is off"));
             context.log.remark(Topic::Array, function[value].pos, || match array.obstacle {
                 Some(obstacle) => format!("array stays in memory, because {obstacle}"),
                 None => "array lives in registers".into(),

@@ -5,9 +5,12 @@
 mod arrays;
 mod copier;
 pub mod legalize;
+mod lift;
 mod log;
+mod loops;
 mod specialize;
 mod unroll;
+mod widen;
 
 pub use log::{Log, Remark, Topic};
 
@@ -17,8 +20,6 @@ use swath_target::Target;
 
 pub struct Pass {
     pub name: &'static str,
-    /// Whether `Options::disable` may name it. It then does only what later passes or the source's attributes need.
-    pub optional: bool,
     /// Whether it can find a mistake that the interpreter must report too.
     checks_program: bool,
     run: fn(&mut Module, &mut Context) -> Outcome,
@@ -26,17 +27,24 @@ pub struct Pass {
 
 /// Each pass leaves no dead code, so the next needs no liveness of its own.
 pub const PASSES: &[Pass] = &[
-    Pass { name: "specialize", optional: false, checks_program: true, run: specialize::run },
+    Pass { name: "specialize", checks_program: true, run: specialize::run },
     // After inlining, so that it sees true sizes and trip counts.
-    Pass { name: "unroll", optional: true, checks_program: true, run: unroll::run },
+    Pass { name: "unroll", checks_program: true, run: unroll::run },
     // After `unroll`, which makes indexes constant.
-    Pass { name: "arrays", optional: true, checks_program: true, run: arrays::run },
-    Pass { name: "legalize", optional: false, checks_program: false, run: run_legalize },
+    Pass { name: "arrays", checks_program: true, run: arrays::run },
+    // After `arrays`, since lanes cannot share an array in memory.
+    Pass { name: "lift", checks_program: true, run: lift::run },
+    Pass { name: "loops", checks_program: false, run: loops::run },
+    Pass { name: "legalize", checks_program: false, run: run_legalize },
 ];
+
+/// What `Options::disable` can switch off. `hoist`, `vectorize` and `tune` are the three parts of the pass `loops`.
+/// What an attribute or a later pass needs is still done.
+pub const OPTIONAL: &[&str] = &["inline", "unroll", "arrays", "hoist", "vectorize", "tune"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    /// A bit for each of `PASSES`.
+    /// A bit for each of `OPTIONAL`.
     disabled: u32,
     /// Makes it an error that an operation on vectors has to be done lane by lane.
     pub forbid_lane_by_lane: bool,
@@ -49,9 +57,14 @@ pub struct Options {
 impl Options {
     /// Switches off an optional pass, and says whether `name` is one.
     pub fn disable(&mut self, name: &str) -> bool {
-        let found = PASSES.iter().position(|pass| pass.optional && pass.name == name);
+        let found = OPTIONAL.iter().position(|&known| known == name);
         self.disabled |= found.map_or(0, |index| 1 << index);
         found.is_some()
+    }
+
+    fn is_enabled(&self, name: &str) -> bool {
+        self.disabled == 0
+            || OPTIONAL.iter().position(|&known| known == name).is_none_or(|index| self.disabled >> index & 1 == 0)
     }
 }
 
@@ -65,14 +78,13 @@ pub fn optimize(
     log: &mut Log,
 ) -> Outcome<Module> {
     let flush = input[entry].attributes.flush_denormals;
-    let mut context = Context { input, entry, bindings, target, options, log, flush, enabled: true };
+    let mut context = Context { input, entry, bindings, target, options, log, flush };
     let mut module = Module { tables: input.tables.clone(), ..Module::default() };
     for (index, pass) in PASSES.iter().enumerate() {
         let is_last = index + 1 == PASSES.len();
         if (options.check_only && !pass.checks_program) || (options.portable && is_last) {
             break;
         }
-        context.enabled = options.disabled >> index & 1 == 0;
         let start = context.log.times.is_some().then(Instant::now);
         (pass.run)(&mut module, &mut context)?;
         context.log.record(pass.name, start, &module);
@@ -96,8 +108,6 @@ struct Context<'a> {
     options: &'a Options,
     log: &'a mut Log,
     flush: bool,
-    /// Whether the running pass is switched on.
-    enabled: bool,
 }
 
 /// The most instructions that a kernel may have.
@@ -121,6 +131,9 @@ fn too_many_instructions(pos: swath_ir::Pos) -> Box<Error> {
 }
 
 fn run_legalize(module: &mut Module, context: &mut Context) -> Outcome {
+    // Splitting a vector parameter moves the ones after it.
+    let with_vectors = module.functions.iter_mut().filter(|function| function.param_types().any(|ty| ty.is_vector()));
+    with_vectors.for_each(|function| function.extents.clear());
     let (listens, log) = (context.log.remarks.is_some(), &mut *context.log);
     let mut remark = |pos, text| log.remark(Topic::Operation, pos, || text);
     let remark = listens.then_some(&mut remark as &mut dyn FnMut(_, _));

@@ -21,8 +21,11 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
         };
         if function.contains(function.body(), &mut { is_candidate }) {
             let b = context.builder(function, &module.tables);
-            *function =
-                copier::rebuild(function, b, &mut Unroller { log: context.log, enabled: context.enabled, copying: 0 })?;
+            *function = copier::rebuild(
+                function,
+                b,
+                &mut Unroller { log: context.log, enabled: context.options.is_enabled("unroll"), copying: 0 },
+            )?;
         }
     }
     Ok(())

@@ -64,7 +64,7 @@ impl Options {
 
     /// The passes without which the code is still correct.
     pub fn optional_passes() -> impl Iterator<Item = &'static str> {
-        PASSES.iter().filter(|pass| pass.optional).map(|pass| pass.name)
+        swath_opt::OPTIONAL.iter().copied()
     }
 }
 

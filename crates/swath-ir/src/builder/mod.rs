@@ -114,6 +114,10 @@ impl<'m> Builder<'m> {
         self.func.result_types = types;
     }
 
+    pub fn set_extents(&mut self, extents: Vec<Option<crate::Extent>>) {
+        self.func.extents = extents;
+    }
+
     /// Ends the function, with a `return` of nothing if its end can be reached.
     pub fn finish(mut self) -> Function {
         debug_assert_eq!(self.frames.len(), 1, "a construct is still open");

@@ -49,6 +49,15 @@ impl Builder<'_> {
                 let below = self.constant(operands, c.wrapping_sub(1));
                 self.binary(op.opposite()?, below, b)
             }
+            // c < x - k => c + k < x, where the difference saturates at 0.
+            (Op::LtU, Some(c), _) | (Op::Ne, _, Some(c @ 0))
+                if let Some([x, k]) = self.func.matches(if op == Op::Ne { a } else { b }, Op::SubSatU)
+                    && let Some(sum) = self.func.constant(k).and_then(|k| k.checked_add(c))
+                    && sum <= operands.elem().ones() =>
+            {
+                let sum = self.constant(operands, sum);
+                self.binary(Op::LtU, sum, x)
+            }
             // 0 < x => x != 0, and x < 1 => x == 0.
             (Op::LtU, Some(0), _) => self.binary(Op::Ne, b, a),
             (Op::LtU, _, Some(1)) => self.binary_imm(Op::Eq, a, 0),
@@ -63,6 +72,11 @@ impl Builder<'_> {
     /// Whether a `for` from `start` to `end` is known not to run.
     pub fn is_empty_range(&self, start: Value, end: Value) -> bool {
         self.is_reachable() && self.decide(Op::LtU, start, end) == Some(false)
+    }
+
+    /// Whether `a < b`, unsigned, is known here.
+    pub fn is_known_below(&self, a: Value, b: Value) -> bool {
+        self.is_reachable() && self.decide(Op::LtU, a, b) == Some(true)
     }
 
     /// The answer of a comparison, where ranges or facts give it.

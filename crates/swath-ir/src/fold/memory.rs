@@ -119,6 +119,11 @@ impl Builder<'_> {
         value
     }
 
+    /// The length of a table, or 0 if the builder has not been given it.
+    pub fn table_count(&self, table: u64) -> u64 {
+        self.folding.and_then(|folding| folding.tables.get(table as usize)).map_or(0, |table| table.count())
+    }
+
     fn read_table(&mut self, ty: Type, pointer: Value, index: Value) -> Option<Value> {
         let [] = self.func.matches(pointer, Address)?;
         let (table, first) = (self.folding?.tables.get(self.func[pointer].imm as usize)?, self.func.constant(index)?);

@@ -20,6 +20,11 @@ impl Builder<'_> {
         {
             return Some(self.select(mask, when_true.unwrap_or(a), when_false.unwrap_or(b)));
         }
+        // select(m, select(n, x, y), y) => select(m & n, x, y).
+        if let Some([inner, x, _]) = self.func.matches(a, Select).filter(|arms| arms[2] == b && !self.is_legal()) {
+            let both = self.binary(And, mask, inner);
+            return Some(self.select(both, x, b));
+        }
         if !self.may_rewrite(ty) || ty.is_float() {
             return None;
         }

@@ -38,13 +38,15 @@ impl Specializer<'_, '_> {
     ) -> Outcome<Items> {
         let (callee, pos) = (&self.input[id], b.pos);
         let attributes = &callee.attributes;
+        let is_constant = args.iter().all(|arg| matches!(arg, Item::Lanes(value) if b.func().is_constant(*value)));
         let reason = match lanes {
             _ if attributes.external => None,
             1 if callee.result_types.contains(&Type::FUNC) => Some("it returns a function value"),
             _ if attributes.inline == Demand::Never || (lanes > 1 && !is_straight(callee)) => None,
+            1 if is_reducer(callee) && !is_constant => None,
             _ if attributes.builtin => Some("it is a built-in"),
             _ if attributes.library => Some("it is from the standard library"),
-            _ => self.is_tiny(id).then_some("it is tiny"),
+            _ => (self.context.options.is_enabled("inline") && self.is_tiny(id)).then_some("it is tiny"),
         };
         let Some(reason) = reason else { return self.specialize(b, id, flags, &args, lanes, results) };
 
@@ -85,21 +87,27 @@ impl Specializer<'_, '_> {
         let (input, callee, pos) = (self.input, &self.input[id], b.pos);
         let mut split = Split::default();
         args.iter().zip(callee.param_types()).for_each(|(arg, ty)| split.push(b, input, arg, ty));
+        if is_reducer(callee) && !split.parts.iter().all(|part| part.is_constant()) {
+            split.pass_constants(|_, _| false);
+        }
         let caveat = self.limit_constants(id, &mut split, pos)?;
 
         let remark = self.context.log.open(Topic::Call, pos);
         let lowered = self.version(Key { function: id, flags, parts: split.parts.clone() }, pos)?;
         let (version, passed) = (&self.versions[lowered.0 as usize], split.passed());
         let limit = match b.open_loops() {
+            _ if !self.context.options.is_enabled("inline") => 0,
             _ if b.func().value_count() > CROWDED => TINY,
             0 => LIMIT,
             _ => LIMIT_IN_LOOP,
         };
+        let is_deferred = version.body.as_ref().is_some_and(is_deferred);
         let (inlines, reason) = match callee.attributes.inline {
             _ if lanes > 1 => (true, None),
             _ if callee.attributes.external => (false, Some("the host supplies it")),
             _ if version.is_recursive => (false, Some("it is recursive")),
             Demand::Never => (false, Some("of `#[inline(never)]`")),
+            _ if is_deferred => (true, Some("it is associative and small")),
             Demand::Always => (true, Some("of `#[inline(always)]`")),
             Demand::Auto => (version.size <= limit, None),
         };
@@ -126,7 +134,7 @@ impl Specializer<'_, '_> {
         b.pos = pos;
         let values = match &version.body {
             _ if lanes > 1 => b.lift(lowered, &passed, results),
-            Some(body) if inlines => copier::inline(body, &passed, b)?,
+            Some(body) if inlines && !is_deferred => copier::inline(body, &passed, b)?,
             _ => b.invoke(lowered, &passed, results),
         };
         self.spend(if inlines { size } else { 0 }, pos)?;
@@ -188,4 +196,22 @@ fn is_straight(function: &Function) -> bool {
                 && (op.is_lanewise() || matches!(op, Op::Const | Op::Math | Op::HasFeature)))
     };
     function.param_types().all(Type::is_scalar) && function.body().iter().all(is_simple)
+}
+
+fn is_reducer(function: &Function) -> bool {
+    function.attributes.associative
+        && function.params().len() == 2
+        && function.result_types.len() == 1
+        && !function.attributes.builtin
+}
+
+/// Whether calls of a lowered function stay until the pass `loops`, which looks for reductions with it and inlines it.
+pub fn is_deferred(function: &Function) -> bool {
+    let is_leaf =
+        || !function.contains(function.body(), &mut |value| function.op(value).effect() == swath_ir::Effect::Calls);
+    is_reducer(function)
+        && !function.attributes.external
+        && function.attributes.inline != Demand::Never
+        && function.value_count() <= LIMIT_IN_LOOP
+        && is_leaf()
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use std::rc::Rc;
-use swath_ir::{Builder, Flags, FuncId, Module, Op, TableId, Type, Value, Values};
+use swath_ir::{Builder, Extent, Flags, FuncId, Module, Op, TableId, Type, Value, Values};
 
 #[derive(Clone)]
 pub enum Item {
@@ -164,6 +164,20 @@ fn assemble_one(
             Item::Function(Closure { function, flags, original, captures })
         }
     })
+}
+
+/// How many elements lie behind each parameter of a function that is specialized for `parts`.
+pub fn extents(parts: &[Part]) -> Vec<Option<Extent>> {
+    let mut extents = Vec::new();
+    for (index, part) in parts.iter().enumerate() {
+        if let Part::Passed(ty) = part {
+            extents.push(ty.is_pointer().then(|| match parts[index + 1] {
+                Part::Constant(_, count) => Extent::Count(count),
+                _ => Extent::NextParam,
+            }));
+        }
+    }
+    extents
 }
 
 /// What the specializer knows of arguments, for a remark.

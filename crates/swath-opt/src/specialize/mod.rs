@@ -11,6 +11,9 @@ mod inlining;
 mod items;
 mod walk;
 
+pub use access::lanes_below;
+pub use inlining::is_deferred;
+
 use crate::{Context, MAX_INSTRUCTIONS, Outcome, too_many_instructions};
 use items::{Key, Part};
 use rustc_hash::FxHashMap;
@@ -108,6 +111,7 @@ impl Specializer<'_, '_> {
         self.versions.push(Version { body: None, size: 0, is_recursive: false });
         let mut b = self.context.builder(source, &input.tables);
         let params = items::assemble(&mut b, input, &key.parts, &mut |b, ty| b.param(ty));
+        b.set_extents(items::extents(&key.parts));
         if !source.attributes.external {
             self.enter(key.function, Some(key.parts), pos)?;
             walk::Walk::new(source, key.flags, 1, pos).run(self, &mut b, params)?;

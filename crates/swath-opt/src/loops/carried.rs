@@ -1,0 +1,329 @@
+//! Finds out what kind of thing each parameter of a loop carries from one iteration to the next.
+
+use super::extremum::{self, Extremum};
+use super::plan::Plan;
+use super::reduction::{self, Combiner};
+use crate::widen::{Local, Obstacle, Role, ScanStep, Shape};
+use smallvec::SmallVec;
+use swath_ir::{Effect, Flags, Function, Op, Value};
+
+const MAX_CARRIED: usize = 32;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// Changes by a constant.
+    Induction,
+    /// Only accumulates, in any order.
+    Reduction(Combiner),
+    /// Only accumulates, by `step`, whose operands must stay in order.
+    Ordered { step: Value, operand: Value },
+    /// The value that the last iteration computed, from itself if there is a scan.
+    Chained { next: Value, scan: Option<ScanStep> },
+    /// Where the next kept element is written. It moves on in the lanes of `advance`.
+    Cursor { advance: Advance },
+    /// Set by the update of this `Extremum`.
+    Recorded(usize),
+}
+
+#[derive(Clone, Copy)]
+pub enum Advance {
+    /// In the lanes that take this jump.
+    Jump(Value),
+    When(Value),
+}
+
+pub struct Carried {
+    pub kinds: SmallVec<[Kind; 4]>,
+    pub extrema: Vec<Extremum>,
+    /// Each cursor's place among the parameters, and a length that it must stay below.
+    pub rooms: SmallVec<[(usize, Value); 2]>,
+}
+
+/// The one way in which a parameter changes, on a path that ends with `jump`.
+#[derive(Clone, Copy)]
+pub struct Update {
+    pub jump: Value,
+    pub value: Value,
+    /// How many operands only pass the parameter on.
+    pub passes: u32,
+}
+
+pub struct Classifier<'p, 'a> {
+    pub plan: &'p Plan<'a>,
+    /// How often the widened code uses each value.
+    pub uses: Local<u32>,
+}
+
+pub fn classify(plan: &mut Plan, functions: &[Function]) -> Result<Carried, Obstacle> {
+    let (source, params) = (plan.source, plan.source.carried(plan.label).0);
+    if params.len() > MAX_CARRIED {
+        return Err(Obstacle::new(
+            source[plan.label].pos,
+            "it carries too many variables",
+            "split it into several loops",
+        ));
+    }
+    let classifier = Classifier::new(plan);
+    let mut carried = Carried { kinds: SmallVec::new(), extrema: extremum::find(&classifier), rooms: SmallVec::new() };
+    let mut roles: SmallVec<[(Value, Role); 4]> =
+        carried.extrema.iter().map(|extremum| (extremum.site, Role::Watched)).collect();
+    for k in 0..params.len() {
+        let reduction = if plan.inductions[k].is_some() { None } else { reduction::find(plan, functions, k) };
+        let kind = match reduction {
+            _ if plan.inductions[k].is_some() => Some(Kind::Induction),
+            Some((combiner, None)) if combiner.commutes(functions) => Some(Kind::Reduction(combiner)),
+            Some(_) => classifier.ordered(k),
+            None => carried
+                .extrema
+                .iter()
+                .position(|extremum| extremum.members.iter().any(|member| member.0 == k))
+                .map(Kind::Recorded),
+        };
+        let kind =
+            kind.or_else(|| classifier.cursor(k, &mut roles, &mut carried.rooms)).or_else(|| classifier.chained(k));
+        carried.kinds.push(kind.ok_or_else(|| classifier.obstacle(k, reduction.and_then(|(_, strict)| strict)))?);
+    }
+    if let Some(k) = (0..params.len()).find(|&k| !classifier.can_chain(&carried.kinds, k)) {
+        return Err(classifier.obstacle(k, None));
+    }
+    roles.into_iter().for_each(|(value, role)| plan.roles.set(value, role));
+    Ok(carried)
+}
+
+pub fn needs_reassoc(source: &Function, step: Value) -> Obstacle {
+    Obstacle::new(
+        source[step].pos,
+        "a float sum or product must keep its order",
+        "allow regrouping with `#[fp(reassoc)]`",
+    )
+}
+
+impl<'p, 'a> Classifier<'p, 'a> {
+    fn new(plan: &'p Plan<'a>) -> Self {
+        let (source, shapes) = (plan.source, &plan.shapes);
+        let mut uses = shapes.table(0);
+        shapes.walk(shapes.region(), &mut |value| {
+            if !(source.op(value).effect() == Effect::Ends && shapes.leaves(value)) {
+                source
+                    .args(value)
+                    .iter()
+                    .filter(|&&arg| arg > plan.label)
+                    .for_each(|&arg| uses.set(arg, uses.get(arg) + 1));
+            }
+        });
+        Classifier { plan, uses }
+    }
+
+    pub fn param(&self, k: usize) -> Value {
+        self.plan.source.carried(self.plan.label).0[k]
+    }
+
+    /// The next value of parameter `k`, if the loop continues in one place only.
+    fn next(&self, k: usize) -> Option<Value> {
+        let mut jumps = self.plan.shapes.jumps(self.plan.label, Op::Continue);
+        let (jump, region) = (jumps.next().filter(|_| jumps.next().is_none())?, self.plan.shapes.region());
+        (jump == region[region.len() - 1]).then(|| self.plan.source.arg(jump, k))
+    }
+
+    pub fn sole_update(&self, k: usize) -> Option<Update> {
+        let (source, shapes, param) = (self.plan.source, &self.plan.shapes, self.param(k));
+        let (mut construct, mut op, mut position, mut passes) = (self.plan.label, Op::Continue, k, 0);
+        loop {
+            let jumps = shapes.jumps(construct, op);
+            let mut changing = jumps.clone().filter(|&jump| source.arg(jump, position) != param);
+            let jump = changing.next().filter(|_| changing.next().is_none())?;
+            let value = source.arg(jump, position);
+            passes += jumps.count() as u32 - 1;
+            let is_merge = source.op(value) == Op::Result
+                && value > self.plan.label
+                && matches!(source.op(source[value].owner()), Op::If | Op::Block);
+            let passes_on = || {
+                shapes
+                    .jumps(source[value].owner(), Op::Break)
+                    .any(|jump| source.arg(jump, source[value].position()) == param)
+            };
+            if !(is_merge && self.uses.get(value) == 1 && passes_on()) {
+                return Some(Update { jump, value, passes });
+            }
+            (construct, op, position) = (source[value].owner(), Op::Break, source[value].position());
+        }
+    }
+
+    fn obstacle(&self, k: usize, strict: Option<Value>) -> Obstacle {
+        let source = self.plan.source;
+        let step = self.sole_update(k).map(|update| update.value).filter(|&value| value > self.plan.label);
+        let is_strict_sum = |&step: &Value| {
+            matches!(source.op(step), Op::FAdd | Op::FSub | Op::FMul)
+                && source.args(step).contains(&self.param(k))
+                && !source[step].flags.has(Flags::REASSOC)
+        };
+        match strict.or(step.filter(is_strict_sum)) {
+            Some(step) => needs_reassoc(source, step),
+            None => Obstacle::new(
+                source[step.unwrap_or(self.plan.label)].pos,
+                "each iteration needs the result of the one before",
+                "accumulate with one associative operation, or mark the function `#[associative]`",
+            ),
+        }
+    }
+
+    fn ordered(&self, k: usize) -> Option<Kind> {
+        let (source, param, next) = (self.plan.source, self.param(k), self.next(k)?);
+        let step = if source.op(next) == Op::Result { source[next].owner() } else { next };
+        let &[a, b] = source.args(step) else { return None };
+        let is_whole =
+            self.uses.get(param) == 1 && (a == param || b == param) && self.plan.shapes.region().contains(&step);
+        (is_whole && !self.plan.shapes.has_exit)
+            .then_some(Kind::Ordered { step, operand: if a == param { b } else { a } })
+    }
+
+    /// `if keep { out[n] = x; n += 1; }`, or `out[n] = x; n += keep as usize;`.
+    fn cursor(
+        &self,
+        k: usize,
+        roles: &mut SmallVec<[(Value, Role); 4]>,
+        rooms: &mut SmallVec<[(usize, Value); 2]>,
+    ) -> Option<Kind> {
+        let (source, param, update) = (self.plan.source, self.param(k), self.sole_update(k)?);
+        let [x, y] = source.matches(update.value, Op::Add).filter(|_| self.uses.get(update.value) == 1)?;
+        let added = if x == param { y } else { (y == param).then_some(x)? };
+        let (advance, keep) = match source.matches(added, Op::ExtendU) {
+            Some([keep]) if source.ty(keep).is_bool() && self.next(k) == Some(update.value) => {
+                (Advance::When(keep), keep)
+            }
+            _ => (source.constant(added) == Some(1)).then_some((Advance::Jump(update.jump), Value::NONE))?,
+        };
+        // The cursor as an index: itself, or extended from a narrower counter.
+        let region = self.region_of(self.plan.shapes.region(), update.jump)?;
+        let is_extension = |value: &&Value| {
+            source.matches(**value, Op::ExtendU).or(source.matches(**value, Op::ExtendS)) == Some([param])
+        };
+        let extension = region.iter().find(is_extension).copied();
+        let index = extension.unwrap_or(param);
+        let (mut found, mut bounds, mut accounted) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 2]>::new(), 0);
+        for &value in region {
+            let is_fixed = |value: Value| self.plan.shapes.of(value) == Shape::Invariant;
+            match (source.op(value), source.args(value)) {
+                (Op::Write, &[pointer, at, _]) if at == index && is_fixed(pointer) => {
+                    found.push((value, Role::Packed { keep }))
+                }
+                (Op::Check, &[test])
+                    if let Some([at, bound]) = source.matches(test, Op::LtU)
+                        && at == index
+                        && is_fixed(bound)
+                        && self.uses.get(test) == 1 =>
+                {
+                    found.push((value, Role::Dropped));
+                    bounds.push((k, bound));
+                }
+                _ if accounted > 0 && self.plan.shapes.flow(value).is_escaped => return None,
+                _ => continue,
+            }
+            accounted += 1;
+        }
+        let own_uses = update.passes + 1 + extension.map_or(accounted, |_| 1);
+        if self.uses.get(param) != own_uses
+            || extension.is_some_and(|extension| self.uses.get(extension) != accounted)
+            || bounds.is_empty()
+        {
+            return None;
+        }
+        roles.extend(found.into_iter().chain((keep == Value::NONE).then_some((update.jump, Role::Watched))));
+        rooms.extend(bounds);
+        Some(Kind::Cursor { advance })
+    }
+
+    /// The region that `jump` ends, unless that is in an inner loop.
+    pub fn region_of(&self, region: &'a [Value], jump: Value) -> Option<&'a [Value]> {
+        let source = self.plan.source;
+        if region.last() == Some(&jump) {
+            return Some(region);
+        }
+        let branches = region.iter().filter(|&&value| matches!(source.op(value), Op::If | Op::Block));
+        branches.flat_map(|&value| source.regions(value)).find_map(|inner| self.region_of(inner, jump))
+    }
+
+    fn chained(&self, k: usize) -> Option<Kind> {
+        let (source, param, next) = (self.plan.source, self.param(k), self.next(k)?);
+        let (step, condition) = match source.matches(next, Op::Select) {
+            Some([condition, step, other]) if other == param => (step, Some((condition, true))),
+            Some([condition, other, step]) if other == param => (step, Some((condition, false))),
+            _ => (next, None),
+        };
+        let (op, is_reassociable) = (source.op(step), source[step].flags.has(Flags::REASSOC));
+        let regroups = (op.associates() && !source.ty(step).is_bool())
+            || op == Op::Sub
+            || (matches!(op, Op::FAdd | Op::FSub | Op::FMul) && is_reassociable);
+        let operand = match *source.args(step) {
+            [a, b] if regroups && a == param => Some(b),
+            [a, b] if regroups && b == param && op.commutes() => Some(a),
+            _ => None,
+        };
+        source
+            .ty(param)
+            .is_scalar()
+            .then_some(Kind::Chained { next, scan: operand.map(|operand| ScanStep { step, operand, condition }) })
+    }
+
+    /// Whether the lanes that a chained parameter is made from do not need it, and can be had before it is first used.
+    fn can_chain(&self, kinds: &[Kind], k: usize) -> bool {
+        let (plan, source, param) = (self.plan, self.plan.source, self.param(k));
+        let inputs = |kind: &Kind| -> SmallVec<[Value; 2]> {
+            match *kind {
+                Kind::Chained { scan: Some(scan), .. } => {
+                    [scan.operand].into_iter().chain(scan.condition.map(|(condition, _)| condition)).collect()
+                }
+                Kind::Chained { next, scan: None } => [next].into_iter().collect(),
+                _ => SmallVec::new(),
+            }
+        };
+        let mut work = inputs(&kinds[k]);
+        if work.is_empty() {
+            return true;
+        }
+        let (mut depends, mut first_need) = (plan.shapes.table(false), Value::NONE);
+        source.carried(plan.label).0.iter().zip(kinds).for_each(|(&other, kind)| {
+            depends.set(other, matches!(kind, Kind::Chained { .. }) && (other == param || kinds.len() > 1))
+        });
+        plan.shapes.walk(plan.shapes.region(), &mut |value| {
+            if source.args(value).iter().any(|&arg| depends.get(arg)) {
+                depends.set(value, true);
+                let is_lazy = matches!(source.op(value).effect(), Effect::Pure | Effect::Guarded)
+                    && plan.roles.get(value) != Role::Watched
+                    && source.op(value) != Op::Select;
+                first_need = if is_lazy { first_need } else { first_need.min(value) };
+            }
+        });
+        let has_checks = plan
+            .sites
+            .iter()
+            .any(|site| source.op(site.value) == Op::Check && plan.roles.get(site.value) != Role::Dropped);
+        let can_be_early = |read: Value| {
+            let is_certain = plan.sites.iter().any(|site| site.value == read && !site.is_conditional);
+            source.op(read) == Op::Read
+                && is_certain
+                && !has_checks
+                && plan.shapes.address(read).is_steady()
+                && plan.shapes.address(read).stride() != Some(0)
+                && !plan.writes_to(source.arg(read, 0))
+        };
+        let mut seen = plan.shapes.table(false);
+        while let Some(value) = work.pop() {
+            if value == param {
+                return false;
+            } else if plan.shapes.of(value) == Shape::Invariant || seen.get(value) {
+                continue;
+            }
+            seen.set(value, true);
+            match source.op(value).effect() {
+                Effect::Pure | Effect::Guarded => work.extend_from_slice(source.args(value)),
+                _ if source.op(value) == Op::Param => work.extend(
+                    source[value].position().checked_sub(1).map(|other| inputs(&kinds[other])).unwrap_or_default(),
+                ),
+                _ if value < first_need || can_be_early(value) => {}
+                _ => return false,
+            }
+        }
+        true
+    }
+}

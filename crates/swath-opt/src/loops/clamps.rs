@@ -1,0 +1,184 @@
+//! How far a loop can run before something that its stages rely on stops being true.
+//!
+//! Progress is a *distance*: the counter minus its start. A limit admits the iterations at distances below it.
+
+use super::plan::Plan;
+use crate::copier::Copier;
+use crate::widen::Widener;
+use swath_ir::{Builder, Extent, Function, Op::*, Value};
+
+#[derive(Clone, Copy)]
+pub enum Clamp {
+    /// `index + margin < bound`, which `subject` needs.
+    Below { subject: Value, index: Value, bound: Value, margin: i64 },
+    /// `index` is too small for `subject` to see it wrap.
+    Small { subject: Value, index: Value },
+    /// An access lies inside its object, whether it is reached or not.
+    Inside(Value),
+    /// The operand of an extension has not wrapped.
+    Unwrapped(Value),
+    /// Two accesses with one stride: the later never meets what the earlier reaches fewer than a vector of iterations
+    /// on. If `both_ways`, nor the other way round.
+    Behind { earlier: Value, later: Value, both_ways: bool },
+    /// Two accesses reach no element in common.
+    Apart(Value, Value),
+    /// The distance fits 32 bits.
+    Short,
+}
+
+impl Clamp {
+    /// The instruction that it makes needless.
+    pub fn subject(&self) -> Option<Value> {
+        match *self {
+            Clamp::Below { subject, .. } | Clamp::Small { subject, .. } => Some(subject),
+            _ => None,
+        }
+    }
+}
+
+/// The least of the loop's own span and the limits of `clamps`, for stages of at most `lanes` iterations.
+pub fn least<'c>(
+    plan: &Plan,
+    clamps: impl Iterator<Item = &'c Clamp>,
+    copier: &Copier,
+    b: &mut Builder,
+    args: &[Value],
+    lanes: u32,
+) -> (Value, Value) {
+    let span = b.binary(SubSatU, args[1], args[0]);
+    let mut least = span;
+    for clamp in clamps {
+        let limit = limit(plan, clamp, copier, b, args, lanes);
+        least = b.binary(MinU, least, limit);
+    }
+    copier.locate(b, plan.label);
+    (span, least)
+}
+
+/// The distance of the first iteration that `limit` does not admit.
+pub fn rounded_up(plan: &Plan, b: &mut Builder, limit: Value) -> Value {
+    covered(plan, b, limit, 1)
+}
+
+/// The distance up to which whole groups of `lanes` iterations are admitted.
+pub fn covered(plan: &Plan, b: &mut Builder, limit: Value, lanes: u32) -> Value {
+    let step = plan.step.unwrap_or(1);
+    // `max(bound, k) - k + k` would be a roundabout way to say what only the multiples of the step see.
+    let undone = b.func().matches(limit, SubSatU).filter(|&[_, margin]| b.func().constant(margin) == Some(step - 1));
+    let (whole, group) =
+        (undone.map_or_else(|| b.binary_imm(AddSatU, limit, step - 1), |[bound, _]| bound), step * u64::from(lanes));
+    if group.is_power_of_two() {
+        return b.binary_imm(And, whole, group.wrapping_neg());
+    }
+    let groups = b.binary_imm(DivU, whole, group);
+    b.binary_imm(Mul, groups, group)
+}
+
+pub fn has_extent(source: &Function, pointer: Value) -> bool {
+    let base = source.base(pointer);
+    matches!(source.op(base), Alloca | Address) || source.extent(base, 0).is_some()
+}
+
+pub fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args: &[Value], lanes: u32) -> Value {
+    let (source, usize) = (plan.source, plan.source.usize.elem());
+    let (mut first, zero) = (Widener::new(&[], &plan.shapes, None, Some(copier), 1), b.usize(0));
+    plan.define_counters(&mut first, b, args, zero);
+    let stride = |value: Value| plan.shapes.of(value).stride().unwrap_or(0);
+    let address_stride = |access: Value| plan.shapes.address(access).stride().unwrap_or(0);
+    let size = |access: Value| i64::from(source.ty(source.arg(access, 0)).elem().bytes());
+    let holds = match *clamp {
+        Clamp::Below { index, bound, margin, .. } => {
+            let bound =
+                b.binary_imm(if margin < 0 { AddSatU } else { SubSatU }, copier.get(bound), margin.unsigned_abs());
+            let start = first.scalar(b, index);
+            return below(plan, b, start, stride(index), bound);
+        }
+        Clamp::Small { index, .. } => {
+            let (start, bound) = (first.scalar(b, index), b.usize(usize.sign_bit()));
+            return below(plan, b, start, stride(index), bound);
+        }
+        Clamp::Inside(access) => {
+            let (address, base) = (address(&mut first, b, source, access), source.base(source.arg(access, 0)));
+            let mut start = zero;
+            let mut pointer = address;
+            while let Some([inner, count]) = b.func().matches(pointer, Offset).filter(|_| pointer != copier.get(base)) {
+                (pointer, start) = (inner, b.binary(Add, start, count));
+            }
+            let extent = match (source.op(base), source.extent(base, 0)) {
+                (Alloca, _) => b.usize(source[base].imm),
+                (_, Some(Extent::Count(count))) => b.usize(count),
+                (_, Some(Extent::NextParam)) => copier.get(source.params()[source[base].position() + 1]),
+                _ => b.usize(b.table_count(source[base].imm)),
+            };
+            return below(plan, b, start, address_stride(access), extent);
+        }
+        Clamp::Unwrapped(extension) => {
+            let (narrow, signed) = (source.arg(extension, 0), source.op(extension) == ExtendS);
+            let (elem, start) = (source.ty(narrow).elem(), first.scalar(b, narrow));
+            let start = b.binary_imm(Xor, start, if signed { elem.sign_bit() } else { 0 });
+            let (start, bound) = (b.resize(start, usize, false), b.usize(elem.ones()));
+            return below(plan, b, start, stride(narrow), bound);
+        }
+        Clamp::Short => return b.usize(u64::from(u32::MAX) - 1),
+        Clamp::Behind { earlier, later, both_ways } => {
+            let mut ends = [later, earlier].map(|access| address(&mut first, b, source, access));
+            if address_stride(earlier) < 0 {
+                ends.reverse();
+            }
+            let reach = (address_stride(earlier) * size(earlier)).unsigned_abs() * u64::from(lanes);
+            let is_clear = |b: &mut Builder, ends: [Value; 2]| {
+                let gap = b.emit(Distance, source.usize, &ends, 0);
+                let (gap, reach) = (b.binary_imm(Sub, gap, 1), b.usize(reach - 1));
+                b.binary(LeU, reach, gap)
+            };
+            let (forward, backward) =
+                (is_clear(b, ends), if both_ways { is_clear(b, [ends[1], ends[0]]) } else { b.bool(true) });
+            b.binary(And, forward, backward)
+        }
+        Clamp::Apart(one, other) => {
+            // No object has so many elements that the spans below overflow, and a longer loop is left to scalar code.
+            let span = b.binary(SubSatU, args[1], args[0]);
+            let (is_short, last) = (b.binary_imm(LtU, span, 1 << (usize.bits() / 2)), b.binary_imm(SubSatU, span, 1));
+            let last = b.binary_imm(DivU, last, plan.step.unwrap_or(1));
+            let [one, other] = [one, other].map(|access| {
+                let (start, stride) = (address(&mut first, b, source, access), address_stride(access));
+                let (back, bytes) = (
+                    b.binary_imm(Mul, last, stride.min(0) as u64),
+                    b.binary_imm(Mul, last, (stride.abs() * size(access)) as u64),
+                );
+                (b.offset(start, back), bytes)
+            });
+            [(one, other), (other, one)].into_iter().fold(is_short, |holds, (inner, outer)| {
+                let gap = b.emit(Distance, source.usize, &[inner.0, outer.0], 0);
+                let is_outside = b.binary(LtU, outer.1, gap);
+                b.binary(And, holds, is_outside)
+            })
+        }
+    };
+    let all = b.usize(u64::MAX);
+    b.select(holds, all, zero)
+}
+
+fn address(first: &mut Widener, b: &mut Builder, source: &Function, access: Value) -> Value {
+    let [pointer, index] = [0, 1].map(|k| first.scalar(b, source.arg(access, k)));
+    b.offset(pointer, index)
+}
+
+/// The limit within which `start + stride * trip` stays in `0..bound`.
+fn below(plan: &Plan, b: &mut Builder, start: Value, stride: i64, bound: Value) -> Value {
+    let (step, pace) = (plan.step.unwrap_or(1), stride.unsigned_abs());
+    let room = if stride > 0 {
+        b.binary(SubSatU, bound, start)
+    } else {
+        let room = if stride == 0 { b.usize(u64::MAX) } else { b.binary_imm(Add, start, 1) };
+        let (is_inside, zero) = (b.binary(LtU, start, bound), b.usize(0));
+        b.select(is_inside, room, zero)
+    };
+    if pace == step || pace == 0 {
+        return room;
+    }
+    let trips = b.binary_imm(AddSatU, room, pace - 1);
+    let trips = b.binary_imm(DivU, trips, pace);
+    let trips = b.binary_imm(MinU, trips, b.ty(trips).elem().ones() / step);
+    b.binary_imm(Mul, trips, step)
+}

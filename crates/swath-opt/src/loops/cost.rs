@@ -1,0 +1,211 @@
+//! Estimates what a loop costs, in instructions, and how many vector registers it needs.
+//!
+//! The vector side is measured on a trial run of the widening engine, so it counts what is really emitted.
+
+use super::plan::Plan;
+use crate::widen::{Role, Shape, is_division};
+use swath_ir::{Effect, Elem, Function, Op::*, Type, Value};
+use swath_target::Target;
+
+/// How often an inner loop is taken to run.
+const INNER_TRIPS: u32 = 8;
+/// What a branch on data costs on average, with its mispredictions.
+const BRANCH: u32 = 4;
+
+#[derive(Clone, Copy, Default)]
+pub struct Estimate {
+    pub cost: u32,
+    /// The instructions that it takes up, each counted once.
+    pub size: u32,
+    /// The most vector registers that its own values need at once.
+    pub pressure: u32,
+    pub has_nested_gather: bool,
+    pub has_gather: bool,
+}
+
+/// The cost of one iteration as it was written.
+pub fn scalar(plan: &Plan, functions: &[Function], region: &[Value]) -> u32 {
+    let (source, shapes) = (plan.source, &plan.shapes);
+    let cost = |&value: &Value| {
+        let inner = || shapes.regions(value).map(|inner| scalar(plan, functions, inner)).fold(0, u32::saturating_add);
+        match source.op(value) {
+            _ if plan.roles.get(value) == Role::Dropped || matches!(shapes.of(value), Shape::Affine { .. }) => 0,
+            If if shapes.of(source.arg(value, 0)) == Shape::Varying && shapes.flow(value).exits == [false; 2] => {
+                BRANCH + inner() * 3 / 4
+            }
+            If => 1 + inner() / shapes.regions(value).count().max(1) as u32,
+            Block => inner(),
+            For | Loop => (inner() + 1).saturating_mul(INNER_TRIPS).min(1 << 24),
+            Invoke => 4 + functions[source[value].function().0 as usize].value_count() as u32,
+            op if is_division(op) => {
+                if source.is_constant(source.arg(value, 1)) {
+                    4
+                } else {
+                    16
+                }
+            }
+            FDiv | Sqrt => 8,
+            Select | FMin | FMax | FloatToS | FloatToU => 2,
+            op => u32::from(op.effect() != Effect::Ends),
+        }
+    };
+    region.iter().map(cost).fold(0, u32::saturating_add).min(1 << 24)
+}
+
+/// The estimate for the body of the vector loop `label`.
+pub fn vector(trial: &Function, label: Value, target: &Target) -> Estimate {
+    let mut meter = Meter {
+        trial,
+        target,
+        estimate: Estimate::default(),
+        last_use: vec![0; trial.value_count()],
+        order: Vec::new(),
+    };
+    meter.region(trial.region(label, 0), 1);
+    // A value holds its registers from its definition to its last use, and a parameter through all of its loop.
+    let mut changes = vec![0i32; meter.order.len() + 2];
+    let mut hold = |value: Value, from: usize, to: usize| {
+        let held = meter.registers(value) as i32;
+        (changes[from], changes[to.max(from)]) =
+            (changes[from] + held, changes[to.max(from)] - if to > from { held } else { 0 });
+    };
+    for (place, &value) in meter.order.iter().enumerate() {
+        let results = if trial.op(value).has_node() { trial.loop_params(value) } else { std::slice::from_ref(&value) };
+        for &result in results.iter().filter(|result| meter.last_use[result.index()] > place) {
+            hold(result, place, meter.last_use[result.index()]);
+        }
+    }
+    let totals = changes.iter().scan(0, |total, change| {
+        *total += change;
+        Some(*total)
+    });
+    Estimate { pressure: totals.max().unwrap_or(0).max(1) as u32, ..meter.estimate }
+}
+
+struct Meter<'a> {
+    trial: &'a Function,
+    target: &'a Target,
+    estimate: Estimate,
+    last_use: Vec<usize>,
+    order: Vec<Value>,
+}
+
+impl Meter<'_> {
+    fn region(&mut self, region: &[Value], weight: u32) {
+        let trial = self.trial;
+        for &value in region {
+            trial.args(value).iter().for_each(|arg| self.last_use[arg.index()] = self.order.len());
+            self.order.push(value);
+            let (op, cost) = (trial.op(value), self.cost(value));
+            self.estimate.cost = self.estimate.cost.saturating_add(cost.saturating_mul(weight));
+            self.estimate.size += cost.min(16);
+            self.estimate.has_gather |= matches!(op, ReadEach | WriteEach);
+            self.estimate.has_nested_gather |= matches!(op, ReadEach | WriteEach) && weight > 1;
+            for (side, inner) in trial.regions(value).enumerate() {
+                let before = (self.order.len(), self.estimate.cost);
+                // The slowest lane sets the trip count of a loop in which lanes diverge.
+                self.region(
+                    inner,
+                    weight.saturating_mul(if op == For {
+                        INNER_TRIPS
+                    } else if op == Loop {
+                        INNER_TRIPS * 3 / 2
+                    } else {
+                        1
+                    }),
+                );
+                if op == If && side == 0 && trial.node(value).hints.cold {
+                    self.order.truncate(before.0);
+                    self.last_use.iter_mut().for_each(|place| *place = (*place).min(before.0));
+                    self.estimate.cost = before.1;
+                }
+            }
+        }
+    }
+
+    fn registers_of(&self, ty: Type) -> u32 {
+        let shape = self.target.shape();
+        if ty.is_vector() {
+            ty.bits().div_ceil(if ty.is_float() { shape.float_vector_bits } else { shape.int_vector_bits })
+        } else {
+            0
+        }
+    }
+
+    fn registers(&self, value: Value) -> u32 {
+        let (trial, ty) = (self.trial, self.trial.ty(value));
+        match trial.args(value).first() {
+            _ if !ty.is_bool() => self.registers_of(ty),
+            _ if self.target.has_avx512() || ty.is_scalar() => 0,
+            Some(&operand) if !trial.ty(operand).is_bool() => self.registers_of(trial.ty(operand)).max(1),
+            _ => 1,
+        }
+    }
+
+    fn cost(&self, value: Value) -> u32 {
+        let (trial, op, args) = (self.trial, self.trial.op(value), self.trial.args(value));
+        let types = args.iter().map(|&arg| trial.ty(arg)).chain([trial.ty(value)]).filter(|ty| ty.is_vector());
+        let Some(ty) =
+            types.max_by_key(|ty| ty.bits()).filter(|_| !matches!(op.effect(), Effect::Ends | Effect::Nests))
+        else {
+            return u32::from(!matches!(op, Add | Offset | Break | Continue | Block));
+        };
+        let (registers, lanes, elem, is_modern) =
+            (self.registers_of(ty), ty.lanes(), ty.elem(), self.target.has_avx512());
+        let is_uniform = |value: Value| matches!(trial.op(value), Const | Splat);
+        let is_wide = |value: Value| trial.ty(value).elem() == Elem::I64;
+        let each = match op {
+            ReadEach => return lanes * if self.target.tuning.slow_gather || elem.bits() < 32 { 2 } else { 1 },
+            WriteEach | Pext | Pdep => return lanes * 4,
+            Extract | Build => return if op == Build { lanes } else { 2 },
+            _ if is_division(op) && (!trial.is_constant(args[1]) || elem == Elem::I64) => {
+                return lanes * if trial.is_constant(args[1]) || elem != Elem::I64 { 5 } else { 18 };
+            }
+            ReadMasked | WriteMasked
+                if trial[value].imm == 0
+                    && !is_modern
+                    && trial.ty(args[if op == ReadMasked { 3 } else { 2 }]).lane_bits() < 32 =>
+            {
+                return lanes * 4;
+            }
+            WriteMasked if trial[value].imm == 0 && self.target.tuning.slow_masked_store => 12,
+            WriteMasked | ReadMasked => 3,
+            WriteCompressed => {
+                if elem.bits() < 32 {
+                    30
+                } else {
+                    12
+                }
+            }
+            Shuffle
+                if trial.lane_list(value).windows(2).all(|pair| pair[1] == pair[0] + 1)
+                    && trial.lane_list(value)[0].is_multiple_of(4) =>
+            {
+                0
+            }
+            Shuffle => return self.registers_of(trial.ty(value)) * 3,
+            _ if is_division(op) => 7,
+            MulHighS | MulHighU => {
+                if elem == Elem::I64 {
+                    14
+                } else {
+                    4
+                }
+            }
+            Mul if elem == Elem::I8 || (elem == Elem::I64 && !is_modern) => 5,
+            Shl | ShrS | ShrU | RotateLeft | RotateRight
+                if !is_uniform(args[1]) && (elem.bits() < 32 || !self.target.has(swath_target::Feature::Avx2)) =>
+            {
+                8
+            }
+            CountOnes | ReverseBits | ScanBy => 7,
+            LeadingZeros | TrailingZeros | MulOverflowsS | MulOverflowsU => 12,
+            FloatToS | FloatToU | SToFloat | UToFloat if (is_wide(value) || is_wide(args[0])) && !is_modern => 10,
+            FDiv | Sqrt => 8,
+            FMin | FMax | FMinNum | FMaxNum | FloatToS | FloatToU | Round => 4,
+            RotateLeft | RotateRight | Narrow | Splat => 2,
+            _ => 1,
+        };
+        each * registers.max(1)
+    }
+}

@@ -1,0 +1,202 @@
+//! Variables that one condition sets together: a best value and where it was found, or the last value that passed a test.
+//!
+//! Each lane keeps its own record, and when it last changed it. Afterwards the best key wins, and among equal keys the
+//! time decides as the order of iterations would have. So NaN and the sign of zero come out as in scalar code.
+
+use super::carried::Classifier;
+use crate::widen::{Role, iota};
+use smallvec::SmallVec;
+use swath_ir::{Builder, Effect, Elem, Flags, Op, Type, Value};
+
+pub struct Extremum {
+    /// The `select` or jump whose active lanes are updated.
+    pub site: Value,
+    /// Each carried parameter's place, and the value that it gets.
+    pub members: SmallVec<[(usize, Value); 2]>,
+    pub key: Option<Key>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Key {
+    pub place: usize,
+    /// The minimum or maximum that gives the best key.
+    best: Op,
+    /// An equal key does not update, so the first one wins.
+    is_strict: bool,
+}
+
+struct Candidate {
+    place: usize,
+    site: Value,
+    jump: Value,
+    /// The mask of its `select`, if it has one.
+    mask: Option<Value>,
+    value: Value,
+    /// Uses of the parameter other than by the update.
+    other_uses: u32,
+}
+
+pub fn find(classifier: &Classifier) -> Vec<Extremum> {
+    let (plan, source) = (classifier.plan, classifier.plan.source);
+    let candidate = |place: usize| {
+        let (param, update) = (classifier.param(place), classifier.sole_update(place)?);
+        classifier.region_of(plan.shapes.region(), update.jump).filter(|_| source.ty(param).is_scalar())?;
+        let other_uses = classifier.uses.get(param) - update.passes;
+        match source.matches(update.value, Op::Select) {
+            Some([mask, value, old])
+                if old == param
+                    && classifier.uses.get(update.value) == 1
+                    && classifier.region_of(plan.shapes.region(), update.jump)?.contains(&update.value) =>
+            {
+                Some(Candidate {
+                    place,
+                    site: update.value,
+                    jump: update.jump,
+                    mask: Some(mask),
+                    value,
+                    other_uses: other_uses - 1,
+                })
+            }
+            _ => Some(Candidate {
+                place,
+                site: update.jump,
+                jump: update.jump,
+                mask: None,
+                value: update.value,
+                other_uses,
+            }),
+        }
+    };
+    let all: Vec<Candidate> =
+        (0..plan.inductions.len()).filter(|&k| plan.inductions[k].is_none()).filter_map(candidate).collect();
+    let mut extrema = Vec::new();
+    for (index, first) in all.iter().enumerate() {
+        let is_member = |other: &&Candidate| (other.jump, other.mask) == (first.jump, first.mask);
+        let is_conditional = first.mask.is_some()
+            || first.jump != plan.shapes.region()[plan.shapes.region().len() - 1]
+            || plan.shapes.flow(plan.label).continues > 1;
+        if is_conditional && !all[..index].iter().any(|other| is_member(&other)) {
+            extrema.extend(group(classifier, &all, &all.iter().filter(is_member).collect::<Vec<_>>()));
+        }
+    }
+    extrema
+}
+
+fn group(classifier: &Classifier, all: &[Candidate], group: &[&Candidate]) -> Option<Extremum> {
+    let first = group[0];
+    let mut members: SmallVec<[_; 2]> =
+        group.iter().filter(|member| member.other_uses == 0).map(|member| (member.place, member.value)).collect();
+    let (condition, users) = match first.mask {
+        Some(mask) => (Some(mask), group.len() as u32),
+        None => (sole_branch(classifier, first.jump, group.len()), 1),
+    };
+    let keyed = condition.and_then(|condition| {
+        let is_key =
+            |candidate: &Candidate| Some((find_key(classifier, candidate, first, condition, users)?, candidate.value));
+        all.iter().filter(|candidate| candidate.jump == first.jump).find_map(is_key)
+    });
+    let key = keyed.map(|(key, value)| {
+        members.push((key.place, value));
+        key
+    });
+    (!members.is_empty()).then_some(Extremum { site: first.site, members, key })
+}
+
+/// The condition of the `if` whose first region `jump` ends, if all that the `if` does is to give `results` values.
+fn sole_branch(classifier: &Classifier, jump: Value, results: usize) -> Option<Value> {
+    let (plan, source, label) = (classifier.plan, classifier.plan.source, classifier.plan.source[jump].label());
+    let is_whole = source.op(jump) == Op::Break && source.op(label) == Op::If && source.results(label).len() == results;
+    // A lane updates more often than the scalar loop would, so nothing in the branch may be seen or trap.
+    let is_unseen = |&value: &Value| match source.op(value).effect() {
+        Effect::Pure | Effect::Ends => true,
+        Effect::Reads => plan.shapes.address(value).is_steady(),
+        _ => plan.roles.get(value) == Role::Dropped,
+    };
+    let is_alone = || {
+        source.region(label, 0).last() == Some(&jump)
+            && source.regions(label).flatten().all(is_unseen)
+            && plan.shapes.flow(label).breaks == 2
+    };
+    (is_whole && is_alone()).then(|| source.arg(label, 0))
+}
+
+/// Whether `condition`, which `users` instructions use, holds only if `candidate` is beaten by its new value.
+fn find_key(
+    classifier: &Classifier,
+    candidate: &Candidate,
+    site: &Candidate,
+    condition: Value,
+    users: u32,
+) -> Option<Key> {
+    let (source, shapes, param) = (classifier.plan.source, &classifier.plan.shapes, classifier.param(candidate.place));
+    let conjunct =
+        |value: Value| find_key(classifier, candidate, site, value, 1).filter(|_| candidate.mask == site.mask);
+    let (test, args) = (source.op(condition), source.args(condition));
+    let (min, max) = match test {
+        _ if classifier.uses.get(condition) != users => return None,
+        Op::And => return conjunct(args[0]).or_else(|| conjunct(args[1])),
+        // `a && b` is an `if` that gives `b`, or else false.
+        Op::Result if source.op(source[condition].owner()) == Op::If => {
+            let mut arms = shapes
+                .jumps(source[condition].owner(), Op::Break)
+                .map(|jump| source.arg(jump, source[condition].position()));
+            let (test, otherwise) = (arms.next()?, arms.next()?);
+            return conjunct(test).filter(|_| source.constant(otherwise) == Some(0) && arms.next().is_none());
+        }
+        Op::LtS | Op::LeS => (Op::MinS, Op::MaxS),
+        Op::LtU | Op::LeU => (Op::MinU, Op::MaxU),
+        Op::FLt | Op::FLe => (Op::FMin, Op::FMax),
+        _ => return None,
+    };
+    let (best, new) = if args[0] == param { (max, args[1]) } else { (args[1] == param).then_some((min, args[0]))? };
+    // The folder has turned an integer key's own `select` into a minimum or maximum.
+    let is_folded = || {
+        let takes_best =
+            source.matches(candidate.value, best).is_some_and(|pair| pair == [param, new] || pair == [new, param]);
+        takes_best
+            && source.ty(param).is_int()
+            && site.mask == Some(condition)
+            && classifier.uses.get(candidate.value) == 1
+    };
+    let is_key = if candidate.mask == site.mask {
+        candidate.value == new && candidate.other_uses == 1
+    } else {
+        candidate.mask.is_none() && candidate.other_uses == 2 && is_folded()
+    };
+    is_key.then_some(Key { place: candidate.place, best, is_strict: matches!(test, Op::LtS | Op::LtU | Op::FLt) })
+}
+
+impl Extremum {
+    /// The lanes in which times are kept: as wide as the key, so that its mask fits them.
+    pub fn time_elem(&self, types: impl Fn(usize) -> Type) -> Elem {
+        Elem::int(self.key.map_or(32, |key| types(key.place).lane_bits().max(32)))
+    }
+
+    /// From each lane's key and time (one more than its vector's distance, or 0 for never): whether any lane was
+    /// updated, the lane that wins, and the distance of its iteration.
+    pub fn winner(&self, b: &mut Builder, keys: Option<Value>, times: Value, step: u64) -> [Value; 3] {
+        let (ty, usize) = (b.ty(times), b.func().usize);
+        let mut eligible = b.binary_imm(Op::Ne, times, 0);
+        let any = b.emit(Op::Any, Type::BOOL, &[eligible], 0);
+        if let Some((key, keys)) = self.key.zip(keys) {
+            // A NaN is never beaten and never beats, so where one is left no lane was updated.
+            b.flags = Flags::NNAN | Flags::NSZ;
+            let best = b.emit(Op::ReduceBy, b.ty(keys).lane(), &[keys], key.best as u64);
+            b.flags = Flags::NONE;
+            let best = b.splat(best, ty.lanes());
+            let is_best = b.binary(if b.ty(keys).is_float() { Op::FEq } else { Op::Eq }, keys, best);
+            eligible = b.binary(Op::And, eligible, is_best);
+        }
+        let pick = if self.key.is_some_and(|key| key.is_strict) { Op::MinU } else { Op::MaxU };
+        let (offsets, never) =
+            (iota(b, ty.elem(), ty.lanes(), step as i64), b.constant(ty, pick.identity(ty.elem()).unwrap_or_default()));
+        let exact = b.binary(Op::Add, times, offsets);
+        let exact = b.select(eligible, exact, never);
+        let time = b.emit(Op::ReduceBy, ty.lane(), &[exact], pick as u64);
+        let everywhere = b.splat(time, ty.lanes());
+        let wins = b.binary(Op::Eq, exact, everywhere);
+        let lane = b.emit(Op::FirstTrue, usize, &[wins], 0);
+        let time = b.resize(time, usize.elem(), false);
+        [any, b.binary_imm(Op::And, lane, u64::from(ty.lanes()) - 1), b.binary_imm(Op::Sub, time, 1)]
+    }
+}

@@ -1,0 +1,79 @@
+//! Addresses as sums, so that two can be compared.
+
+use smallvec::SmallVec;
+use swath_ir::{Function, Op, Value};
+
+/// `base + constant + sum(factor * value)`, in elements, wrapping.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Linear {
+    pub base: Value,
+    pub constant: i64,
+    /// Sorted, and none has the factor 0.
+    pub terms: SmallVec<[(Value, i64); 3]>,
+}
+
+const MAX_DEPTH: u32 = 8;
+
+impl Linear {
+    /// The element that a read or write reaches.
+    pub fn address(source: &Function, access: Value) -> Linear {
+        let mut linear = Linear { base: source.arg(access, 0), constant: 0, terms: SmallVec::new() };
+        linear.add(source, source.arg(access, 1), 1, MAX_DEPTH);
+        while let Some([inner, count]) = source.matches(linear.base, Op::Offset) {
+            linear.base = inner;
+            linear.add(source, count, 1, MAX_DEPTH);
+        }
+        linear
+    }
+
+    pub fn of(source: &Function, value: Value) -> Linear {
+        let mut linear = Linear { base: Value::NONE, constant: 0, terms: SmallVec::new() };
+        linear.add(source, value, 1, MAX_DEPTH);
+        linear
+    }
+
+    /// `self - other`, if that is a constant.
+    pub fn minus(&self, other: &Linear) -> Option<i64> {
+        (self.base == other.base && self.terms == other.terms).then(|| self.constant.wrapping_sub(other.constant))
+    }
+
+    /// Replaces the term `old` by `new`.
+    pub fn substitute(&mut self, source: &Function, old: Value, new: Value) {
+        if let Some(index) = self.terms.iter().position(|term| term.0 == old) {
+            let (_, factor) = self.terms.remove(index);
+            self.add(source, new, factor, MAX_DEPTH);
+        }
+    }
+
+    fn add(&mut self, source: &Function, value: Value, factor: i64, depth: u32) {
+        let constant = |value: Value| source.constant(value).map(|lane| source.ty(value).elem().signed(lane));
+        match (source.op(value), source.args(value)) {
+            _ if let Some(number) = constant(value) => {
+                self.constant = self.constant.wrapping_add(number.wrapping_mul(factor))
+            }
+            (op @ (Op::Add | Op::Sub), &[a, b]) if depth > 0 => {
+                self.add(source, a, factor, depth - 1);
+                self.add(source, b, if op == Op::Add { factor } else { factor.wrapping_neg() }, depth - 1);
+            }
+            (Op::Mul, &[a, b])
+                if depth > 0
+                    && let Some(number) = constant(b) =>
+            {
+                self.add(source, a, factor.wrapping_mul(number), depth - 1)
+            }
+            (Op::Shl, &[a, b])
+                if depth > 0
+                    && let Some(count @ 0..32) = constant(b) =>
+            {
+                self.add(source, a, factor << count, depth - 1)
+            }
+            _ => {
+                match self.terms.binary_search_by_key(&value, |term| term.0) {
+                    Ok(index) => self.terms[index].1 = self.terms[index].1.wrapping_add(factor),
+                    Err(index) => self.terms.insert(index, (value, factor)),
+                }
+                self.terms.retain(|term| term.1 != 0);
+            }
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Optimizes each counted loop, outermost first: moves its checks and invariant reads ahead of it, and then vectorizes
+//! it, or failing that unrolls it.
+//!
+//! A loop becomes a row of *stages*, widest first, that run without checks as far as `clamps` allows. A last copy of
+//! the loop as it was written finishes, so it alone traps, leaves early, or meets an odd dependence.
+
+mod carried;
+mod clamps;
+mod cost;
+mod dependence;
+mod extremum;
+mod linear;
+mod plan;
+mod reduction;
+mod stage;
+mod tune;
+mod vectorize;
+
+use crate::copier::{self, Copier, Hook};
+use crate::widen::{Obstacle, Role};
+use crate::{Context, Outcome, Topic};
+use plan::Plan;
+use swath_ir::{Builder, Demand, Error, Function, Hints, Module, Op, Value, Values};
+
+/// Analysis is repeated for each loop of a nest, so outer loops above this size are only copied.
+const MAX_NEST_SIZE: usize = 2000;
+
+pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
+    let (functions, mut rebuilt) = (&module.functions, Vec::new());
+    for (index, function) in functions.iter().enumerate() {
+        let has_work =
+            |value| matches!(function.op(value), Op::For | Op::Loop) || deferred(functions, function, value).is_some();
+        if function.contains(function.body(), &mut { has_work }) {
+            let b = context.builder(function, &module.tables);
+            let mut loops = Loops { functions, context, skipped: vec![false; function.value_count()], is_copy: false };
+            rebuilt.push((index, copier::rebuild(function, b, &mut loops)?));
+        }
+    }
+    rebuilt.into_iter().for_each(|(index, function)| module.functions[index] = function);
+    if module.functions.len() > 1 {
+        module.drop_unreached();
+    }
+    Ok(())
+}
+
+/// The `#[associative]` function that `value` calls, if its inlining has waited for this pass to see the call.
+fn deferred<'a>(functions: &'a [Function], source: &Function, value: Value) -> Option<&'a Function> {
+    let callee = (source.op(value) == Op::Invoke).then(|| &functions[source[value].function().0 as usize])?;
+    crate::specialize::is_deferred(callee).then_some(callee)
+}
+
+struct Loops<'a, 'c> {
+    functions: &'a [Function],
+    context: &'a mut Context<'c>,
+    /// What is not copied now: it has been done ahead of its loop, or it holds.
+    skipped: Vec<bool>,
+    /// The code being built repeats what a stage has, and has had its remarks.
+    is_copy: bool,
+}
+
+impl Hook for Loops<'_, '_> {
+    fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool> {
+        let source = copier.source;
+        let results = match source.op(value) {
+            op if self.skipped[value.index()] => {
+                if op == Op::FirstN {
+                    copier.set(value, b.constant(source.ty(value), 1));
+                }
+                return Ok(true);
+            }
+            Op::For | Op::Loop if !source.node(value).hints.tuned => self.optimize(copier, b, value)?,
+            _ => match deferred(self.functions, source, value) {
+                Some(callee) => copier::inline(callee, &copier.get_all(source.args(value)), b)?,
+                None => return Ok(false),
+            },
+        };
+        copier.set_all(source.results(value), &results);
+        Ok(true)
+    }
+}
+
+impl Loops<'_, '_> {
+    fn optimize(&mut self, copier: &mut Copier, b: &mut Builder, label: Value) -> Outcome<Values> {
+        let (source, args) = (copier.source, copier.get_all(copier.source.args(label)));
+        let (region, obstacle) = (source.region(label, 0), |what, cure| Obstacle::new(source[label].pos, what, cure));
+        let is_large_nest =
+            || source.size(region) > MAX_NEST_SIZE && source.contains(region, &mut |value| source.op(value) == Op::For);
+        let unfit = match source.op(label) {
+            Op::Loop => {
+                Some(obstacle("its trip count is not known when it starts", "write it as a `for` over a range"))
+            }
+            _ if source.ty(source.arg(label, 0)) != source.usize => {
+                Some(obstacle("its counter is wider than `usize`", "count in `usize`"))
+            }
+            _ if is_large_nest() => Some(obstacle("it is a large nest", "its inner loops are considered instead")),
+            _ => None,
+        };
+        if let Some(obstacle) = unfit {
+            self.report(copier, label, Err(obstacle), String::new)?;
+            return self.nested(|this| copier.construct(b, label, &args, this));
+        }
+
+        let mut plan = Plan::new(self.functions, source, label, self.context.options.is_enabled("hoist"));
+        let design = if self.context.options.is_enabled("vectorize") {
+            vectorize::design(&mut plan, self.functions, self.context.target)
+        } else {
+            Err(obstacle("`vectorize` is switched off", "switch it on"))
+        };
+        let is_guarded = plan.go_ahead(copier, b, &args)?;
+        self.skip(&plan.ahead, true);
+        let results = match design {
+            Ok(design) => {
+                let demand = design.unmet_demand.map_or(Ok(()), Err);
+                self.report(copier, label, demand, || design.describe())?;
+                let (from, carried) = vectorize::emit(&plan, &design, self.functions, copier, b, &args);
+                let was_copy = std::mem::replace(&mut self.is_copy, true);
+                let results = match from {
+                    Some(from) => self.finish(copier, b, label, from, &carried, true)?,
+                    None => carried,
+                };
+                self.is_copy = was_copy;
+                results
+            }
+            Err(obstacle) => {
+                let tuning =
+                    tune::design(&plan, self.functions, self.context.options.is_enabled("tune") && !self.is_copy);
+                self.report(copier, label, Err(obstacle), || tuning.describe(&plan))?;
+                self.nested(|this| tune::emit(this, &plan, &tuning, copier, b, &args))?
+            }
+        };
+        self.skip(&plan.ahead, false);
+        if !is_guarded {
+            return Ok(results);
+        }
+        b.begin_else(&results);
+        Ok(b.end(&args[3..]))
+    }
+
+    /// Copies the loop as it was written, from the counter `from` on.
+    fn finish(
+        &mut self,
+        copier: &mut Copier,
+        b: &mut Builder,
+        label: Value,
+        from: Value,
+        carried: &[Value],
+        is_short: bool,
+    ) -> Outcome<Values> {
+        let source = copier.source;
+        let range = [from, copier.get(source.arg(label, 1)), copier.get(source.arg(label, 2))];
+        copier.locate(b, label);
+        if b.is_empty_range(from, range[1]) {
+            return Ok(carried.into());
+        }
+        let hints =
+            Hints { cold: is_short, nonempty: b.is_known_below(from, range[1]), tuned: true, ..Hints::default() };
+        let (new, params) = b.begin_for(range, carried, &[], hints);
+        copier.set(label, new);
+        copier.set_all(source.loop_params(label), &params);
+        copier.region(b, source.region(label, 0), self)?;
+        Ok(b.end(&[]))
+    }
+
+    fn skip(&mut self, values: &[Value], skipped: bool) {
+        values.iter().for_each(|value| self.skipped[value.index()] = skipped);
+    }
+
+    /// Runs `build` with what the plan's clamps make certain left out.
+    fn unchecked<T>(&mut self, plan: &Plan, build: impl FnOnce(&mut Self) -> T) -> T {
+        let certain: Values = plan
+            .clamps
+            .iter()
+            .filter_map(|clamp| clamp.subject())
+            .filter(|&value| plan.roles.get(value) == Role::Dropped)
+            .collect();
+        self.skip(&certain, true);
+        let built = build(self);
+        self.skip(&certain, false);
+        built
+    }
+
+    fn nested<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        self.context.log.depth += 1;
+        let built = build(self);
+        self.context.log.depth -= 1;
+        built
+    }
+
+    /// Makes the loop's remark, or its error if it had to be vectorized. `details` say what was done instead.
+    fn report(
+        &mut self,
+        copier: &Copier,
+        label: Value,
+        outcome: Result<(), Obstacle>,
+        details: impl FnOnce() -> String,
+    ) -> Outcome {
+        let (source, log) = (copier.source, &mut *self.context.log);
+        let pos = source[label].pos;
+        let obstacle = outcome.err().filter(|obstacle| !obstacle.is_needless);
+        if let Some(obstacle) =
+            obstacle.filter(|_| source.node(label).hints.vectorize == Demand::Always && !self.is_copy)
+            && self.context.options.is_enabled("vectorize")
+        {
+            let error =
+                Error::new(pos, format!("this loop cannot be vectorized: {}", obstacle.what)).help(obstacle.cure);
+            return Err(if obstacle.pos == pos { error } else { error.note(obstacle.pos, obstacle.what) });
+        }
+        if self.is_copy || log.remarks.is_none() {
+            return Ok(());
+        }
+        let details = details();
+        let remark = log.open(Topic::Loop, pos);
+        if let Some(obstacle) = obstacle {
+            log.remark(Topic::Loop, obstacle.pos, || format!("obstacle: {}; cure: {}", obstacle.what, obstacle.cure));
+        }
+        log.close(remark, || match outcome {
+            _ if details.starts_with(vectorize::VECTORIZED) => format!("loop {details}"),
+            Err(obstacle) if obstacle.is_needless => format!("loop already uses vectors{details}"),
+            _ => format!("loop stays scalar{details}"),
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,293 @@
+//! What holds for a `for` loop however it is then compiled: its inductions, its accesses, what can be done ahead of it,
+//! and which checks a clamp on its trip count makes certain.
+
+use super::clamps::{self, Clamp};
+use super::linear::Linear;
+use crate::Outcome;
+use crate::copier::{Copier, Verbatim};
+use crate::widen::{Local, Role, Shape, Shapes, Widener};
+use smallvec::SmallVec;
+use swath_ir::{Builder, Effect, Function, Op, Root, TrapKind, Value};
+
+pub struct Plan<'a> {
+    pub source: &'a Function,
+    pub label: Value,
+    pub shapes: Shapes<'a>,
+    pub roles: Local<Role>,
+    /// The counter's step, if it is a small constant.
+    pub step: Option<u64>,
+    /// For each carried parameter: what every iteration adds to it, if that is a constant.
+    pub inductions: SmallVec<[Option<i64>; 4]>,
+    /// In order: invariant instructions, and bounds checks that one test decides for all iterations.
+    pub ahead: Vec<Value>,
+    pub clamps: Vec<Clamp>,
+    /// The reads, writes, checks and calls, in order.
+    pub sites: Vec<Site>,
+    /// How deep loops are nested in it.
+    pub nesting: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub value: Value,
+    /// Some iteration may pass it by, or some lane may come to it that must not.
+    pub is_conditional: bool,
+    /// A test of the counter decides that, as in `if i > 0 { xs[i - 1] }`.
+    pub is_index_guarded: bool,
+    pub is_nested: bool,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(functions: &[Function], source: &'a Function, label: Value, hoists: bool) -> Plan<'a> {
+        let mut shapes = Shapes::new(source, label);
+        let step = source.constant(source.arg(label, 2)).filter(|step| (1..1 << 16).contains(step));
+        shapes.set(source.loop_params(label)[0], Shape::with_stride(step.map(|step| step as i64), true));
+        let induction = |(k, &param): (usize, &Value)| {
+            let advance = |jump: Value| {
+                let next = source.arg(jump, k);
+                let [old, added] = source.matches(next, Op::Add).or(source.matches(next, Op::Offset))?;
+                source
+                    .constant(added)
+                    .filter(|_| old == param && !source.ty(param).is_vector())
+                    .map(|lane| source.ty(added).elem().signed(lane))
+            };
+            let mut advances = shapes.jumps(label, Op::Continue).map(advance);
+            let first = advances
+                .next()?
+                .filter(|&stride| step.is_some() && Shape::with_stride(Some(stride), true) != Shape::Varying);
+            first.filter(|_| advances.all(|other| other == first))
+        };
+        let inductions: SmallVec<_> = source.carried(label).0.iter().enumerate().map(induction).collect();
+        source
+            .carried(label)
+            .0
+            .iter()
+            .zip(&inductions)
+            .for_each(|(&param, &stride)| shapes.set(param, Shape::with_stride(stride, true)));
+        shapes.solve();
+
+        let roles = shapes.table(Role::Plain);
+        let mut plan = Plan {
+            source,
+            label,
+            shapes,
+            roles,
+            step,
+            inductions,
+            ahead: Vec::new(),
+            clamps: Vec::new(),
+            sites: Vec::new(),
+            nesting: 0,
+        };
+        let outermost = Site { value: label, is_conditional: false, is_index_guarded: false, is_nested: false };
+        plan.find_sites(source.region(label, 0), outermost, 0);
+        if hoists {
+            plan.find_ahead(functions.iter().any(|function| function.attributes.external));
+            plan.find_clamps();
+        }
+        plan.clamps.extend(plan.shapes.unwrapped.iter().map(|&extension| Clamp::Unwrapped(extension)));
+        plan
+    }
+
+    fn find_sites(&mut self, region: &[Value], mut here: Site, depth: u32) {
+        let source = self.source;
+        self.nesting = self.nesting.max(depth);
+        for &value in region {
+            let op = source.op(value);
+            if matches!(op.effect(), Effect::Reads | Effect::Writes | Effect::Traps | Effect::Calls) || op == Op::FirstN
+            {
+                self.sites.push(Site { value, ..here });
+            } else if op.effect() == Effect::Nests {
+                let (flow, is_loop) = (self.shapes.flow(value), matches!(op, Op::For | Op::Loop));
+                let tests_index = op == Op::If && self.tests_index(source.arg(value, 0), 3);
+                let inside = Site {
+                    value,
+                    is_conditional: true,
+                    is_index_guarded: here.is_index_guarded || tests_index,
+                    is_nested: here.is_nested || is_loop,
+                };
+                self.shapes.regions(value).for_each(|inner| self.find_sites(inner, inside, depth + u32::from(is_loop)));
+                if flow.is_escaped || self.can_leave(value) {
+                    (here.is_conditional, here.is_index_guarded) = (true, inside.is_index_guarded);
+                }
+            }
+        }
+    }
+
+    pub fn can_leave(&self, construct: Value) -> bool {
+        let source = self.source;
+        self.shapes.has_exit
+            && source.contains(&[construct], &mut |value| {
+                source.op(value).effect() == Effect::Ends && self.shapes.leaves(value)
+            })
+    }
+
+    fn tests_index(&self, condition: Value, depth: u32) -> bool {
+        let is_counted = |&arg: &Value| matches!(self.shapes.of(arg), Shape::Affine { .. });
+        let args = self.source.args(condition);
+        args.iter().any(is_counted)
+            || self.source.op(condition) == Op::Result
+            || (depth > 0 && args.iter().any(|&arg| self.source.ty(arg).is_bool() && self.tests_index(arg, depth - 1)))
+    }
+
+    /// Whether the loop may write what `pointer` reaches.
+    pub fn writes_to(&self, pointer: Value) -> bool {
+        let (source, root) = (self.source, self.source.root(pointer));
+        let writes = |site: &Site| match source.op(site.value).effect() {
+            Effect::Writes => source.root(source.arg(site.value, 0)).interferes(root),
+            effect => {
+                effect == Effect::Calls
+                    && source
+                        .args(site.value)
+                        .iter()
+                        .any(|&arg| source.ty(arg).is_pointer() && source.root(arg).interferes(root))
+            }
+        };
+        root != Root::Constant && self.sites.iter().any(writes)
+    }
+
+    /// Goes through what every iteration does first. A trap may come early, since the loop would surely reach it.
+    fn find_ahead(&mut self, has_host: bool) {
+        let source = self.source;
+        let calls_host = has_host && self.sites.iter().any(|site| source.op(site.value).effect() == Effect::Calls);
+        // A check that stays may be all that guards a later read.
+        let (mut is_guarded, mut has_hoisted) = (true, false);
+        for &value in source.region(self.label, 0) {
+            let (op, args) = (source.op(value), source.args(value));
+            let is_invariant = args.iter().all(|&arg| self.shapes.of(arg) == Shape::Invariant);
+            let goes_ahead = match op.effect() {
+                Effect::Ends => break,
+                Effect::Calls | Effect::Nests
+                    if calls_host || self.shapes.flow(value).is_escaped || self.can_leave(value) =>
+                {
+                    break;
+                }
+                Effect::Calls | Effect::Nests => {
+                    is_guarded &= !source.contains(&[value], &mut |inner| source.op(inner) == Op::Check);
+                    continue;
+                }
+                Effect::Writes | Effect::Allocates => continue,
+                Effect::Pure => is_invariant,
+                Effect::Guarded => is_invariant && is_guarded,
+                Effect::Reads => is_invariant && is_guarded && !self.writes_to(args[0]),
+                _ => {
+                    let runs_to_end = !self.shapes.has_exit && !calls_host && self.shapes.unwrapped.is_empty();
+                    let is_bound = source[value].trap_kind() == TrapKind::OutOfRange
+                        && matches!(self.clamp_for(value), Some(Clamp::Below { .. }));
+                    is_guarded &= is_invariant || (runs_to_end && is_bound);
+                    is_invariant || (runs_to_end && is_bound)
+                }
+            };
+            if goes_ahead {
+                self.ahead.push(value);
+                self.roles.set(value, Role::Dropped);
+            }
+            if op != Op::Check && (goes_ahead || has_hoisted) {
+                has_hoisted = true;
+                self.shapes.revisit(value, goes_ahead);
+            }
+        }
+        if has_hoisted {
+            self.shapes.solve();
+        }
+    }
+
+    /// The clamp under which a `check` holds, or a `first_n` is full.
+    fn clamp_for(&self, value: Value) -> Option<Clamp> {
+        let (source, test) = (self.source, self.source.arg(value, 0));
+        let is_counted = |value: Value| {
+            matches!(self.shapes.of(value), Shape::Affine { steady: true, .. }) && source.ty(value) == source.usize
+        };
+        let is_fixed = |value: Value| self.shapes.of(value) == Shape::Invariant;
+        match (source.op(value), source.op(test), source.args(test)) {
+            (Op::Check, op @ (Op::LtU | Op::LeU), &[index, bound]) if is_counted(index) && is_fixed(bound) => {
+                Some(Clamp::Below { subject: value, index, bound, margin: -i64::from(op == Op::LeU) })
+            }
+            (Op::FirstN, Op::SubSatU | Op::Sub, &[bound, index]) if is_counted(index) && is_fixed(bound) => {
+                Some(Clamp::Below { subject: value, index, bound, margin: i64::from(source.ty(value).lanes()) - 1 })
+            }
+            (Op::Check, Op::LeU, &[low, high]) if is_counted(low) => {
+                let gap = Linear::of(source, high).minus(&Linear::of(source, low))?;
+                (0..1 << 30).contains(&gap).then_some(Clamp::Small { subject: value, index: low })
+            }
+            _ => None,
+        }
+    }
+
+    fn find_clamps(&mut self) {
+        for site in self.sites.iter().filter(|site| matches!(self.source.op(site.value), Op::Check | Op::FirstN)) {
+            let Some(clamp) = self.clamp_for(site.value).filter(|_| self.roles.get(site.value) == Role::Plain) else {
+                continue;
+            };
+            let (Clamp::Below { index, .. } | Clamp::Small { index, .. }) = clamp else { continue };
+            if self.starts_in_range(*site, Linear::of(self.source, index), self.shapes.of(index)) {
+                self.roles.set(site.value, Role::Dropped);
+                self.clamps.push(clamp);
+            }
+        }
+    }
+
+    /// A clamp is of no use if the first iteration fails it. That is to be expected only under a test of the counter.
+    pub fn starts_in_range(&self, site: Site, mut index: Linear, shape: Shape) -> bool {
+        index.substitute(self.source, self.source.loop_params(self.label)[0], self.source.arg(self.label, 0));
+        !site.is_index_guarded
+            || (shape.stride() > Some(0) && index.constant >= 0 && index.terms.iter().all(|term| term.1 > 0))
+    }
+
+    /// Emits `ahead`. Returns whether it has opened an `if` for a loop that runs at all, which the caller closes.
+    pub fn go_ahead(&self, copier: &mut Copier, b: &mut Builder, args: &[Value]) -> Outcome<bool> {
+        let source = self.source;
+        let is_ranged =
+            |value: Value| source.op(value) == Op::Check && self.shapes.of(source.arg(value, 0)) != Shape::Invariant;
+        let runs = b.binary(Op::LtU, args[0], args[1]);
+        let needs_guard = b.known(runs) != Some(true)
+            && self.ahead.iter().any(|&value| source.op(value).effect() != Effect::Pure && !is_ranged(value));
+        if needs_guard {
+            b.begin_if(runs);
+        }
+        for &value in &self.ahead {
+            copier.locate(b, value);
+            match is_ranged(value).then(|| self.clamp_for(value)).flatten() {
+                Some(clamp) => {
+                    let (safe, span) =
+                        (clamps::limit(self, &clamp, copier, b, args, 1), b.binary(Op::SubSatU, args[1], args[0]));
+                    copier.locate(b, value);
+                    let safe = clamps::rounded_up(self, b, safe);
+                    let holds = b.binary(Op::LeU, span, safe);
+                    b.check(holds, TrapKind::OutOfRange);
+                }
+                None => copier.copy(b, value, &mut Verbatim)?,
+            }
+        }
+        Ok(needs_guard)
+    }
+
+    /// Gives `widener` the counter and the inductions of the iteration that is `distance` past the start.
+    pub fn define_counters(&self, widener: &mut Widener, b: &mut Builder, args: &[Value], distance: Value) {
+        let params = self.source.loop_params(self.label);
+        let counter = b.binary(Op::Add, args[0], distance);
+        widener.define(b, params[0], counter);
+        for k in 0..self.inductions.len() {
+            if let Some(value) = self.induction_at(b, args, k, distance) {
+                widener.define(b, params[k + 1], value);
+            }
+        }
+    }
+
+    /// The counter at `distance`, which may lie a part of a step past the end.
+    pub fn counter_after(&self, b: &mut Builder, start: Value, distance: Value) -> Value {
+        b.binary(if self.step == Some(1) { Op::Add } else { Op::AddSatU }, start, distance)
+    }
+
+    pub fn induction_at(&self, b: &mut Builder, args: &[Value], k: usize, distance: Value) -> Option<Value> {
+        let (stride, first) = (self.inductions[k]?, args[k + 3]);
+        let trips = b.binary_imm(Op::DivU, distance, self.step?);
+        if b.ty(first).is_pointer() {
+            let count = b.binary_imm(Op::Mul, trips, stride as u64);
+            return Some(b.offset(first, count));
+        }
+        let trips = b.resize(trips, b.ty(first).elem(), false);
+        let added = b.binary_imm(Op::Mul, trips, stride as u64);
+        Some(b.binary(Op::Add, first, added))
+    }
+}

@@ -1,0 +1,174 @@
+//! Reductions: a parameter that flows only through one kind of operation, and through merges, back into itself.
+//!
+//! Each lane can then accumulate its own share, under any branches and inner loops, with no further rewriting.
+
+use super::plan::Plan;
+use swath_ir::{Builder, Effect, Elem, Flags, FuncId, Function, Op, Type, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Combiner {
+    Op(Op, Flags),
+    /// An `#[associative]` function.
+    Call(FuncId),
+}
+
+impl Combiner {
+    /// Whether lanes may accumulate apart.
+    pub fn commutes(self, functions: &[Function]) -> bool {
+        match self {
+            Combiner::Op(..) => true,
+            Combiner::Call(id) => {
+                functions[id.0 as usize].attributes.commutative
+                    && functions[id.0 as usize].attributes.identity.is_some()
+            }
+        }
+    }
+
+    pub fn identity(self, b: &mut Builder, functions: &[Function], ty: Type) -> Value {
+        let lane = match self {
+            Combiner::Op(op, _) => op.identity(ty.elem()),
+            Combiner::Call(id) => functions[id.0 as usize].attributes.identity,
+        };
+        b.constant(ty, lane.unwrap_or_default())
+    }
+
+    /// Whether its latency calls for a chain in each register.
+    pub fn is_slow(self) -> bool {
+        matches!(self, Combiner::Op(Op::FAdd | Op::FMul, _) | Combiner::Call(_))
+    }
+
+    pub fn apply(self, b: &mut Builder, functions: &[Function], x: Value, y: Value) -> Value {
+        match self {
+            Combiner::Op(op, flags) => {
+                b.flags = flags;
+                b.binary(op, x, y)
+            }
+            Combiner::Call(id) => {
+                let results =
+                    crate::widen::call(b, functions, &functions[id.0 as usize], &[x, y], b.ty(x).lanes(), None);
+                results[0]
+            }
+        }
+    }
+
+    /// Combines the halves of `vector` until `lanes` are left.
+    pub fn fold(self, b: &mut Builder, functions: &[Function], mut vector: Value, lanes: u32) -> Value {
+        while b.ty(vector).lanes() > lanes {
+            let (ty, half) = (b.ty(vector), b.ty(vector).lanes() / 2);
+            vector = match self {
+                Combiner::Op(Op::Or, _) if lanes == 1 && ty.is_bool() => b.emit(Op::Any, Type::BOOL, &[vector], 0),
+                Combiner::Op(Op::And, _) if lanes == 1 && ty.is_bool() => b.emit(Op::All, Type::BOOL, &[vector], 0),
+                Combiner::Op(_, _) if lanes == 1 && ty.is_bool() => {
+                    let count = b.emit(Op::CountTrue, b.func().usize, &[vector], 0);
+                    let parity = b.binary_imm(Op::And, count, 1);
+                    b.binary_imm(Op::Ne, parity, 0)
+                }
+                Combiner::Op(op, flags) if lanes == 1 => {
+                    b.flags = flags;
+                    b.emit(Op::ReduceBy, ty.lane(), &[vector], op as u64)
+                }
+                _ => {
+                    let [low, high] = [0, half].map(|first| b.shuffle(vector, vector, first..first + half));
+                    self.apply(b, functions, low, high)
+                }
+            };
+        }
+        vector
+    }
+}
+
+/// The combiner of carried parameter `k`, if it is a reduction, and a float step that lacks `reassoc`, if there is one.
+pub fn find(plan: &Plan, functions: &[Function], k: usize) -> Option<(Combiner, Option<Value>)> {
+    let (source, shapes) = (plan.source, &plan.shapes);
+    let (mut members, mut merges) = (shapes.table(false), Vec::new());
+    members.set(source.carried(plan.label).0[k], true);
+    let (mut found, mut strict, mut escapes) = (None::<Combiner>, None, false);
+    shapes.walk(shapes.region(), &mut |value| {
+        let (inst, args) = (&source[value], source.args(value));
+        let mut places = (0..args.len()).filter(|&place| members.get(args[place]));
+        let Some(place) = places.next().filter(|_| !(inst.op.effect() == Effect::Ends && shapes.leaves(value))) else {
+            return;
+        };
+        let others = places.count();
+        let (combiner, result) = match (inst.op, place, others) {
+            (Op::Select, 1, 1) => return members.set(value, true),
+            (Op::Continue, _, 0) if inst.label() == plan.label => return escapes |= place != k,
+            (Op::Break | Op::Continue | Op::Loop | Op::For, _, 0) => {
+                let construct = if inst.op.has_node() { value } else { inst.label() };
+                let position = if inst.op == Op::For { place.checked_sub(3) } else { Some(place) };
+                let Some(position) = position else { return escapes = true };
+                let is_for = source.op(construct) == Op::For;
+                for (receivers, op) in
+                    [(source.results(construct), Op::Break), (source.carried(construct).0, Op::Continue)]
+                {
+                    if is_for || (op == Op::Break) == (inst.op == Op::Break) {
+                        escapes |= op == Op::Continue && !inst.op.has_node() && !members.get(receivers[position]);
+                        members.set(receivers[position], true);
+                        merges.push((construct, op, position));
+                    }
+                }
+                return;
+            }
+            (Op::Invoke, _, 0) if functions[inst.function().0 as usize].attributes.associative && args.len() == 2 => {
+                (Combiner::Call(inst.function()), source.results(value)[0])
+            }
+            (Op::Sub, 0, 0) => (Combiner::Op(Op::Add, inst.flags), value),
+            (Op::FSub, 0, 0) | (Op::MulAdd, 2, 0) => (Combiner::Op(Op::FAdd, inst.flags), value),
+            (op, _, 0) if op.associates() || matches!(op, Op::FAdd | Op::FMul) => (Combiner::Op(op, inst.flags), value),
+            _ => return escapes = true,
+        };
+        members.set(result, true);
+        if matches!(combiner, Combiner::Op(Op::FAdd | Op::FMul, flags) if !flags.has(Flags::REASSOC)) {
+            strict = strict.or(Some(value));
+        }
+        found = match (found.unwrap_or(combiner), combiner) {
+            (Combiner::Op(earlier, some), Combiner::Op(op, flags)) if earlier == op => {
+                Some(Combiner::Op(op, some & flags))
+            }
+            (earlier, _) => {
+                escapes |= earlier != combiner;
+                Some(earlier)
+            }
+        };
+    });
+    merges.push((plan.label, Op::Continue, k));
+    let is_closed = |&(construct, op, position): &(Value, Op, usize)| {
+        shapes.jumps(construct, op).all(|jump| members.get(source.arg(jump, position)))
+    };
+    found.filter(|_| !escapes && merges.iter().all(is_closed)).map(|combiner| (combiner, strict))
+}
+
+/// How what one vector of iterations adds to an integer sum is brought to the accumulator's width.
+#[derive(Clone, Copy)]
+pub enum Widening {
+    /// Sums of neighbouring lanes of this narrow type. This many halvings cannot overflow it.
+    Groups { narrow: Elem, signed: bool, halvings: u32 },
+    /// Sums of neighbouring products of these two, which fit `i16`.
+    Products(Value, Value),
+}
+
+/// A better way than extending each lane, and the accumulator's lane type. The plan's ranges take the sum to be 0.
+pub fn widening(plan: &Plan, k: usize) -> Option<(Widening, Elem)> {
+    let (source, shapes, param) = (plan.source, &plan.shapes, plan.source.carried(plan.label).0[k]);
+    let next = source
+        .arg(shapes.jumps(plan.label, Op::Continue).next().filter(|_| shapes.flow(plan.label).continues == 1)?, k);
+    let (own, (low, high)) = (source.ty(param).elem(), shapes.range(next).bounds(true));
+    let mut term =
+        source.matches(next, Op::Add).and_then(|[a, b]| if a == param { Some(b) } else { (b == param).then_some(a) });
+    if let Some(extension) = term.filter(|&term| matches!(source.op(term), Op::ExtendS | Op::ExtendU)) {
+        term = Some(source.arg(extension, 0)).filter(|&inner| shapes.range(inner).bounds(true) == (low, high));
+    }
+    if let Some([x, y]) = term.and_then(|term| source.matches(term, Op::Mul))
+        && source.ty(x).lane_bits() >= 32
+        && [x, y].iter().all(|&factor| shapes.range(factor).fits(16, true))
+        && (own == Elem::I32 || high < 1 << 30)
+        && shapes.narrowest <= Elem::I16
+    {
+        return Some((Widening::Products(x, y), own));
+    }
+    let (narrow, signed) = shapes.fit(&[next], None);
+    let room = (narrow.ones() >> 1) / high.max(-low).clamp(1, u64::MAX.into()) as u64;
+    // Bytes sum to 64 bits in one instruction.
+    let wide = if narrow == Elem::I8 && !signed { Elem::I64 } else { own };
+    (narrow < own).then_some((Widening::Groups { narrow, signed, halvings: room.checked_ilog2().unwrap_or(0) }, wide))
+}

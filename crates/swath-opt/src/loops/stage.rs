@@ -1,0 +1,318 @@
+//! Emits one vector loop, and moves each kind of carried value into its lanes and out of them again.
+//!
+//! Between stages a reduction is one vector, and everything else a scalar.
+
+use super::carried::{Advance, Carried, Kind};
+use super::plan::Plan;
+use super::reduction::{Combiner, Widening};
+use crate::copier::Copier;
+use crate::widen::{Chained, Exit, Widener};
+use swath_ir::{Builder, Elem, Function, Hints, Op, Type, Value, Values};
+
+pub struct Stages<'a> {
+    pub plan: &'a Plan<'a>,
+    pub carried: &'a Carried,
+    pub functions: &'a [Function],
+    /// `None` in a trial.
+    pub copier: Option<&'a Copier<'a>>,
+    /// The new operands of the loop.
+    pub args: &'a [Value],
+    /// For each reduction: its type between stages, and how a sum is widened.
+    pub accumulators: &'a [(Type, Option<Widening>)],
+}
+
+#[derive(Clone, Copy)]
+pub struct Stage {
+    pub lanes: u32,
+    /// The distances that it runs from, and below.
+    pub range: [Value; 2],
+    pub edge: Edge,
+    pub hints: Hints,
+}
+
+/// What a stage does with a vector that reaches past the end of its range.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Edge {
+    /// There is none.
+    Exact,
+    /// It is moved back, and repeats some iterations.
+    Overlap,
+    Mask,
+}
+
+impl Stages<'_> {
+    /// Whether a stage can stop before its range's end.
+    pub fn gives_up(&self) -> bool {
+        self.plan.shapes.has_exit || !self.carried.rooms.is_empty()
+    }
+
+    /// The state before the first stage.
+    pub fn start(&self, b: &mut Builder) -> Values {
+        let first = |(k, kind): (usize, &Kind)| match kind {
+            Kind::Reduction(combiner) => combiner.identity(b, self.functions, self.accumulators[k].0),
+            _ => self.args[k + 3],
+        };
+        self.carried.kinds.iter().enumerate().map(first).collect()
+    }
+
+    /// The scalar value of each carried parameter at `distance`.
+    pub fn finish(&self, b: &mut Builder, state: &[Value], distance: Value) -> Values {
+        let last = |(k, kind): (usize, &Kind)| match *kind {
+            Kind::Reduction(combiner) => {
+                let (first, mut total) = (self.args[k + 3], combiner.fold(b, self.functions, state[k], 1));
+                if b.ty(first).is_int() {
+                    total = b.resize(total, b.ty(first).elem(), false);
+                }
+                combiner.apply(b, self.functions, first, total)
+            }
+            _ => self.plan.induction_at(b, self.args, k, distance).unwrap_or(state[k]),
+        };
+        self.carried.kinds.iter().enumerate().map(last).collect()
+    }
+
+    /// Whether a reduction keeps a chain for each register. Otherwise each iteration's share is folded first.
+    fn is_spread(&self, combiner: Combiner) -> bool {
+        combiner.is_slow() && !self.plan.shapes.has_exit
+    }
+
+    /// The affine value that a recorded parameter gets, which can be worked out again from the time of its update.
+    fn recomputed(&self, group: usize, k: usize) -> Option<Value> {
+        let extremum = &self.carried.extrema[group];
+        let &(_, value) = extremum.members.iter().find(|member| member.0 == k)?;
+        (self.plan.shapes.of(value).is_steady() && extremum.key.is_none_or(|key| key.place != k)).then_some(value)
+    }
+
+    /// Runs a stage from `state`, which it updates. If it can give up, it returns the distance that it has come to.
+    pub fn run(&self, b: &mut Builder, stage: Stage, state: &mut Values) -> Value {
+        let (plan, lanes, count) = (self.plan, stage.lanes, state.len());
+        let step = plan.step.unwrap_or(1);
+        let mut first: Values =
+            [stage.range[0]].into_iter().chain((0..count).map(|k| self.enter(b, k, state[k], lanes))).collect();
+        for extremum in &self.carried.extrema {
+            first.push(b.constant(Type::vector(extremum.time_elem(|k| b.ty(state[k])), lanes), 0));
+        }
+        let stride = b.usize(step * u64::from(lanes));
+        let (label, params) =
+            b.begin_for([stage.range[0], stage.range[1], stride], &first, &[], Hints { tuned: true, ..stage.hints });
+        let pos = b.pos;
+        let next = self.iterate(b, stage, label, &params);
+        b.pos = pos;
+        let results = b.end(&next);
+        if results.is_empty() {
+            return stage.range[0];
+        }
+        let (own, times) = results[1..].split_at(count);
+        for (k, kind) in self.carried.kinds.iter().enumerate() {
+            state[k] = match *kind {
+                Kind::Reduction(combiner) => combiner.fold(b, self.functions, own[k], b.ty(state[k]).lanes()),
+                Kind::Chained { .. } => b.extract(own[k], lanes - 1),
+                Kind::Cursor { .. } | Kind::Ordered { .. } => own[k],
+                Kind::Induction | Kind::Recorded(_) => state[k],
+            };
+        }
+        for (group, extremum) in self.carried.extrema.iter().enumerate() {
+            let [any, lane, distance] = extremum.winner(b, extremum.key.map(|key| own[key.place]), times[group], step);
+            let mut scalars = Widener::new(self.functions, &plan.shapes, None, self.copier, 1);
+            plan.define_counters(&mut scalars, b, self.args, distance);
+            for &(k, _) in &extremum.members {
+                let won = match self.recomputed(group, k) {
+                    Some(value) => scalars.scalar(b, value),
+                    None => b.emit(Op::Extract, b.ty(state[k]), &[own[k], lane], 0),
+                };
+                state[k] = b.select(any, won, state[k]);
+            }
+        }
+        b.pos = pos;
+        results[0]
+    }
+
+    /// The form that carried parameter `k` has within a stage.
+    fn enter(&self, b: &mut Builder, k: usize, mut value: Value, lanes: u32) -> Value {
+        match self.carried.kinds[k] {
+            Kind::Reduction(combiner) if self.is_spread(combiner) => {
+                while b.ty(value).lanes() < lanes {
+                    let identity = combiner.identity(b, self.functions, b.ty(value));
+                    value = b.shuffle(value, identity, 0..2 * b.ty(value).lanes());
+                }
+                value
+            }
+            Kind::Recorded(group) if self.recomputed(group, k).is_some() => value,
+            Kind::Recorded(_) | Kind::Chained { .. } => b.splat(value, lanes),
+            _ => value,
+        }
+    }
+
+    /// The body. `params` are the counter, the distance as a carried value, the state, and the times.
+    fn iterate(&self, b: &mut Builder, stage: Stage, label: Value, params: &[Value]) -> Values {
+        let (plan, source, lanes) = (self.plan, self.plan.source, stage.lanes);
+        let (old, mask) = (source.carried(plan.label).0, Type::vector(Elem::Bool, lanes));
+        let (own, times) = params[2..].split_at(old.len());
+        let (mut distance, mut present, mut fresh) = (params[0], None, None);
+        if stage.edge == Edge::Overlap {
+            let last = b.binary_imm(Op::Sub, stage.range[1], lanes.into());
+            distance = b.binary(Op::MinU, distance, last);
+            let repeated = b.binary(Op::Sub, params[0], distance);
+            let repeated = b.emit(Op::FirstN, mask, &[repeated], 0);
+            fresh = Some(b.not(repeated));
+        } else if stage.edge == Edge::Mask {
+            let left = b.binary(Op::Sub, stage.range[1], distance);
+            present = Some(b.emit(Op::FirstN, mask, &[left], 0));
+            fresh = present;
+        }
+        let mut widener = Widener::new(self.functions, &plan.shapes, Some(&plan.roles), self.copier, lanes);
+        plan.define_counters(&mut widener, b, self.args, distance);
+        let at_start: Values = [params[0]].into_iter().chain(params[2..].iter().copied()).collect();
+        for &(k, bound) in &self.carried.rooms {
+            let bound = widener.scalar(b, bound);
+            // A narrow cursor stays positive, so that it does not matter how it is extended.
+            let bound = b.binary_imm(Op::MinU, bound, b.ty(own[k]).elem().sign_bit() - 1);
+            let (bound, index) =
+                (b.binary_imm(Op::SubSatU, bound, u64::from(lanes) - 1), b.resize(own[k], source.usize.elem(), false));
+            let is_full = b.binary(Op::LeU, bound, index);
+            b.begin_if_hinted(is_full, Hints { cold: true, ..Hints::default() });
+            b.break_to(label, &at_start);
+            b.end(&[]);
+        }
+        if plan.shapes.has_exit {
+            let skips = plan.step == Some(1)
+                && self.carried.kinds.iter().all(|kind| matches!(kind, Kind::Induction))
+                && plan.sites.iter().all(|site| source.op(site.value) != Op::Write);
+            let mut state = at_start;
+            state[0] = if skips { distance } else { state[0] };
+            widener.exit = Some(Exit { label, state, skips, leaving: None });
+        }
+        for (k, (&param, kind)) in old.iter().zip(&self.carried.kinds).enumerate() {
+            match *kind {
+                Kind::Reduction(combiner) if !self.is_spread(combiner) => {
+                    let identity = combiner.identity(b, self.functions, source.ty(param));
+                    widener.define(b, param, identity);
+                }
+                Kind::Reduction(_) | Kind::Recorded(_) => widener.define(b, param, own[k]),
+                Kind::Chained { next, scan } => widener.chained.push(Chained { param, next, carry: own[k], scan }),
+                Kind::Cursor { .. } | Kind::Ordered { .. } => {
+                    widener.define(b, param, own[k]);
+                    widener.define_scalar(param, own[k]);
+                }
+                Kind::Induction => {}
+            }
+        }
+        widener.body(b, present);
+
+        let reached = b.binary_imm(Op::Add, distance, plan.step.unwrap_or(1) * u64::from(lanes));
+        let mut next: Values = [reached].into_iter().collect();
+        for (k, &value) in own.iter().enumerate() {
+            next.push(self.advance(b, &mut widener, k, value, fresh));
+        }
+        for (extremum, &time) in self.carried.extrema.iter().zip(times) {
+            let now = b.binary_imm(Op::Add, distance, 1);
+            let now = b.resize(now, b.ty(time).elem(), false);
+            let (now, updated) = (b.splat(now, lanes), watched(b, &widener, extremum.site));
+            next.push(b.select(updated, now, time));
+        }
+        next
+    }
+
+    /// The next value of carried parameter `k`, which is now `own`. Only `fresh` lanes count in a reduction.
+    fn advance(&self, b: &mut Builder, widener: &mut Widener, k: usize, own: Value, fresh: Option<Value>) -> Value {
+        let (source, lanes, functions) = (self.plan.source, widener.lanes, self.functions);
+        let param = source.carried(self.plan.label).0[k];
+        let elem = source.ty(param).elem();
+        match self.carried.kinds[k] {
+            Kind::Induction => own,
+            Kind::Recorded(group) if self.recomputed(group, k).is_some() => own,
+            Kind::Recorded(_) | Kind::Chained { scan: None, .. } => widener.outcome(b, k, elem),
+            Kind::Chained { next, .. } => {
+                widener.vector(b, next);
+                widener.totals.iter().rfind(|(owner, _)| *owner == param).map_or(own, |&(_, carry)| carry)
+            }
+            Kind::Cursor { advance } => {
+                let kept = match advance {
+                    Advance::Jump(jump) => watched(b, widener, jump),
+                    Advance::When(keep) => widener.vector(b, keep),
+                };
+                let count = b.emit(Op::CountTrue, source.usize, &[kept], 0);
+                let count = b.resize(count, elem, false);
+                b.binary(Op::Add, own, count)
+            }
+            Kind::Ordered { step, operand } => {
+                let operands = widener.vector(b, operand);
+                self.in_order(b, step, own, operands, source.arg(step, 0) == param)
+            }
+            Kind::Reduction(combiner) if self.is_spread(combiner) => {
+                let next = widener.outcome(b, k, elem);
+                fresh.map_or(next, |fresh| b.select(fresh, next, own))
+            }
+            Kind::Reduction(combiner) => {
+                let only_fresh = |b: &mut Builder, share: Value| {
+                    let identity = combiner.identity(b, functions, b.ty(share));
+                    fresh.map_or(share, |fresh| b.select(fresh, share, identity))
+                };
+                let share = match self.accumulators[k].1 {
+                    None => {
+                        let share = widener.outcome(b, k, elem);
+                        only_fresh(b, share)
+                    }
+                    Some(Widening::Products(x, y)) => {
+                        let [x, y] = [x, y].map(|factor| widener.lanes_as(b, factor, Elem::I16));
+                        let x = only_fresh(b, x);
+                        let pairs = b.emit(Op::PairDot, Type::vector(Elem::I32, lanes / 2), &[x, y], 0);
+                        group_sum(b, pairs, true, elem)
+                    }
+                    Some(Widening::Groups { narrow, signed, halvings }) => {
+                        let share = widener.outcome(b, k, narrow);
+                        let least = b.ty(own).bits() / narrow.bits();
+                        // A true lane is already -1, so counts are summed as negative numbers.
+                        let counted = b
+                            .func()
+                            .matches(share, Op::ExtendU)
+                            .filter(|&[mask]| b.ty(mask).is_bool() && lanes > least);
+                        let share = counted.map_or(share, |[mask]| b.convert(Op::ExtendS, mask, narrow));
+                        let share = only_fresh(b, share);
+                        let share =
+                            combiner.fold(b, functions, share, lanes.checked_shr(halvings).unwrap_or(0).max(least));
+                        let share = if counted.is_some() { b.neg(share) } else { share };
+                        group_sum(b, share, signed, b.ty(own).elem())
+                    }
+                };
+                let share = combiner.fold(b, functions, share, b.ty(own).lanes());
+                combiner.apply(b, functions, own, share)
+            }
+        }
+    }
+
+    /// Combines `total` with each lane of `operands`, without changing their order.
+    fn in_order(&self, b: &mut Builder, step: Value, total: Value, mut operands: Value, total_is_first: bool) -> Value {
+        let inst = &self.plan.source[step];
+        let ordered = |earlier: Value, later: Value| if total_is_first { [earlier, later] } else { [later, earlier] };
+        if inst.op != Op::Invoke {
+            b.flags = inst.flags;
+            return (0..b.ty(operands).lanes()).fold(total, |total, k| {
+                let lane = b.extract(operands, k);
+                b.apply(inst.op, &ordered(total, lane))
+            });
+        }
+        while b.ty(operands).is_vector() {
+            let half = b.ty(operands).lanes() / 2;
+            let [even, odd] = [0, 1].map(|first| b.shuffle(operands, operands, (0..half).map(|k| 2 * k + first)));
+            let [x, y] = ordered(even, odd);
+            operands = Combiner::Call(inst.function()).apply(b, self.functions, x, y);
+        }
+        let [x, y] = ordered(total, operands);
+        Combiner::Call(inst.function()).apply(b, self.functions, x, y)
+    }
+}
+
+/// The lanes that came to `site`, which none may have.
+fn watched(b: &mut Builder, widener: &Widener, site: Value) -> Value {
+    let found = widener.watched.iter().find(|(watched, _)| *watched == site);
+    found.map_or_else(|| b.constant(Type::vector(Elem::Bool, widener.lanes), 0), |&(_, lanes)| lanes)
+}
+
+fn group_sum(b: &mut Builder, vector: Value, signed: bool, wide: Elem) -> Value {
+    let ty = Type::vector(wide, b.ty(vector).bits() / wide.bits());
+    if ty == b.ty(vector) {
+        vector
+    } else {
+        b.emit(if signed { Op::GroupSumS } else { Op::GroupSumU }, ty, &[vector], 0)
+    }
+}

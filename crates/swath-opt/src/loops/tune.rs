@@ -1,0 +1,174 @@
+//! Tunes a loop that is not vectorized, most often because it is written in vectors already.
+//!
+//! Its stages run where every check holds and every `load_or` is whole, which peels the partial last step. The first is
+//! unrolled, and gives each copy of a reduction its own accumulator.
+
+use super::plan::Plan;
+use super::reduction::{self, Combiner};
+use super::{Loops, clamps};
+use crate::Outcome;
+use crate::copier::Copier;
+use smallvec::SmallVec;
+use swath_ir::{Builder, Effect, Function, Hints, Op, Value, Values};
+
+/// The most instructions that unrolling may make of a body of vectors, and of scalars.
+const UNROLLED_VECTOR_SIZE: usize = 64;
+const UNROLLED_SCALAR_SIZE: usize = 32;
+/// A larger body is not repeated only to save its checks.
+const MAX_CLAMPED_SIZE: usize = 64;
+/// The most registers that accumulators may take.
+const ACCUMULATORS: u32 = 8;
+
+#[derive(Default)]
+pub struct Tuning {
+    unroll: u32,
+    is_clamped: bool,
+    /// A partial vector is much slower than a whole one, so it is worth a stage of single steps to avoid it.
+    peels: bool,
+    /// For each carried parameter: how its accumulators are combined, if it has several.
+    combiners: SmallVec<[Option<Combiner>; 4]>,
+}
+
+pub fn design(plan: &Plan, functions: &[Function], is_enabled: bool) -> Tuning {
+    let (source, region) = (plan.source, plan.source.region(plan.label, 0));
+    if !is_enabled || plan.step.is_none() {
+        return Tuning::default();
+    }
+    let peels = plan.clamps.iter().filter_map(|clamp| clamp.subject()).any(|subject| source.op(subject) == Op::FirstN);
+    let has_loops = source.contains(region, &mut |value| matches!(source.op(value), Op::For | Op::Loop));
+    let has_calls = plan.sites.iter().any(|site| source.op(site.value).effect() == Effect::Calls);
+    let size = source.size(region).saturating_sub(plan.ahead.len() + 2 * plan.clamps.len()).max(1);
+    let mut widest = 0;
+    source.walk(region, &mut |value| {
+        widest = u32::max(widest, if source.ty(value).is_vector() { source.ty(value).bits().div_ceil(256) } else { 0 })
+    });
+    let room = if widest > 0 { UNROLLED_VECTOR_SIZE / widest as usize } else { UNROLLED_SCALAR_SIZE };
+    let params = source.carried(plan.label).0;
+    let combiner = |k: usize| match reduction::find(plan, functions, k)? {
+        (combiner @ Combiner::Op(..), None) if source.ty(params[k]).is_vector() || combiner.is_slow() => Some(combiner),
+        _ => None,
+    };
+    let can_split = !plan.shapes.has_exit && size <= room && params.len() <= ACCUMULATORS as usize;
+    let combiners: SmallVec<[Option<Combiner>; 4]> =
+        (0..params.len()).map(|k| can_split.then(|| combiner(k)).flatten()).collect();
+    let chains = (combiners.iter().flatten().count() as u32 * widest.max(1)).max(1);
+    let wanted = if combiners.iter().flatten().any(|combiner| combiner.is_slow()) { 8 } else { 4 };
+    let is_straight = !has_loops && !has_calls && !source.node(plan.label).hints.cold;
+    let most = if is_straight { wanted.min(ACCUMULATORS / chains).min((room / size) as u32) } else { 1 };
+    let unroll = 1 << most.max(1).ilog2();
+    Tuning {
+        unroll,
+        is_clamped: peels || (is_straight && !plan.clamps.is_empty() && size <= MAX_CLAMPED_SIZE),
+        peels,
+        combiners,
+    }
+}
+
+pub fn emit(
+    loops: &mut Loops,
+    plan: &Plan,
+    tuning: &Tuning,
+    copier: &mut Copier,
+    b: &mut Builder,
+    args: &[Value],
+) -> Outcome<Values> {
+    let (label, mut carried) = (plan.label, Values::from(&args[3..]));
+    if tuning.unroll <= 1 && !tuning.is_clamped {
+        return loops.finish(copier, b, label, args[0], &carried, false);
+    }
+    let (_, limit) = clamps::least(plan, plan.clamps.iter(), copier, b, args, tuning.unroll);
+    let (whole, mut distance) = (b.begin_block(), b.usize(0));
+    let was_copy = loops.is_copy;
+    for copies in [tuning.unroll].into_iter().chain((tuning.peels && tuning.unroll > 1).then_some(1)) {
+        let end = clamps::covered(plan, b, limit, copies);
+        copier.set(label, whole);
+        if !b.is_empty_range(distance, end) {
+            carried = loops.unchecked(plan, |loops| {
+                stage(loops, plan, tuning, copier, b, [args[0], distance, end], copies, &carried)
+            })?;
+        }
+        distance = end;
+    }
+    let from = plan.counter_after(b, args[0], distance);
+    let results = if b.is_reachable() { loops.finish(copier, b, label, from, &carried, true)? } else { carried };
+    loops.is_copy = was_copy;
+    Ok(b.end(&results))
+}
+
+/// A loop of `copies` iterations at a time, between two distances from `start`.
+#[expect(clippy::too_many_arguments, reason = "they are what a copy of a loop is made from")]
+fn stage(
+    loops: &mut Loops,
+    plan: &Plan,
+    tuning: &Tuning,
+    copier: &mut Copier,
+    b: &mut Builder,
+    [start, from, to]: [Value; 3],
+    copies: u32,
+    carried: &[Value],
+) -> Outcome<Values> {
+    let (step, functions) = (plan.step.unwrap_or(1), loops.functions);
+    let split: SmallVec<[(usize, Combiner); 4]> =
+        tuning.combiners.iter().enumerate().filter_map(|(k, combiner)| Some((k, (*combiner)?))).collect();
+    // The accumulators of the copies after the first follow the carried values.
+    let place = |copy: u32, index: usize| {
+        if copy == 0 { split[index].0 } else { carried.len() + (copy as usize - 1) * split.len() + index }
+    };
+    let mut first = Values::from(carried);
+    for &(k, combiner) in (1..copies).flat_map(|_| &split) {
+        first.push(combiner.identity(b, functions, b.ty(carried[k])));
+    }
+    copier.locate(b, plan.label);
+    let (runs, stride) = (b.binary(Op::LtU, from, to), b.usize(step * u64::from(copies)));
+    b.begin_if(runs);
+    let (_, params) = b.begin_for(
+        [from, to, stride],
+        &first,
+        &[],
+        Hints { tuned: true, nonempty: true, cold: copies < tuning.unroll, ..Hints::default() },
+    );
+    let (counter, mut state) = (b.binary(Op::Add, start, params[0]), Values::from(&params[1..]));
+    for copy in 0..copies {
+        let mut own: Values = [b.binary_imm(Op::Add, counter, step * u64::from(copy))]
+            .into_iter()
+            .chain(state[..carried.len()].iter().copied())
+            .collect();
+        split.iter().enumerate().for_each(|(index, &(k, _))| own[k + 1] = state[place(copy, index)]);
+        let next = copier.iteration(b, plan.label, &own, loops)?;
+        loops.is_copy = true;
+        for (k, &value) in next.iter().enumerate() {
+            state[split.iter().position(|&(own, _)| own == k).map_or(k, |index| place(copy, index))] = value;
+        }
+    }
+    copier.locate(b, plan.label);
+    let mut state = b.end(&state);
+    for (index, &(_, combiner)) in split.iter().enumerate() {
+        for half in (0..copies.ilog2()).rev().map(|level| 1 << level) {
+            for copy in 0..half {
+                state[place(copy, index)] =
+                    combiner.apply(b, functions, state[place(copy, index)], state[place(copy + half, index)]);
+            }
+        }
+    }
+    b.begin_else(&state[..carried.len()]);
+    Ok(b.end(carried))
+}
+
+impl Tuning {
+    /// What follows the verdict in the loop's remark.
+    pub fn describe(&self, plan: &Plan) -> String {
+        let is_check = |value: &Value| plan.source.op(*value) == Op::Check;
+        let has_moved_checks = plan.ahead.iter().any(is_check)
+            || (self.is_clamped
+                && plan.clamps.iter().filter_map(|clamp| clamp.subject()).any(|subject| is_check(&subject)));
+        let has_accumulators = self.unroll > 1 && self.combiners.iter().any(Option::is_some);
+        let done = [
+            (self.unroll > 1, format!("unrolled {} times", self.unroll)),
+            (has_accumulators, format!("{} accumulators", self.unroll)),
+            (self.peels, "the partial last step is peeled".into()),
+            (has_moved_checks, "checks are hoisted".into()),
+        ];
+        let done: Vec<String> = done.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text).collect();
+        if done.is_empty() { String::new() } else { format!(": {}", done.join(", ")) }
+    }
+}

@@ -1,0 +1,363 @@
+//! Decides whether and how a loop is vectorized, and lays out its stages.
+//!
+//! Unrolling is a matter of width: a stage of four registers' lanes is split by `legalize`, which puts the four copies
+//! of each operation side by side, gives a sum four chains, and keeps four vectors of an inner loop in flight.
+
+use super::carried::{self, Carried, Kind};
+use super::clamps::{self, Clamp};
+use super::cost::{self, Estimate};
+use super::dependence;
+use super::plan::Plan;
+use super::reduction::{self, Combiner, Widening};
+use super::stage::{Edge, Stage, Stages};
+use crate::copier::Copier;
+use crate::widen::{self, Obstacle, Role, Shape};
+use smallvec::SmallVec;
+use swath_ir::{Builder, Demand, Elem, Folding, Function, Hints, Op, Type, Value, Values};
+use swath_target::Target;
+
+/// How the description of a vectorized loop starts.
+pub const VECTORIZED: &str = "vectorized";
+
+/// The most instructions that unrolling may make of a body.
+const UNROLLED_SIZE: u32 = 160;
+/// Above this size a body is worth a masked copy, rather than scalar iterations.
+const HEAVY: u32 = 40;
+
+pub struct Design {
+    carried: Carried,
+    accumulators: Accumulators,
+    clamps: Vec<Clamp>,
+    lanes: u32,
+    unroll: u32,
+    /// How the iterations that do not fill a vector are done. With `Exact` they are scalar.
+    tail: Edge,
+    /// The lanes of the stage after the unrolled one.
+    tail_lanes: u32,
+    is_heavy: bool,
+    nesting: u32,
+    /// Why it does not count for `#[vectorize]`, though it runs in vectors.
+    pub unmet_demand: Option<Obstacle>,
+}
+
+type Accumulators = SmallVec<[(Type, Option<Widening>); 4]>;
+
+pub fn design(plan: &mut Plan, functions: &[Function], target: &Target) -> Result<Design, Obstacle> {
+    let roles = plan.roles.clone();
+    try_design(plan, functions, target).inspect_err(|_| plan.roles = roles)
+}
+
+fn try_design(plan: &mut Plan, functions: &[Function], target: &Target) -> Result<Design, Obstacle> {
+    let (source, label) = (plan.source, plan.label);
+    let (demand, region) = (source.node(label).hints.vectorize, source.region(label, 0));
+    let obstacle = |what, cure| Obstacle::new(source[label].pos, what, cure);
+    let is_loop = |value: Value| matches!(source.op(value), Op::For | Op::Loop);
+    if let Some(obstacle) =
+        widen::find_obstacle(functions, &plan.shapes).filter(|obstacle| demand != Demand::Never || obstacle.is_needless)
+    {
+        return Err(obstacle);
+    } else if demand == Demand::Never {
+        return Err(obstacle("`#[vectorize(never)]` forbids it", "remove the attribute"));
+    } else if plan.step.is_none() {
+        return Err(obstacle("its step is not a small constant", "bind the step to a constant"));
+    } else if plan.nesting > 2
+        || (plan.nesting > 0
+            && source
+                .contains(region, &mut |value| is_loop(value) && source.node(value).hints.vectorize == Demand::Always))
+    {
+        return Err(obstacle("the loops inside it come first", "its inner loops are considered instead"));
+    } else if plan.shapes.has_exit && source.contains(region, &mut |value| is_loop(value) && plan.can_leave(value)) {
+        return Err(obstacle("an inner loop can leave it", "its inner loops are considered instead"));
+    }
+    let carried = carried::classify(plan, functions)?;
+    let dependences = dependence::analyze(plan)?;
+    let most = constant_span(plan).map_or(Type::MAX_LANES, |trips| 1 << trips.clamp(1, 1 << 16).ilog2());
+    let has_records =
+        plan.sites.iter().any(|site| matches!(plan.roles.get(site.value), Role::Strided { .. } | Role::Field { .. }));
+    let most = most.min(dependences.max_lanes).min(if has_records { Type::MAX_LANES / 2 } else { Type::MAX_LANES });
+    if most < 2 {
+        return Err(obstacle("it runs only once", "nothing needs to change"));
+    }
+
+    let (narrowest, is_float) = narrowest(plan);
+    plan.shapes.narrowest = narrowest;
+    let is_sum = |(kind, _): &(&Kind, &Value)| matches!(kind, Kind::Reduction(Combiner::Op(Op::Add, _)));
+    let sums: Values =
+        carried.kinds.iter().zip(source.carried(label).0).filter(is_sum).map(|(_, &param)| param).collect();
+    plan.shapes.find_ranges(&sums);
+    let mut lanes = target.shape().lanes(narrowest.bits(), is_float).min(most);
+    let mut estimate = trial(plan, &carried, functions, target, lanes);
+    let budget = target.vector_registers() - 2;
+    while estimate.pressure > budget && lanes * 32 > target.shape().int_vector_bits {
+        (lanes, estimate.pressure, estimate.cost, estimate.size) =
+            (lanes / 2, estimate.pressure.div_ceil(2), estimate.cost.div_ceil(2), estimate.size / 2);
+    }
+    let scalar_cost = (cost::scalar(plan, functions, region) + 1).saturating_mul(lanes);
+    let strict_sum = carried.kinds.iter().find_map(|kind| match *kind {
+        Kind::Ordered { step, .. } if source.op(step) != Op::Invoke => Some(carried::needs_reassoc(source, step)),
+        _ => None,
+    });
+    if demand != Demand::Always {
+        if estimate.has_nested_gather && source.contains(region, &mut |value| source.op(value) == Op::For) {
+            return Err(obstacle("its inner loop would have to gather", "its inner loops are considered instead"));
+        } else if estimate.cost.saturating_mul(if strict_sum.is_some() { 16 } else { 9 })
+            > scalar_cost.saturating_mul(8)
+        {
+            let what = if estimate.has_gather {
+                "its elements lie apart, so vectors would be slower"
+            } else {
+                "vectors would be slower on this target"
+            };
+            return Err(strict_sum.unwrap_or(obstacle(what, "`#[vectorize]` overrides the estimate")));
+        }
+    }
+
+    let is_heavy = estimate.size > HEAVY;
+    let unroll = unroll(plan, &carried, estimate, budget).min(most / lanes);
+    let tail = tail(plan, &carried, dependences.is_repeatable, is_heavy, target);
+    // With no sum to keep in lanes, half a vector leaves fewer scalar iterations.
+    let halves = tail == Edge::Exact
+        && unroll > 1
+        && lanes > 4
+        && !carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_)));
+    let mut clamps = dependences.clamps;
+    clamps.extend(carried.extrema.first().map(|_| Clamp::Short));
+    let (accumulators, tail_lanes) =
+        (accumulators(plan, &carried, target, lanes), if halves { lanes / 2 } else { lanes });
+    Ok(Design {
+        carried,
+        accumulators,
+        clamps,
+        lanes,
+        unroll,
+        tail,
+        tail_lanes,
+        is_heavy,
+        nesting: plan.nesting,
+        unmet_demand: strict_sum,
+    })
+}
+
+fn constant_span(plan: &Plan) -> Option<u64> {
+    crate::unroll::constant_trips(plan.source, plan.source.args(plan.label))
+}
+
+/// The narrowest elements that the loop streams, which decide how many lanes fill a register, and whether floats are
+/// among them. A loop that streams nothing goes by what it computes.
+fn narrowest(plan: &Plan) -> (Elem, bool) {
+    let source = plan.source;
+    let accesses =
+        plan.sites.iter().map(|site| site.value).filter(|&value| matches!(source.op(value), Op::Read | Op::Write));
+    let streamed =
+        accesses.filter(|&access| plan.roles.get(access) != Role::Dropped && !plan.shapes.address(access).is_uniform());
+    let mut elems: SmallVec<[Elem; 8]> = streamed.map(|access| source.ty(source.arg(access, 0)).elem()).collect();
+    if elems.is_empty() {
+        let is_computed = |value: Value| {
+            plan.shapes.of(value) == Shape::Varying && source.ty(value).has_lanes() && !source.ty(value).is_bool()
+        };
+        plan.shapes
+            .walk(plan.shapes.region(), &mut |value| elems.extend(is_computed(value).then(|| source.ty(value).elem())));
+    }
+    let bytes = elems.iter().map(|elem| elem.bytes()).min().unwrap_or(4);
+    (Elem::int(bytes * 8), elems.iter().any(|elem| elem.bytes() == bytes && elem.is_float()))
+}
+
+fn accumulators(plan: &Plan, carried: &Carried, target: &Target, lanes: u32) -> Accumulators {
+    let register = target.shape().int_vector_bits;
+    let describe = |(k, (kind, &param)): (usize, (&Kind, &Value))| {
+        let elem = plan.source.ty(param).elem();
+        let widening =
+            matches!(kind, Kind::Reduction(Combiner::Op(Op::Add, _))).then(|| reduction::widening(plan, k)).flatten();
+        let bits = |widening: Widening| {
+            lanes * if let Widening::Groups { narrow, .. } = widening { narrow.bits() } else { 16 }
+        };
+        match widening.filter(|&(widening, wide)| bits(widening) >= 2 * wide.bits()) {
+            Some((widening, wide)) => (Type::vector(wide, bits(widening).min(register) / wide.bits()), Some(widening)),
+            None if elem.is_int() => (Type::vector(elem, lanes.min(register / elem.bits())), None),
+            None => (Type::vector(elem, lanes), None),
+        }
+    };
+    carried.kinds.iter().zip(plan.source.carried(plan.label).0).enumerate().map(describe).collect()
+}
+
+/// Widens the body once, into a function of its own, to see what comes out.
+fn trial(plan: &Plan, carried: &Carried, functions: &[Function], target: &Target, lanes: u32) -> Estimate {
+    let source = plan.source;
+    let mut b =
+        Builder::folding(Function::new(source.name.clone(), source.pos, source.usize.elem()), Folding::default());
+    let args: Values = source.args(plan.label).iter().map(|&arg| b.param(source.ty(arg))).collect();
+    let stages = Stages {
+        plan,
+        carried,
+        functions,
+        copier: None,
+        args: &args,
+        accumulators: &accumulators(plan, carried, target, lanes),
+    };
+    let mut state = stages.start(&mut b);
+    stages.run(
+        &mut b,
+        Stage { lanes, range: [args[0], args[1]], edge: Edge::Exact, hints: Hints::default() },
+        &mut state,
+    );
+    b.ret(&state);
+    let mut trial = b.finish();
+    trial.sweep();
+    trial
+        .body()
+        .iter()
+        .find(|&&value| trial.op(value) == Op::For)
+        .map_or_else(Estimate::default, |&label| cost::vector(&trial, label, target))
+}
+
+fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u32 {
+    let count = |test: fn(&Kind) -> bool| carried.kinds.iter().filter(|kind| test(kind)).count() as u32;
+    let chains = count(|kind| matches!(kind, Kind::Reduction(combiner) if combiner.is_slow()));
+    let records = count(|kind| matches!(kind, Kind::Recorded(_) | Kind::Chained { .. }));
+    let (wanted, pressure) = match plan.nesting {
+        _ if count(|kind| matches!(kind, Kind::Ordered { .. })) > 0 || estimate.has_gather => (1, 1),
+        // Two units that each take four cycles need eight chains. What is loaded for them is used at once.
+        0 if chains > 0 && estimate.size <= 8 * chains => (8 / chains, chains + estimate.pressure.saturating_sub(3)),
+        0 => (4, estimate.pressure + chains + records),
+        // An inner loop is bound by latency, which is worth a few spills.
+        _ => (8, estimate.pressure.saturating_sub(2).max(1) + chains),
+    };
+    let most = wanted.min(budget / pressure.max(1)).min(UNROLLED_SIZE / estimate.size.max(1));
+    1 << most.max(1).ilog2()
+}
+
+fn tail(plan: &Plan, carried: &Carried, is_repeatable: bool, is_heavy: bool, target: &Target) -> Edge {
+    let source = plan.source;
+    let all_are = |test: fn(&Kind) -> bool| plan.step == Some(1) && carried.kinds.iter().all(test);
+    let masks_well = |access: Value| match plan.shapes.address(access).stride() {
+        Some(0) => true,
+        stride => stride == Some(1) && (target.has_avx512() || source.ty(source.arg(access, 0)).elem().bits() >= 32),
+    };
+    let mut accesses =
+        plan.sites.iter().map(|site| site.value).filter(|&value| matches!(source.op(value), Op::Read | Op::Write));
+    let can_mask = all_are(|kind| matches!(kind, Kind::Induction | Kind::Reduction(_)))
+        && !plan.shapes.has_exit
+        && plan.nesting == 0
+        && accesses.all(masks_well);
+    let has_masks = target.has(swath_target::Feature::Avx);
+    if can_mask && (target.has_avx512() || (is_heavy && has_masks)) {
+        Edge::Mask
+    } else if is_repeatable
+        && all_are(|kind| matches!(kind, Kind::Induction | Kind::Reduction(_) | Kind::Recorded(_)))
+        && (carried.extrema.is_empty() || !plan.shapes.has_exit)
+    {
+        Edge::Overlap
+    } else {
+        Edge::Exact
+    }
+}
+
+/// Emits the stages. Returns the counter from which scalar code has to finish, if any may be left, and the carried values.
+pub fn emit(
+    plan: &Plan,
+    design: &Design,
+    functions: &[Function],
+    copier: &Copier,
+    b: &mut Builder,
+    args: &[Value],
+) -> (Option<Value>, Values) {
+    let (step, wide) = (plan.step.unwrap_or(1), design.lanes * design.unroll);
+    let (span, limit) = clamps::least(plan, plan.clamps.iter().chain(&design.clamps), copier, b, args, wide);
+    let stages = Stages {
+        plan,
+        carried: &design.carried,
+        functions,
+        copier: Some(copier),
+        args,
+        accumulators: &design.accumulators,
+    };
+    let (mut state, mut distance) = (stages.start(b), b.usize(0));
+    widen::prepare_divisors(b, &plan.shapes, copier);
+
+    // A light body gets a stage of whole single vectors before its masked one.
+    let mut row = SmallVec::<[(u32, Edge); 3]>::new();
+    row.extend(
+        (design.unroll > 1 || design.tail == Edge::Mask || (design.tail == Edge::Overlap && !design.is_heavy))
+            .then_some((wide, Edge::Exact)),
+    );
+    row.extend(
+        (design.tail == Edge::Mask && design.unroll > 1 && !design.is_heavy).then_some((design.lanes, Edge::Exact)),
+    );
+    row.push((design.tail_lanes, design.tail));
+    for (index, &(lanes, edge)) in row.iter().enumerate() {
+        copier.locate(b, plan.label);
+        let end = match edge {
+            Edge::Exact if stages.gives_up() => b.binary_imm(Op::SubSatU, limit, step * u64::from(lanes - 1)),
+            Edge::Exact => clamps::covered(plan, b, limit, lanes),
+            Edge::Mask => limit,
+            Edge::Overlap => {
+                let (is_short, zero) = (b.binary_imm(Op::LtU, limit, lanes.into()), b.usize(0));
+                b.select(is_short, zero, limit)
+            }
+        };
+        let runs = b.binary(Op::LtU, distance, end);
+        let mut reached = distance;
+        if b.known(runs) != Some(false) {
+            // What the stage sets up and takes down is skipped with it.
+            let before: Values = state.iter().copied().chain([distance]).collect();
+            b.begin_if(runs);
+            let hints = Hints { nonempty: true, cold: index > 0, ..Hints::default() };
+            let stopped = stages.run(b, Stage { lanes, range: [distance, end], edge, hints }, &mut state);
+            state.push(stopped);
+            b.begin_else(&state);
+            state = b.end(&before);
+            reached = state.pop().unwrap_or(distance);
+        }
+        if !b.is_reachable() {
+            return (None, Values::new());
+        }
+        distance = if stages.gives_up() { reached } else { end };
+    }
+    copier.locate(b, plan.label);
+    let carried = stages.finish(b, &state, distance);
+    ((distance != span).then(|| plan.counter_after(b, args[0], distance)), carried)
+}
+
+impl Design {
+    pub fn describe(&self) -> String {
+        let mut text = format!("{VECTORIZED}: {} lanes", self.lanes);
+        if self.unroll > 1 {
+            text += &format!(", unrolled {} times", self.unroll);
+        }
+        text += match self.tail {
+            Edge::Exact => "; the tail is scalar",
+            Edge::Overlap => "; the tail is one overlapping vector, and less than a vector is scalar",
+            Edge::Mask => "; the tail is masked",
+        };
+        let mut features: Vec<&str> = self
+            .carried
+            .kinds
+            .iter()
+            .zip(&self.accumulators)
+            .filter_map(|(kind, (_, widening))| describe(kind, *widening))
+            .collect();
+        features.extend((self.nesting > 0).then_some("inner loops that run in all lanes at once"));
+        features.extend(
+            self.clamps
+                .iter()
+                .any(|clamp| matches!(clamp, Clamp::Behind { .. } | Clamp::Apart(..)))
+                .then_some("a test for overlap, which falls back to scalar code"),
+        );
+        features.dedup();
+        if features.is_empty() { text } else { format!("{text}; with {}", features.join(", ")) }
+    }
+}
+
+fn describe(kind: &Kind, widening: Option<Widening>) -> Option<&'static str> {
+    Some(match (kind, widening) {
+        (Kind::Induction, _) => return None,
+        (_, Some(Widening::Groups { .. })) => "a widening sum",
+        (_, Some(Widening::Products(..))) => "a dot product",
+        (Kind::Reduction(_), _) => "a reduction",
+        (Kind::Ordered { .. }, _) => "a reduction that keeps its order",
+        (Kind::Chained { scan: Some(_), .. }, _) => "a scan",
+        (Kind::Chained { .. }, _) => "a value from the iteration before",
+        (Kind::Cursor { .. }, _) => "a filter",
+        (Kind::Recorded(_), _) => "a best or last value",
+    })
+}

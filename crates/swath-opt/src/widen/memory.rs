@@ -1,0 +1,174 @@
+//! Widens reads and writes, by the way that their addresses move from lane to lane.
+
+use super::{Role, Shape, Widener};
+use smallvec::SmallVec;
+use swath_ir::{Builder, Elem, Op, Type, Value, Values};
+
+impl Widener<'_> {
+    pub(super) fn access(&mut self, b: &mut Builder, access: Value) {
+        let (source, role, stride) = (self.source, self.role(access), self.shapes.address(access).stride());
+        if source.op(access) == Op::Write {
+            return self.write(b, access, role, stride);
+        }
+        if self.vectors.get(access).iter().any(|&early| early != Value::NONE) {
+            return;
+        }
+        if role != Role::Inside {
+            self.take_exit(b, false);
+        }
+        let mask = if role == Role::Inside { self.present } else { self.mask };
+        let ty = source.ty(access).with_lanes(self.lanes);
+        let value = match (stride, role) {
+            (Some(0), _) => {
+                let address = self.address(b, access, 0);
+                let read =
+                    |_: &mut Self, b: &mut Builder| Values::from_elem(b.emit(Op::Read, ty.lane(), &address, 0), 1);
+                if role == Role::Inside { read(self, b)[0] } else { self.if_any(b, &[ty.lane()], read)[0] }
+            }
+            (Some(stride @ (1 | -1)), _) => {
+                let [pointer, index] = self.address(b, access, stride);
+                let (mask, zeros) = (self.oriented_mask(b, mask, stride), b.constant(ty, 0));
+                let value = b.emit(Op::ReadMasked, ty, &[pointer, index, mask, zeros], 0);
+                self.oriented(b, value, stride)
+            }
+            (Some(stride), Role::Strided { before, after }) if mask.is_none() => {
+                self.deinterleave(b, access, stride as u32, before.into(), after.into())
+            }
+            _ => {
+                let ([pointer, indexes], mask, zeros) = (self.addresses(b, access), self.active(b), b.constant(ty, 0));
+                b.emit(Op::ReadEach, ty, &[pointer, indexes, mask, zeros], 0)
+            }
+        };
+        self.define(b, access, value);
+    }
+
+    fn write(&mut self, b: &mut Builder, access: Value, role: Role, stride: Option<i64>) {
+        let value = self.vector(b, self.source.arg(access, 2));
+        match (stride, role) {
+            (_, Role::Packed { keep }) => {
+                let mut mask = self.active(b);
+                // A write that is not kept stays until the next one, so only the last lane's shows.
+                if keep != Value::NONE {
+                    let last: SmallVec<[u64; 64]> = (1..=self.lanes).map(|k| u64::from(k == self.lanes)).collect();
+                    let (keep, last) = (self.vector(b, keep), b.lanes(Elem::Bool, &last));
+                    mask = b.binary(Op::Or, keep, last);
+                }
+                let [pointer, index] = self.address(b, access, 1);
+                b.emit(Op::WriteCompressed, Type::VOID, &[pointer, index, value, mask], 0);
+            }
+            (Some(stride @ (1 | -1)), _) => {
+                let [pointer, index] = self.address(b, access, stride);
+                let (value, mask) = (self.oriented(b, value, stride), self.oriented_mask(b, self.mask, stride));
+                b.emit(
+                    Op::WriteMasked,
+                    Type::VOID,
+                    &[pointer, index, value, mask],
+                    (role == Role::Inside && self.present.is_none()).into(),
+                );
+            }
+            (Some(stride), Role::Field { group, .. }) if self.mask.is_none() => {
+                self.pending.push((access, None));
+                let is_member =
+                    |write: Value| matches!(self.role(write), Role::Field { group: own, .. } if own == group);
+                let mut members: Values =
+                    self.pending.iter().map(|&(write, _)| write).filter(|&write| is_member(write)).collect();
+                if members.len() as i64 == stride {
+                    members
+                        .sort_by_key(|&write| if let Role::Field { field, .. } = self.role(write) { field } else { 0 });
+                    self.interleave(b, &members);
+                }
+            }
+            _ => {
+                let ([pointer, indexes], mask) = (self.addresses(b, access), self.active(b));
+                b.emit(Op::WriteEach, Type::VOID, &[pointer, indexes, value, mask], 0);
+            }
+        }
+    }
+
+    /// The pointer and index of the lowest lane of an access with this stride.
+    fn address(&mut self, b: &mut Builder, access: Value, stride: i64) -> [Value; 2] {
+        let [pointer, index] = [0, 1].map(|k| self.scalar(b, self.source.arg(access, k)));
+        self.locate(b, access);
+        [pointer, b.binary_imm(Op::Add, index, (stride.min(0) * i64::from(self.lanes - 1)) as u64)]
+    }
+
+    /// One pointer, and an index from it for each lane.
+    fn addresses(&mut self, b: &mut Builder, access: Value) -> [Value; 2] {
+        let source = self.source;
+        let (mut pointer, mut parts) = (source.arg(access, 0), Values::from_elem(source.arg(access, 1), 1));
+        let is_small = |value: Value| self.shapes.range(value).max() <= i32::MAX as u64;
+        // An offset that was moved into the pointer may leave a negative index behind.
+        if let Some(stride @ 1..) =
+            self.shapes.address(access).stride().filter(|stride| stride * i64::from(self.lanes) < 1 << 31)
+        {
+            let [pointer, index] = self.address(b, access, 0);
+            return [b.offset(pointer, index), super::iota(b, Elem::I32, self.lanes, stride)];
+        }
+        while let Some([inner, count]) = source
+            .matches(pointer, Op::Offset)
+            .filter(|_| !self.shapes.of(pointer).is_uniform() || !is_small(parts[0]) || parts.len() > 1)
+        {
+            pointer = inner;
+            parts.push(count);
+        }
+        let is_signed_word =
+            || source.matches(parts[0], Op::ExtendS).is_some_and(|[word]| source.ty(word).lane_bits() <= 32);
+        let is_table = source.op(pointer) == Op::Address;
+        let elem = if is_table || (parts.len() == 1 && (is_small(parts[0]) || is_signed_word())) {
+            Elem::I32
+        } else {
+            source.usize.elem()
+        };
+        let parts: Values = parts.iter().map(|&part| self.lanes_as(b, part, elem)).collect();
+        debug_assert_ne!(self.shapes.of(pointer), Shape::Varying);
+        let pointer = self.scalar(b, pointer);
+        self.locate(b, access);
+        [pointer, parts[1..].iter().fold(parts[0], |sum, &part| b.binary(Op::Add, sum, part))]
+    }
+
+    fn oriented(&self, b: &mut Builder, value: Value, stride: i64) -> Value {
+        if stride < 0 { b.shuffle(value, value, (0..self.lanes).rev()) } else { value }
+    }
+
+    fn oriented_mask(&self, b: &mut Builder, mask: Option<Value>, stride: i64) -> Value {
+        let mask = mask.unwrap_or_else(|| b.constant(Type::vector(Elem::Bool, self.lanes), 1));
+        self.oriented(b, mask, stride)
+    }
+
+    /// Reads whole records and picks one field. The last vector is moved back to end at the last element that is read.
+    fn deinterleave(&mut self, b: &mut Builder, access: Value, stride: u32, before: u32, after: u32) -> Value {
+        let (lanes, [pointer, index]) = (self.lanes, self.address(b, access, 0));
+        let (ty, last_start) =
+            (self.source.ty(access).with_lanes(lanes), before + stride * (lanes - 1) + after + 1 - lanes);
+        let start = |chunk: u32| (chunk * lanes).min(last_start);
+        let read = |chunk: u32| {
+            let index = b.binary_imm(Op::Add, index, (i64::from(start(chunk)) - i64::from(before)) as u64);
+            b.emit(Op::Read, ty, &[pointer, index], 0)
+        };
+        let chunks: Values = (0..stride).map(read).collect();
+        let place = |element: u32| element / lanes * lanes + element - start(element / lanes);
+        pick(b, &chunks, (0..lanes).map(|k| place(before + stride * k)))
+    }
+
+    /// Writes whole records, given the write of each field.
+    fn interleave(&mut self, b: &mut Builder, writes: &[Value]) {
+        let fields: Values = writes.iter().map(|&write| self.vector(b, self.source.arg(write, 2))).collect();
+        let (lanes, stride, [pointer, index]) = (self.lanes, writes.len() as u32, self.address(b, writes[0], 0));
+        for first in (0..stride).map(|chunk| chunk * lanes) {
+            let chunk =
+                pick(b, &fields, (first..first + lanes).map(|element| element % stride * lanes + element / stride));
+            let index = b.binary_imm(Op::Add, index, first.into());
+            b.emit(Op::Write, Type::VOID, &[pointer, index, chunk], 0);
+        }
+    }
+}
+
+/// A shuffle of two to four vectors.
+fn pick(b: &mut Builder, vectors: &[Value], indexes: impl Iterator<Item = u32>) -> Value {
+    let both = 0..2 * b.ty(vectors[0]).lanes();
+    let (low, high) = match *vectors {
+        [low, high] => (low, high),
+        _ => (b.shuffle(vectors[0], vectors[1], both.clone()), b.shuffle(vectors[2], vectors[vectors.len() - 1], both)),
+    };
+    b.shuffle(low, high, indexes)
+}

@@ -1,0 +1,328 @@
+//! The widening engine: runs scalar code on many lanes at once. It serves loops, where a lane is an iteration, and
+//! functions applied to vectors.
+//!
+//! Effects and control flow are emitted in order. Pure values are built only when something asks for them, and in the
+//! form that it asks for: a scalar for lane 0, or lanes of the narrowest type that gives the exact answer. So an index
+//! that only addresses memory never becomes a vector.
+
+mod control;
+mod divide;
+mod memory;
+mod narrow;
+mod obstacle;
+mod shapes;
+
+pub use control::Exit;
+pub use divide::prepare_divisors;
+pub use obstacle::{Obstacle, find_obstacle};
+pub use shapes::{Local, Shape, Shapes};
+
+use crate::copier::{Copier, emit_like};
+use control::Target;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use swath_ir::{Builder, Effect, Elem, Function, Op, Pos, Rule, Type, Value, Values};
+
+/// What the analysis of a loop has found out about one of its instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Plain,
+    /// Done ahead of the loop, or known to hold in the widened iterations.
+    Dropped,
+    /// A conditional access whose inactive lanes lie inside the object too.
+    Inside,
+    /// A strided read. The elements this far before and after it are read in each iteration too.
+    Strided { before: u8, after: u8 },
+    /// A strided write to this field of a record whose other fields are written too.
+    Field { field: u8, group: Value },
+    /// A write at a cursor, which moves on if the write happens, or else where `keep` holds.
+    Packed { keep: Value },
+    /// A `select` or jump whose active lanes the loop wants to know.
+    Watched,
+}
+
+/// A loop parameter whose lanes come from the lanes before them.
+#[derive(Clone, Copy)]
+pub struct Chained {
+    pub param: Value,
+    pub next: Value,
+    /// Its value before lane 0, in the last lane of a vector.
+    pub carry: Value,
+    /// The step, if `next` depends on `param`.
+    pub scan: Option<ScanStep>,
+}
+
+/// `next = if condition { op(param, operand) } else { param }`, with the instruction `step` for the `op`.
+#[derive(Clone, Copy)]
+pub struct ScanStep {
+    pub step: Value,
+    pub operand: Value,
+    pub condition: Option<(Value, bool)>,
+}
+
+pub struct Widener<'a> {
+    functions: &'a [Function],
+    source: &'a Function,
+    shapes: &'a Shapes<'a>,
+    roles: Option<&'a Local<Role>>,
+    /// Where invariants are found. Without it, in a trial, they are made up.
+    outside: Option<&'a Copier<'a>>,
+    made_up: FxHashMap<Value, Value>,
+    pub lanes: u32,
+    /// Stands for all positions in library code.
+    pos: Option<Pos>,
+    scalars: Local<Value>,
+    /// For each integer width; other types use the last.
+    vectors: Local<[Value; 4]>,
+    /// For an `if` whose results are selected on demand: its condition's lanes.
+    choices: Local<Value>,
+    /// The active lanes, if not all are.
+    mask: Option<Value>,
+    /// The lanes that exist at all. There is at least one.
+    present: Option<Value>,
+    /// No lane comes here.
+    is_dead: bool,
+    targets: Vec<Target>,
+    pub chained: SmallVec<[Chained; 2]>,
+    /// For each scan's parameter: its next carry, which does not wait for the scan's own lanes.
+    pub totals: SmallVec<[(Value, Value); 2]>,
+    /// The active lanes of each watched instruction.
+    pub watched: SmallVec<[(Value, Value); 2]>,
+    pub exit: Option<Exit>,
+    /// Writes that wait until no lane can leave any more, or until their record is whole.
+    pending: Vec<(Value, Option<Value>)>,
+}
+
+/// Applies a function of scalars to `lanes` lanes, of which `mask` are active. A scalar argument is shared.
+pub fn call(
+    b: &mut Builder,
+    functions: &[Function],
+    callee: &Function,
+    args: &[Value],
+    lanes: u32,
+    mask: Option<Value>,
+) -> Values {
+    let mut shapes = Shapes::new(callee, Value::NONE);
+    for (&param, &arg) in callee.params().iter().zip(args) {
+        shapes.set(param, if b.ty(arg).is_vector() { Shape::Varying } else { Shape::Uniform });
+    }
+    shapes.narrowest = args
+        .iter()
+        .map(|&arg| b.ty(arg))
+        .filter(|ty| ty.is_vector())
+        .map(|ty| Elem::int(ty.lane_bits()))
+        .min()
+        .unwrap_or(Elem::I8);
+    shapes.solve();
+    shapes.find_ranges(&[]);
+    let mut widener = Widener::new(functions, &shapes, None, None, lanes);
+    (widener.pos, widener.mask) = (callee.attributes.library.then_some(b.pos), mask);
+    callee.params().iter().zip(args).for_each(|(&param, &arg)| widener.define(b, param, arg));
+    widener.body(b, None);
+    (0..callee.result_types.len()).map(|k| widener.outcome(b, k, callee.result_types[k].elem())).collect()
+}
+
+impl<'a> Widener<'a> {
+    pub fn new(
+        functions: &'a [Function],
+        shapes: &'a Shapes,
+        roles: Option<&'a Local<Role>>,
+        outside: Option<&'a Copier>,
+        lanes: u32,
+    ) -> Self {
+        Widener {
+            functions,
+            source: shapes.source,
+            shapes,
+            roles,
+            outside,
+            made_up: FxHashMap::default(),
+            lanes,
+            pos: outside.and_then(|copier| copier.pos),
+            scalars: shapes.table(Value::NONE),
+            vectors: shapes.table([Value::NONE; 4]),
+            choices: shapes.table(Value::NONE),
+            mask: None,
+            present: None,
+            is_dead: false,
+            targets: Vec::new(),
+            chained: SmallVec::new(),
+            totals: SmallVec::new(),
+            watched: SmallVec::new(),
+            exit: None,
+            pending: Vec::new(),
+        }
+    }
+
+    /// Says what `old` has become: lanes if it varies, and otherwise the scalar of lane 0.
+    pub fn define(&mut self, b: &mut Builder, old: Value, new: Value) {
+        self.vectors.set(old, [Value::NONE; 4]);
+        if self.shapes.of(old) == Shape::Varying {
+            let new = b.splat(new, self.lanes);
+            self.remember(old, self.source.ty(old).elem(), new);
+        } else {
+            self.scalars.set(old, new);
+        }
+    }
+
+    /// Gives a varying value a scalar too: a cursor's place in lane 0.
+    pub fn define_scalar(&mut self, old: Value, new: Value) {
+        self.scalars.set(old, new);
+    }
+
+    fn slot(elem: Elem) -> usize {
+        if elem.is_int() { elem.bytes().ilog2() as usize } else { 3 }
+    }
+
+    fn remember(&mut self, old: Value, elem: Elem, new: Value) {
+        let mut known = self.vectors.get(old);
+        known[Widener::slot(elem)] = new;
+        self.vectors.set(old, known);
+    }
+
+    fn role(&self, value: Value) -> Role {
+        self.roles.map_or(Role::Plain, |roles| roles.get(value))
+    }
+
+    fn locate(&self, b: &mut Builder, value: Value) {
+        (b.pos, b.flags) = (self.pos.unwrap_or(self.source[value].pos), self.source[value].flags);
+    }
+
+    /// Lane 0 of a value that is uniform or affine.
+    pub fn scalar(&mut self, b: &mut Builder, value: Value) -> Value {
+        let (source, known) = (self.source, self.scalars.get(value));
+        if known != Value::NONE && b.in_scope(known) {
+            return known;
+        }
+        if self.shapes.of(value) == Shape::Invariant {
+            return match self.outside {
+                Some(copier) => copier.get(value),
+                None if source.is_constant(value) => emit_like(b, source, value, source.ty(value), &[]),
+                None => *self.made_up.entry(value).or_insert_with(|| b.param(source.ty(value))),
+            };
+        }
+        let mut args: Values = source.args(value).iter().map(|&arg| self.scalar(b, arg)).collect();
+        self.locate(b, value);
+        if is_division(source.op(value)) {
+            args[1] = nonzero(b, args[1]);
+        }
+        let new = emit_like(b, source, value, source.ty(value), &args);
+        self.scalars.set(value, new);
+        new
+    }
+
+    pub fn vector(&mut self, b: &mut Builder, value: Value) -> Value {
+        self.lanes_as(b, value, self.source.ty(value).elem())
+    }
+
+    /// The lanes of `value`. For an integer `elem` may be narrower than its type, and then they are the low bits.
+    pub fn lanes_as(&mut self, b: &mut Builder, value: Value, elem: Elem) -> Value {
+        let own = self.source.ty(value).elem();
+        let known =
+            self.vectors.get(value).map(|known| Some(known).filter(|&known| known != Value::NONE && b.in_scope(known)));
+        if let Some(known) = known[Widener::slot(elem)] {
+            return known;
+        }
+        let new = match (self.shapes.of(value), known[Widener::slot(own)]) {
+            (Shape::Varying, Some(whole)) if !self.is_recomputed(value) => b.resize(whole, elem, false),
+            (Shape::Varying, _) => self.compute(b, value, elem),
+            (shape, _) => {
+                let first = self.scalar(b, value);
+                let first = b.resize(first, elem, false);
+                let first = b.splat(first, self.lanes);
+                let Shape::Affine { stride, .. } = shape else { return first };
+                let steps = iota(b, elem, self.lanes, stride);
+                b.binary(Op::Add, first, steps)
+            }
+        };
+        self.remember(value, elem, new);
+        new
+    }
+
+    /// Whether a narrow form is better made from the operands than from the wide form.
+    fn is_recomputed(&self, value: Value) -> bool {
+        matches!(self.source.op(value), Op::ExtendS | Op::ExtendU)
+    }
+
+    fn compute(&mut self, b: &mut Builder, value: Value, elem: Elem) -> Value {
+        let (source, inst) = (self.source, &self.source[value]);
+        let whole = if let Some(&chained) =
+            self.chained.iter().find(|c| c.param == value || (c.next == value && c.scan.is_some()))
+        {
+            self.chain(b, chained, value)
+        } else if inst.op == Op::Result {
+            return self.chosen(b, value, elem);
+        } else if inst.op.effect() == Effect::Reads {
+            // A chained parameter needs it ahead of its place, and the analysis has allowed that.
+            let mask = std::mem::replace(&mut self.mask, self.present);
+            self.access(b, value);
+            self.mask = mask;
+            self.vector(b, value)
+        } else if let Some(narrow) = self.narrowed(b, value, elem) {
+            return narrow;
+        } else {
+            let args: Values = source.args(value).iter().map(|&arg| self.vector(b, arg)).collect();
+            self.apply(b, value, inst.op, inst.ty.elem(), &args)
+        };
+        self.remember(value, inst.ty.elem(), whole);
+        b.resize(whole, elem, false)
+    }
+
+    /// Emits `op` for `value`, with lanes of `elem` as the result.
+    fn apply(&mut self, b: &mut Builder, value: Value, op: Op, elem: Elem, args: &[Value]) -> Value {
+        self.locate(b, value);
+        if is_division(op) && !b.func().is_constant(args[1]) {
+            let divisor = self.source.arg(value, 1);
+            if self.shapes.of(divisor) == Shape::Invariant && elem.bits() <= 32 {
+                let divisor = self.scalar(b, divisor);
+                let divisor = b.resize(divisor, elem, false);
+                return divide::divide_by_invariant(b, op, args[0], divisor);
+            }
+            let divisor = nonzero(b, args[1]);
+            return b.binary(op, args[0], divisor);
+        }
+        let elem = if matches!(op.rule(), Rule::Test(..)) { Elem::Bool } else { elem };
+        b.emit(op, Type::vector(elem, self.lanes), args, 0)
+    }
+
+    fn chain(&mut self, b: &mut Builder, chained: Chained, value: Value) -> Value {
+        let last = self.lanes - 1;
+        let Some(scan) = chained.scan.filter(|_| value == chained.next) else {
+            let next = self.vector(b, chained.next);
+            return b.shuffle(chained.carry, next, last..last + self.lanes);
+        };
+        let (mut operand, mut op) = (self.vector(b, scan.operand), self.source.op(scan.step));
+        let condition = scan.condition.map(|(condition, holds)| (self.vector(b, condition), holds));
+        self.locate(b, scan.step);
+        match op {
+            Op::Sub => (op, operand) = (Op::Add, b.neg(operand)),
+            Op::FSub => (op, operand) = (Op::FAdd, b.unary(Op::FNeg, operand)),
+            _ => {}
+        }
+        let ty = b.ty(operand);
+        if let Some((condition, holds)) = condition {
+            let identity = b.constant(ty, op.identity(ty.elem()).unwrap_or_default());
+            operand =
+                if holds { b.select(condition, operand, identity) } else { b.select(condition, identity, operand) };
+        }
+        let scanned = b.emit(Op::ScanBy, ty, &[operand], op as u64);
+        let total = b.shuffle(scanned, scanned, (0..self.lanes).map(|_| last));
+        self.totals.push((chained.param, b.binary(op, chained.carry, total)));
+        b.binary(op, chained.carry, scanned)
+    }
+}
+
+/// `0, stride, 2 * stride, ...`
+pub fn iota(b: &mut Builder, elem: Elem, lanes: u32, stride: i64) -> Value {
+    b.lanes(elem, &(0..i64::from(lanes)).map(|k| k.wrapping_mul(stride) as u64).collect::<SmallVec<[u64; 64]>>())
+}
+
+pub fn is_division(op: Op) -> bool {
+    matches!(op, Op::DivS | Op::DivU | Op::RemS | Op::RemU)
+}
+
+/// A divisor that is safe in inactive lanes too. In active ones a check has ruled out 0.
+fn nonzero(b: &mut Builder, divisor: Value) -> Value {
+    b.binary_imm(Op::MaxU, divisor, 1)
+}

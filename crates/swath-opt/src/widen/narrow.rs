@@ -1,0 +1,147 @@
+//! Computes integers in the narrowest lanes that give the exact result.
+//!
+//! The low bits of a sum or product depend only on the low bits of its operands, so those narrow as far as their user
+//! asks. Shifts to the right, quotients and comparisons need their operands whole, and narrow as far as ranges allow.
+
+use super::{Shapes, Widener, is_division};
+use crate::specialize::lanes_below;
+use swath_ir::{Builder, Elem, Op, Op::*, Value, Values};
+
+const INTEGERS: [Elem; 4] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64];
+
+impl Widener<'_> {
+    /// The low `elem` bits of `value`, or its mask, if there is a better way than at its own width.
+    pub(super) fn narrowed(&mut self, b: &mut Builder, value: Value, elem: Elem) -> Option<Value> {
+        let (source, op, args) = (self.source, self.source.op(value), self.source.args(value));
+        let count = || source.constant(args[1]);
+        let (work, signed, lanes) = match op {
+            Narrow => return Some(self.lanes_as(b, args[0], elem)),
+            ExtendU | ExtendS => {
+                let from = source.ty(args[0]).elem();
+                (from.min(elem), op == ExtendS, self.lanes_as(b, args[0], from.min(elem)))
+            }
+            _ if !source.ty(args[args.len() - 1]).is_int() => return None,
+            Eq | Ne | LtS | LtU | LeS | LeU => return self.compare(b, value),
+            _ if let Some(fused) = self.fused(b, value) => fused,
+            Add | Sub | Mul | And | Or | Xor | Select | Shl => {
+                let (fit, signed) = self.shapes.fit(&[value], None);
+                let work = fit.min(elem);
+                if op == Shl && count().is_none_or(|count| count >= work.bits().into()) {
+                    return None;
+                }
+                (work, signed, self.at_width(b, value, op, work))
+            }
+            ShrU | ShrS | MinS | MinU | MaxS | MaxU | AbsDiffS | AbsDiffU | AvgS | AvgU | Abs | CountOnes | DivS
+            | DivU | RemS | RemU => {
+                let is_signed = matches!(op, ShrS | MinS | MaxS | AbsDiffS | AvgS | Abs | DivS | RemS);
+                let (mut work, signed) = self.shapes.fit(args, (!is_signed).then_some(false));
+                if is_division(op) {
+                    // A constant divisor is never -1, whose quotient could need one more bit. Bytes lack a product.
+                    count()?;
+                    work = work.max(Elem::I16).min(source.ty(value).elem());
+                }
+                if matches!(op, ShrU | ShrS) && count().is_none_or(|count| count >= work.bits().into())
+                    || (op == Abs && !signed)
+                {
+                    return None;
+                }
+                (
+                    work,
+                    signed && !matches!(op, Abs | AbsDiffS),
+                    self.at_width(b, value, if signed { op } else { unsigned(op) }, work),
+                )
+            }
+            _ => return None,
+        };
+        if work < elem && !matches!(op, ExtendU | ExtendS) {
+            self.remember(value, work, lanes);
+        }
+        self.locate(b, value);
+        Some(b.resize(lanes, elem, signed))
+    }
+
+    fn at_width(&mut self, b: &mut Builder, value: Value, op: Op, work: Elem) -> Value {
+        let source = self.source;
+        let operand =
+            |&arg: &Value| if source.ty(arg).is_bool() { self.vector(b, arg) } else { self.lanes_as(b, arg, work) };
+        let args: Values = source.args(value).iter().map(operand).collect();
+        self.apply(b, value, op, work, &args)
+    }
+
+    fn compare(&mut self, b: &mut Builder, value: Value) -> Option<Value> {
+        let (source, op, args) = (self.source, self.source.op(value), self.source.args(value));
+        let (work, signed) = self.shapes.fit(args, None);
+        if work < source.ty(args[0]).elem() {
+            return Some(self.at_width(b, value, if signed { op } else { unsigned(op) }, work));
+        }
+        // A narrow index against a wide length: the length is narrowed instead, outside the loop.
+        let (work, signed) = self.shapes.fit(&args[..1], None);
+        let is_below_negatives = || source.is_length(args[1]) || self.shapes.range(args[1]).is_nonnegative();
+        if op != LtU
+            || work == source.ty(args[0]).elem()
+            || !self.shapes.of(args[1]).is_uniform()
+            || (signed && !is_below_negatives())
+        {
+            return None;
+        }
+        let (indexes, len) = (self.lanes_as(b, args[0], work), self.scalar(b, args[1]));
+        Some(lanes_below(b, indexes, signed, len))
+    }
+
+    /// Recognizes what is written in wide arithmetic only for want of room: saturation, rounded means, high products.
+    fn fused(&mut self, b: &mut Builder, value: Value) -> Option<(Elem, bool, Value)> {
+        let source = self.source;
+        let (&[inner, last], op) = (source.args(value), source.op(value)) else { return None };
+        let constant = source.constant(last)?;
+        let (inner, rounds) = match source.split_constant(inner) {
+            (Some(sum), 1) => (sum, true),
+            _ => (inner, false),
+        };
+        let &[x, y] = source.args(inner).first_chunk().filter(|_| matches!(source.op(inner), Add | Sub | Mul))?;
+        let (work, signed) = self.shapes.fit(&[x, y], None);
+        let fused = match (op, source.op(inner), rounds, signed) {
+            _ if work == source.ty(value).elem() || work > Elem::I16 => return None,
+            (MinU | MinS, Add, false, false) if constant == work.ones() => AddSatU,
+            (MaxS, Sub, false, false) if constant == 0 => SubSatU,
+            (ShrU | ShrS, Add, true, false) if constant == 1 => AvgU,
+            (ShrU, Mul, false, false) if constant == 16 && work == Elem::I16 => MulHighU,
+            (ShrS, Mul, false, true) if constant == 16 && work == Elem::I16 => MulHighS,
+            _ => return None,
+        };
+        let args = [x, y].map(|arg| self.lanes_as(b, arg, work));
+        Some((work, signed, self.apply(b, value, fused, work, &args)))
+    }
+}
+
+impl Shapes<'_> {
+    /// The narrowest lanes that hold all of `values` exactly, and whether as signed numbers. At the values' own width
+    /// that is the `sign` asked for, or else signed.
+    pub fn fit(&self, values: &[Value], sign: Option<bool>) -> (Elem, bool) {
+        let own = self.source.ty(values[0]).elem();
+        let ranges: smallvec::SmallVec<[_; 2]> = values.iter().map(|&value| self.range(value)).collect();
+        let forms = INTEGERS
+            .into_iter()
+            .filter(|&elem| elem >= self.narrowest && elem < own)
+            .flat_map(|elem| [(elem, false), (elem, true)]);
+        let holds = |&(elem, signed): &(Elem, bool)| {
+            sign.is_none_or(|sign| sign == signed) && ranges.iter().all(|range| range.fits(elem.bits(), signed))
+        };
+        forms.into_iter().find(holds).unwrap_or((own, sign.unwrap_or(true)))
+    }
+}
+
+/// The operation that does the same to numbers that are not negative.
+fn unsigned(op: Op) -> Op {
+    match op {
+        ShrS => ShrU,
+        MinS => MinU,
+        MaxS => MaxU,
+        AbsDiffS => AbsDiffU,
+        AvgS => AvgU,
+        DivS => DivU,
+        RemS => RemU,
+        LtS => LtU,
+        LeS => LeU,
+        other => other,
+    }
+}

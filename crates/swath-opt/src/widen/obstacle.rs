@@ -1,0 +1,113 @@
+//! What the widening engine cannot do, and how a user gets around it.
+
+use super::shapes::Shapes;
+use swath_ir::{Demand, Effect, Function, Op, Pos, Value};
+
+/// Why a loop stays scalar, or a function cannot be applied to lanes at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Obstacle {
+    pub pos: Pos,
+    pub what: &'static str,
+    pub cure: &'static str,
+    /// The language forbids it in a function that is applied to vectors.
+    pub is_forbidden: bool,
+    /// The code is in vectors already.
+    pub is_needless: bool,
+}
+
+impl Obstacle {
+    pub fn new(pos: Pos, what: &'static str, cure: &'static str) -> Obstacle {
+        Obstacle { pos, what, cure, is_forbidden: false, is_needless: false }
+    }
+}
+
+const IN_VECTORS: &str = "it already uses vectors";
+/// The most instructions that calls may bring into widened code.
+const CALL_BUDGET: usize = 100_000;
+
+/// Looks through the code of `shapes`, which is solved if it is a loop, and through all that it calls.
+pub fn find_obstacle(functions: &[Function], shapes: &Shapes) -> Option<Obstacle> {
+    let mut search = Search { functions, stack: Vec::new(), budget: CALL_BUDGET, found: None };
+    search.body(shapes);
+    search.found
+}
+
+struct Search<'a> {
+    functions: &'a [Function],
+    stack: Vec<usize>,
+    budget: usize,
+    found: Option<Obstacle>,
+}
+
+impl Search<'_> {
+    fn body(&mut self, shapes: &Shapes) {
+        let source = shapes.source;
+        shapes.walk(shapes.region(), &mut |value| {
+            let (inst, is_loop) = (&source[value], shapes.label != Value::NONE);
+            let mut report = |what, cure, is_forbidden| {
+                let is_needless = what == IN_VECTORS && is_loop;
+                if self.found.is_none_or(|found| (is_needless, is_forbidden) > (found.is_needless, found.is_forbidden))
+                {
+                    self.found = Some(Obstacle { pos: inst.pos, what, cure, is_forbidden, is_needless });
+                }
+            };
+            let results = if inst.op.has_node() { source.results(value) } else { &[] };
+            let carried = if inst.op.has_node() { source.carried(value).0 } else { &[] };
+            let is_called = inst.op.effect() == Effect::Calls;
+            match inst.op {
+                _ if inst.op.effect() == Effect::Writes
+                    && !is_loop
+                    && source.op(source.base(source.arg(value, 0))) != Op::Alloca =>
+                {
+                    report("a called function writes to a slice", "return the value and store it in the caller", true);
+                }
+                Op::Alloca => report(
+                    "a local array is indexed by a variable",
+                    "index it by constants, or use a `const` table",
+                    false,
+                ),
+                Op::Native => report("an intrinsic works on one value at a time", "use portable operations", false),
+                _ if inst.ty.is_vector() || source.args(value).iter().any(|&arg| source.ty(arg).is_vector()) => {
+                    report(IN_VECTORS, "write the function for scalars", false);
+                }
+                Op::Distance => {
+                    report("a call checks slices for overlap", "make the call on slices of different arrays", false)
+                }
+                _ if results.iter().chain(carried).any(|&merged| source.ty(merged).is_pointer()) => {
+                    report("a slice is chosen anew in each iteration", "index one slice instead", false);
+                }
+                _ if is_called
+                    && source.args(value).iter().any(|&arg| {
+                        source.ty(arg).is_pointer()
+                            && if is_loop { !shapes.of(arg).is_uniform() } else { source.op(arg) == Op::Offset }
+                    }) =>
+                {
+                    report(
+                        "a large function gets another slice in each iteration",
+                        "mark it `#[inline(always)]`",
+                        false,
+                    );
+                }
+                _ if is_called => {
+                    let index = inst.function().0 as usize;
+                    let callee = &self.functions[index];
+                    if callee.attributes.external {
+                        report("a host function is called", "call it outside", true);
+                    } else if self.stack.contains(&index) {
+                        report("a called function is recursive", "write the recursion as a loop", true);
+                    } else if callee.attributes.inline == Demand::Never && is_loop {
+                        report("an `#[inline(never)]` function is called", "remove the attribute", false);
+                    } else if let Some(left) = self.budget.checked_sub(callee.value_count()) {
+                        self.budget = left;
+                        self.stack.push(index);
+                        self.body(&Shapes::new(callee, Value::NONE));
+                        self.stack.pop();
+                    } else {
+                        report("the called functions are too large", "split the work into several loops", false);
+                    }
+                }
+                _ => {}
+            }
+        });
+    }
+}

@@ -1,0 +1,413 @@
+//! How each value differs from lane to lane, and where lanes can take different paths.
+//!
+//! All starts out uniform and is raised until nothing changes, which straight-line code reaches in one round.
+
+use smallvec::SmallVec;
+use swath_ir::{Effect, Elem, Function, Op, Range, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shape {
+    /// Known before the widened code starts.
+    #[default]
+    Invariant,
+    /// The same in all active lanes.
+    Uniform,
+    /// Each lane is `stride` more than the one before, wrapping. If `steady`, that holds from one vector to the next
+    /// too, and the value can be computed ahead of the loop.
+    Affine {
+        stride: i64,
+        steady: bool,
+    },
+    Varying,
+}
+
+impl Shape {
+    pub fn is_uniform(self) -> bool {
+        matches!(self, Shape::Invariant | Shape::Uniform)
+    }
+
+    pub fn stride(self) -> Option<i64> {
+        match self {
+            Shape::Invariant | Shape::Uniform => Some(0),
+            Shape::Affine { stride, .. } => Some(stride),
+            Shape::Varying => None,
+        }
+    }
+
+    pub fn is_steady(self) -> bool {
+        matches!(self, Shape::Invariant | Shape::Affine { steady: true, .. })
+    }
+
+    /// The shape of a sum.
+    pub fn plus(self, other: Shape) -> Shape {
+        let stride = self.stride().zip(other.stride()).and_then(|(a, b)| a.checked_add(b));
+        Shape::with_stride(stride, self.is_steady() && other.is_steady())
+    }
+
+    fn times(self, factor: i64) -> Shape {
+        Shape::with_stride(self.stride().and_then(|stride| stride.checked_mul(factor)), self.is_steady())
+    }
+
+    pub fn with_stride(stride: Option<i64>, steady: bool) -> Shape {
+        match stride {
+            Some(0) => Shape::Uniform,
+            Some(stride) if stride.unsigned_abs() < 1 << 24 => Shape::Affine { stride, steady },
+            _ => Shape::Varying,
+        }
+    }
+}
+
+/// A side table for the values of one loop or function, which costs nothing for the others.
+#[derive(Clone)]
+pub struct Local<T> {
+    first: u32,
+    entries: Vec<T>,
+    absent: T,
+}
+
+impl<T: Copy> Local<T> {
+    pub fn get(&self, value: Value) -> T {
+        self.entries.get(value.0.wrapping_sub(self.first) as usize).copied().unwrap_or(self.absent)
+    }
+
+    pub fn set(&mut self, value: Value, entry: T) {
+        self.entries[(value.0 - self.first) as usize] = entry;
+    }
+
+    /// A table for the same values.
+    pub fn like<U: Copy>(&self, absent: U) -> Local<U> {
+        Local { first: self.first, entries: vec![absent; self.entries.len()], absent }
+    }
+}
+
+/// What is known of a construct.
+#[derive(Clone, Copy, Default)]
+pub struct Flow {
+    /// Lanes may take different paths through it, so it is run under masks.
+    pub diverges: bool,
+    /// A jump inside it goes further out.
+    pub is_escaped: bool,
+    pub breaks: u32,
+    pub continues: u32,
+    /// For each region of an `if`: whether it always leaves the widened loop. Such a region is not widened.
+    pub exits: [bool; 2],
+}
+
+pub struct Shapes<'a> {
+    pub source: &'a Function,
+    /// The widened loop, or `NONE` for a whole function.
+    pub label: Value,
+    shapes: Local<Shape>,
+    flows: Local<Flow>,
+    ranges: Option<Local<Option<Range>>>,
+    /// Whether the widened loop can be left early.
+    pub has_exit: bool,
+    /// Every `break`, `continue` and `return` that stays within the widened code, in order.
+    jumps: Vec<Value>,
+    /// Extensions that are affine only while their operand does not wrap.
+    pub unwrapped: SmallVec<[Value; 2]>,
+    /// Values of the loop that are computed ahead of it.
+    hoisted: Local<bool>,
+    /// Narrower lanes than these would only have to be packed and unpacked.
+    pub narrowest: Elem,
+    open: Vec<Value>,
+    changed: bool,
+}
+
+/// After this many rounds everything is given up as varying, so that the time stays linear.
+const MAX_ROUNDS: u32 = 8;
+
+impl<'a> Shapes<'a> {
+    /// Prepares for the loop `label`, or for the whole function. The caller sets the parameters, and then solves.
+    pub fn new(source: &'a Function, label: Value) -> Shapes<'a> {
+        let (first, region) =
+            if label == Value::NONE { (0, source.body()) } else { (label.0, source.region(label, 0)) };
+        // A region's last instruction is its newest value, but for parameters that a function got late.
+        let last = if label == Value::NONE { source.value_count() as u32 - 1 } else { region[region.len() - 1].0 };
+        let shapes =
+            Local { first, entries: vec![Shape::Invariant; (last - first + 1) as usize], absent: Shape::Invariant };
+        let (flows, hoisted) = (shapes.like(Flow::default()), shapes.like(false));
+        let mut this = Shapes {
+            source,
+            label,
+            shapes,
+            flows,
+            ranges: None,
+            has_exit: false,
+            jumps: Vec::new(),
+            unwrapped: SmallVec::new(),
+            hoisted,
+            narrowest: Elem::I8,
+            open: Vec::new(),
+            changed: false,
+        };
+        this.survey(region);
+        this
+    }
+
+    pub fn region(&self) -> &'a [Value] {
+        if self.label == Value::NONE { self.source.body() } else { self.source.region(self.label, 0) }
+    }
+
+    pub fn of(&self, value: Value) -> Shape {
+        self.shapes.get(value)
+    }
+
+    pub fn set(&mut self, value: Value, shape: Shape) {
+        self.shapes.set(value, shape);
+    }
+
+    /// Works out the shape of `value` again, now that it or its operands may have been moved ahead of the loop.
+    pub fn revisit(&mut self, value: Value, is_hoisted: bool) {
+        self.hoisted.set(value, is_hoisted);
+        let shape = if is_hoisted { Shape::Invariant } else { self.transfer(value) };
+        self.set(value, shape);
+    }
+
+    pub fn flow(&self, construct: Value) -> Flow {
+        self.flows.get(construct)
+    }
+
+    pub fn table<T: Copy>(&self, absent: T) -> Local<T> {
+        self.shapes.like(absent)
+    }
+
+    /// The shape of the element that a read or write reaches.
+    pub fn address(&self, access: Value) -> Shape {
+        let (pointer, index) = (self.of(self.source.arg(access, 0)), self.of(self.source.arg(access, 1)));
+        if (pointer, index) == (Shape::Invariant, Shape::Invariant) { pointer } else { pointer.plus(index) }
+    }
+
+    /// The jumps of kind `op` that name `construct`.
+    pub fn jumps(&self, construct: Value, op: Op) -> impl Iterator<Item = Value> + Clone {
+        let inside = &self.jumps[self.jumps.partition_point(|&jump| jump < construct)..];
+        let count = if op == Op::Break { self.flow(construct).breaks } else { self.flow(construct).continues };
+        let names = move |&jump: &Value| self.source.op(jump) == op && self.source[jump].label() == construct;
+        inside.iter().copied().filter(names).take(count as usize)
+    }
+
+    /// Whether a terminator leaves the widened loop.
+    pub fn leaves(&self, jump: Value) -> bool {
+        let inst = &self.source[jump];
+        self.label != Value::NONE
+            && match inst.op {
+                Op::Break => inst.label() <= self.label,
+                Op::Continue => inst.label() < self.label,
+                op => op != Op::Unreachable,
+            }
+    }
+
+    /// The regions of an instruction that are widened.
+    pub fn regions(&self, value: Value) -> impl Iterator<Item = &'a [Value]> + use<'a> {
+        let exits = self.flow(value).exits;
+        self.source.regions(value).zip(exits).filter(|(_, exits)| !exits).map(|(region, _)| region)
+    }
+
+    /// Visits the instructions that are widened.
+    pub fn walk(&self, region: &[Value], visit: &mut impl FnMut(Value)) {
+        for &value in region {
+            visit(value);
+            if self.source.op(value).effect() == Effect::Nests {
+                self.regions(value).for_each(|inner| self.walk(inner, visit));
+            }
+        }
+    }
+
+    fn update(&mut self, construct: Value, change: impl FnOnce(&mut Flow)) {
+        let mut flow = self.flow(construct);
+        change(&mut flow);
+        self.flows.set(construct, flow);
+    }
+
+    /// Finds the jumps, which no shape changes.
+    fn survey(&mut self, region: &[Value]) {
+        let source = self.source;
+        for &value in region {
+            let inst = &source[value];
+            if inst.op.effect() == Effect::Nests {
+                self.open.push(value);
+                for (side, inner) in source.regions(value).enumerate() {
+                    let returns = |jump: Value| {
+                        matches!(source.op(jump), Op::Break | Op::Continue)
+                            && source[jump].label() <= value
+                            && !self.leaves(jump)
+                    };
+                    if inst.op == Op::If
+                        && self.leaves(inner[inner.len() - 1])
+                        && !source.contains(inner, &mut { returns })
+                    {
+                        self.update(value, |flow| flow.exits[side] = true);
+                        self.note_exit();
+                    } else {
+                        self.survey(inner);
+                    }
+                }
+                self.open.pop();
+            } else if inst.op.effect() == Effect::Ends && self.leaves(value) {
+                self.note_exit();
+            } else if matches!(inst.op, Op::Break | Op::Continue | Op::Return) {
+                self.jumps.push(value);
+                let target = self.target(value);
+                for index in
+                    self.open.iter().position(|&open| open == target).map_or(0, |index| index + 1)..self.open.len()
+                {
+                    self.update(self.open[index], |flow| flow.is_escaped = true);
+                }
+                if target != Value::NONE {
+                    self.update(target, |flow| {
+                        *(if inst.op == Op::Break { &mut flow.breaks } else { &mut flow.continues }) += 1
+                    });
+                }
+            }
+        }
+    }
+
+    /// Leaving lanes are gathered in one mask, which real branches would put out of scope.
+    fn note_exit(&mut self) {
+        self.has_exit = true;
+        for index in 0..self.open.len() {
+            self.update(self.open[index], |flow| flow.diverges = true);
+        }
+    }
+
+    fn target(&self, jump: Value) -> Value {
+        if self.source.op(jump) == Op::Return { Value::NONE } else { self.source[jump].label() }
+    }
+
+    pub fn solve(&mut self) {
+        for round in 0.. {
+            self.changed = false;
+            self.unwrapped.clear();
+            self.solve_region(self.region(), round >= MAX_ROUNDS);
+            if !self.changed {
+                break;
+            }
+        }
+    }
+
+    fn solve_region(&mut self, region: &[Value], gives_up: bool) {
+        let source = self.source;
+        for &value in region {
+            match source.op(value).effect() {
+                Effect::Nests => self.solve_construct(value, gives_up),
+                Effect::Ends if self.leaves(value) || matches!(source.op(value), Op::Trap | Op::Unreachable) => {}
+                Effect::Ends => self.solve_jump(value),
+                Effect::Calls => source.results(value).iter().for_each(|&result| self.set(result, Shape::Varying)),
+                _ => self.revisit(value, self.hoisted.get(value)),
+            }
+        }
+    }
+
+    fn diverge(&mut self, construct: Value) {
+        self.changed |= !self.flow(construct).diverges;
+        self.update(construct, |flow| flow.diverges = true);
+    }
+
+    /// A jump is real or masked, so the constructs that it passes are all one or all the other.
+    fn solve_jump(&mut self, jump: Value) {
+        let first = self.open.iter().position(|&open| open == self.target(jump));
+        let passed = first.unwrap_or(0)..self.open.len();
+        if first.is_none() || self.open[passed.clone()].iter().any(|&open| self.flow(open).diverges) {
+            passed.for_each(|index| self.diverge(self.open[index]));
+        }
+    }
+
+    fn solve_construct(&mut self, label: Value, gives_up: bool) {
+        let (source, (params, first)) = (self.source, self.source.carried(label));
+        let fixed = &source.args(label)[..source.args(label).len() - first.len()];
+        if gives_up || fixed.iter().any(|&arg| !self.of(arg).is_uniform()) {
+            self.update(label, |flow| flow.diverges = true);
+        }
+        let all_uniform =
+            |this: &Self, op: Op, k: usize| this.jumps(label, op).all(|jump| this.of(source.arg(jump, k)).is_uniform());
+        let merged = |is_uniform: bool| if is_uniform && !gives_up { Shape::Uniform } else { Shape::Varying };
+        if source.op(label) == Op::For {
+            self.set(
+                source.loop_params(label)[0],
+                merged(self.of(fixed[0]).is_uniform() && self.of(fixed[2]).is_uniform()),
+            );
+        }
+        for (&param, &first) in params.iter().zip(first) {
+            self.set(param, merged(self.of(param) != Shape::Varying && self.of(first).is_uniform()));
+        }
+        self.open.push(label);
+        self.regions(label).for_each(|region| self.solve_region(region, gives_up));
+        self.open.pop();
+        let flow = self.flow(label);
+        for (k, &param) in params.iter().enumerate() {
+            if self.of(param) == Shape::Uniform
+                && !(all_uniform(self, Op::Continue, k) && (!flow.diverges || flow.continues == 1))
+            {
+                self.set(param, Shape::Varying);
+                self.changed = true;
+            }
+        }
+        for (k, &result) in source.results(label).iter().enumerate() {
+            let counts_out = source.op(label) != Op::For || self.of(params[k]).is_uniform();
+            self.set(result, merged(!flow.diverges && counts_out && all_uniform(self, Op::Break, k)));
+        }
+    }
+
+    fn transfer(&mut self, value: Value) -> Shape {
+        let (source, args) = (self.source, self.source.args(value));
+        if args.iter().all(|&arg| self.of(arg).is_uniform()) {
+            return Shape::Uniform;
+        }
+        let (first, elem) = (self.of(args[0]), source.ty(value).elem());
+        let constant = || source.constant(args[1]).map(|lane| elem.signed(lane));
+        match source.op(value) {
+            Op::Add | Op::Offset => first.plus(self.of(args[1])),
+            Op::Sub => {
+                first.plus(if self.of(args[1]).is_uniform() { self.of(args[1]) } else { self.of(args[1]).times(-1) })
+            }
+            Op::Mul => constant().map_or(Shape::Varying, |factor| first.times(factor)),
+            Op::Shl => constant()
+                .filter(|count| (0..24).contains(count))
+                .map_or(Shape::Varying, |count| first.times(1 << count)),
+            Op::Narrow => first,
+            op @ (Op::ExtendS | Op::ExtendU) if first != Shape::Varying => {
+                let (bits, (low, high)) =
+                    (source.ty(args[0]).lane_bits(), source.range(args[0]).bounds(op == Op::ExtendS));
+                if high - low + i128::from(first.stride().unwrap_or(0).abs()) < 1 << bits {
+                    return first;
+                }
+                // Narrower counters are often meant to wrap.
+                let is_clamped = bits == 32 && first.is_steady();
+                self.unwrapped.extend(is_clamped.then_some(value));
+                if is_clamped { first } else { Shape::Varying }
+            }
+            _ => Shape::Varying,
+        }
+    }
+
+    /// Works out every range once, with the parameters `zeros` taken to be 0.
+    pub fn find_ranges(&mut self, zeros: &[Value]) {
+        let mut ranges = self.table(None);
+        zeros.iter().for_each(|&param| ranges.set(param, Some(Range::new(self.source.ty(param).elem(), 0, 0))));
+        self.range_region(self.region(), &mut ranges);
+        self.ranges = Some(ranges);
+    }
+
+    fn range_region(&self, region: &[Value], ranges: &mut Local<Option<Range>>) {
+        let source = self.source;
+        for &value in region {
+            self.regions(value).for_each(|inner| self.range_region(inner, ranges));
+            let known =
+                |ranges: &Local<Option<Range>>, value: Value| ranges.get(value).unwrap_or_else(|| source.range(value));
+            if matches!(source.op(value), Op::If | Op::Block) {
+                for (k, &result) in
+                    source.results(value).iter().enumerate().filter(|(_, result)| source.ty(**result).is_int())
+                {
+                    let arms = self.jumps(value, Op::Break).map(|jump| known(ranges, source.arg(jump, k)));
+                    ranges.set(result, arms.reduce(Range::union));
+                }
+            } else if source.ty(value).is_int() {
+                ranges.set(value, Some(source.range_from(value, &|operand| known(ranges, operand))));
+            }
+        }
+    }
+
+    pub fn range(&self, value: Value) -> Range {
+        self.ranges.as_ref().and_then(|ranges| ranges.get(value)).unwrap_or_else(|| self.source.range(value))
+    }
+}
