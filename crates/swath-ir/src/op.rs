@@ -328,7 +328,7 @@ operations! {
     /// written back.
     WriteMasked "write_masked" Special, Writes Lowered;
     /// `(pointer, index, v, mask)`: the active lanes, packed. If `imm` is 1, a whole vector at `index` lies inside the
-    /// slice and the lanes past the packed ones may be overwritten with anything.
+    /// slice, so the lanes past the packed ones may be read and written back.
     WriteCompressed "write_compressed" Special, Writes Lowered;
     /// `(pointer, indexes, v, mask)`, with indexes as in `read_each`. The highest lane wins.
     WriteEach "write_each" Special, Writes Lowered;

@@ -147,7 +147,8 @@ impl Function {
                 let (low, high) = of(args[0]).bounds(true);
                 new((0, high.max(-low)))
             }
-            Op::CountOnes | Op::LeadingZeros | Op::TrailingZeros => new((0, elem.bits().into())),
+            Op::CountOnes => new((0, (128 - arg(0).1.leading_zeros()).into())),
+            Op::LeadingZeros | Op::TrailingZeros => new((0, elem.bits().into())),
             Op::Pext => new((0, self.constant(args[1]).map_or(arg(1).1, |mask| (1 << mask.count_ones()) - 1))),
             Op::CountTrue | Op::FirstTrue => new((0, self.ty(args[0]).lanes().into())),
             Op::ToBits => new((0, (1 << self.ty(args[0]).lanes()) - 1)),

@@ -60,9 +60,9 @@ fn compressed_writes() {
                         k.b.emit(Op::WriteCompressed, Type::VOID, &[k.memory, index, value, mask], 0);
                     }
                     keep_memory(k, ty);
-                    // With room, only the packed lanes are defined, so the others are overwritten.
-                    k.b.emit(Op::WriteCompressed, Type::VOID, &[k.memory, start, value, mask], 1);
-                    k.b.emit(Op::Write, Type::VOID, &[k.memory, count, value], 0);
+                    let (other, last) =
+                        (k.input(ty, (number + 1) % 3), k.b.binary_imm(Op::Sub, end, ty.lanes().into()));
+                    k.b.emit(Op::WriteCompressed, Type::VOID, &[k.memory, last, other, mask], 1);
                     keep_memory(k, ty);
                 }
             });

@@ -116,9 +116,6 @@ impl Machine<'_, '_, '_> {
         }
         if let Some(mask) = mask.take_if(|_| matches!(inst.op, StoreCompressed | WriteCompressed)) {
             lanes = lanes.iter().zip(&mask).filter(|(_, active)| **active != 0).map(|(&lane, _)| lane).collect();
-            if inst.imm == 1 {
-                lanes.resize(mask.len(), JUNK.into());
-            }
         }
         for (k, &lane) in lanes.iter().enumerate() {
             let (index, place, is_inside) = self.locate(func, value, k);

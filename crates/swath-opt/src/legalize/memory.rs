@@ -5,6 +5,7 @@
 
 use super::isa::Support;
 use super::val::{Parts, Val};
+use smallvec::SmallVec;
 use swath_ir::{Elem, Op, Type};
 
 impl<'e> Val<'e> {
@@ -144,34 +145,36 @@ impl<'e> Val<'e> {
         e.when(count.lt_u(u64::from(v.lanes())), pieces, || self.write(index, v));
     }
 
-    /// If `has_room`, a whole vector fits at `index`, and the lanes past the packed ones may be overwritten.
-    pub fn write_compressed(self, index: Val<'e>, v: Val<'e>, mask: Val<'e>, has_room: bool) {
-        let (e, groups) = (self.e, v.packed_groups(mask));
-        let group = groups[0].0.ty;
-        let pack = |memory: Val<'e>, start: Val<'e>| {
-            groups.iter().fold(start, |at, &(packed, count)| {
-                memory.write(at, packed);
-                at + count
-            })
+    /// If `in_bounds`, a whole vector at `index` may be read and written back.
+    ///
+    /// Where exact writes are slow, each group is written whole, and the next one covers what it left past its count.
+    pub fn write_compressed(self, index: Val<'e>, v: Val<'e>, mask: Val<'e>, in_bounds: bool) {
+        let (e, mut total) = (self.e, self.e.index(0));
+        let place = |(packed, count)| {
+            let start = total;
+            total = start + count;
+            (start, packed, count)
         };
-        if has_room {
-            pack(self, index);
-        } else if groups.len() == 1 || e.support(Op::WriteMasked, v.elem()) == Support::Fast {
-            groups.iter().fold(index, |at, &(packed, count)| {
-                self.write_counted(at, packed, count);
-                at + count
-            });
+        let groups: SmallVec<[(Val, Val, Val); 8]> = v.packed_groups(mask).into_iter().map(place).collect();
+        let (&(last_start, last, last_count), others) = groups.split_last().expect("a vector has a group");
+        // Reading back what one group has just written would stall the next write.
+        if others.is_empty() || e.support(Op::WriteMasked, v.elem()) == Support::Fast {
+            groups.iter().for_each(|&(start, packed, count)| self.write_counted(index + start, packed, count));
+        } else if in_bounds {
+            let last = e.first_n(last.lanes(), last_count).select(last, self.read(index + last_start, last.ty));
+            others.iter().for_each(|&(start, packed, _)| self.write(index + start, packed));
+            self.write(index + last_start, last);
         } else {
-            // Whole groups are copied from a buffer, and those that would pass the end are moved back to it.
-            let (memory, size) = (e.scratch(v.elem(), v.lanes()), u64::from(group.lanes()));
-            let count = pack(memory, e.index(0));
-            let copy = || {
-                for first in (0..v.lanes()).step_by(size as usize) {
-                    let at = (count - size).min_u(u64::from(first));
-                    self.write(index + at, memory.read(at, group));
-                }
+            // Groups that would pass the end are moved back to it, and a buffer supplies what really belongs there.
+            let (buffer, size) = (e.scratch(v.elem(), v.lanes()), u64::from(last.lanes()));
+            groups.iter().for_each(|&(start, packed, _)| buffer.write(start, packed));
+            let few = || self.write_counted(index, buffer.read(e.index(0), last.ty), total);
+            let many = || {
+                let end = total - size;
+                others.iter().for_each(|&(start, packed, _)| self.write(index + start.min_u(end), packed));
+                self.write(index + end, buffer.read(end, last.ty));
             };
-            e.when(count.lt_u(size), || self.write_counted(index, memory.read(e.index(0), group), count), copy);
+            e.when(total.lt_u(size), few, many);
         }
     }
 

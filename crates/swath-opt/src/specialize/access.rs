@@ -4,7 +4,7 @@
 
 use super::items::{Item, Slice};
 use crate::Outcome;
-use swath_ir::{Builder, Elem, Error, Inst, Op, Op::*, TrapKind, Type, Value};
+use swath_ir::{Builder, Elem, Error, Hints, Inst, Op, Op::*, TrapKind, Type, Value};
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 
@@ -38,8 +38,17 @@ pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value]) -> Valu
             require(b, LeU, count, room);
             if data.is_scalar() {
                 masked(b, ty, pointer, index, args[2], args[1])
-            } else {
+            } else if data.lanes() < 32 {
                 b.emit(WriteCompressed, ty, &[pointer, index, args[1], args[2]], 0)
+            } else {
+                // Away from the slice's end, a write of many lanes can be much cheaper.
+                let is_near_end = b.binary_imm(LtU, room, data.lanes().into());
+                b.begin_if_hinted(is_near_end, Hints { cold: true, ..Hints::default() });
+                b.emit(WriteCompressed, ty, &[pointer, index, args[1], args[2]], 0);
+                b.begin_else(&[]);
+                b.emit(WriteCompressed, ty, &[pointer, index, args[1], args[2]], 1);
+                b.end(&[]);
+                Value::NONE
             }
         }
         Gather | Scatter => {

@@ -7,21 +7,17 @@ use swath_ir::{Elem, Op, Type};
 use swath_target::x86::Native::*;
 
 pub fn bits(mask: Val) -> Val {
-    let (e, lanes) = (mask.e, mask.lanes());
-    let (bits, filled) = if mask.ty.is_bool() {
-        let native = [KmovbOut, KmovwOut, KmovdOut, KmovqOut][(lanes.max(8) / 8).ilog2() as usize];
-        (e.native(native, Type::I64, &[mask.whole()]), lanes >= 8)
-    } else {
-        let size = mask.part_lanes().max(e.fitting(mask.ty));
-        // Packing several registers into one costs less than joining their bits.
-        let is_direct = mask.width() >= 32 && lanes <= 2 * size;
-        let parts = if is_direct { mask.pieces(size) } else { mask.mask_for(Elem::I8).registers() };
-        let native = parts[0].by_width([Pmovmskb, Pmovmskb, Movmskps, Movmskpd]);
-        let each =
-            (0..).zip(&parts).map(|(k, &part)| e.native(native, Type::I64, &[part]) << u64::from(k * part.lanes()));
-        (each.reduce(|low, high| low | high).expect("a mask has a part"), parts[0].ty.bits() >= super::BLOCK_BITS)
-    };
-    if filled { bits } else { bits & ((1 << lanes) - 1) }
+    let (e, size) = (mask.e, mask.part_lanes().max(mask.e.fitting(mask.ty)));
+    // Packing several registers into one costs less than joining their bits.
+    let is_direct = mask.ty.is_bool() || (mask.width() >= 32 && mask.lanes() <= 2 * size);
+    let parts = if is_direct { mask.pieces(size) } else { mask.mask_for(Elem::I8).registers() };
+    let each = (0..).zip(parts).map(|(k, part)| {
+        // An instruction takes at least a byte of a mask register, or a block of a vector.
+        let least = if part.ty.is_bool() { 8 } else { super::BLOCK_BITS / part.ty.lane_bits() };
+        let full = part.recast(part.ty.with_lanes(part.lanes().max(least)));
+        (e.raw(Op::ToBits, Type::I64, &[full]) & (u64::MAX >> (64 - part.lanes()))) << u64::from(k * part.lanes())
+    });
+    each.reduce(|low, high| low | high).expect("a mask has a part")
 }
 
 impl MaskRegisters for X86 {

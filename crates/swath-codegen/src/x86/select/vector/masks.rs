@@ -62,6 +62,14 @@ impl Selector<'_, '_> {
         })
     }
 
+    pub(super) fn mask_bits(&mut self, mask: Value) -> Plain {
+        let native = match self.function.ty(mask).is_bool() {
+            true => [KmovbOut, KmovwOut, KmovdOut, KmovqOut][self.bytes(mask).ilog2() as usize],
+            false => self.by_width(mask, [Pmovmskb, Pmovmskb, Movmskps, Movmskpd]),
+        };
+        Plain::unary(opcode(native), self.bytes(mask), self.reg(mask))
+    }
+
     pub(super) fn blend(&mut self, value: Value) -> Plain {
         let (function, size) = (self.function, self.length(value));
         let [mask, yes, no] = [0, 1, 2].map(|index| function.arg(value, index));

@@ -23,6 +23,7 @@ impl Selector<'_, '_> {
             Op::Splat => Some(self.splat(value)),
             Op::Extract => self.extract(value),
             Op::Compress | Op::Expand => self.compress_or_expand(value),
+            Op::ToBits => Some(self.mask_bits(args[0])),
             Op::Select => Some(self.blend(value)),
             Op::And | Op::Or | Op::Xor => Some(self.logic(value)),
             Op::FNeg => Some(self.negation(value)),
