@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use crate::cases::{Case, Group};
+use crate::clock::timed;
 use crate::contenders::{self, swath_function};
 use crate::cranelift;
 use crate::table::{Table, figure};
@@ -86,9 +87,8 @@ pub fn by_pass(cases: &[&Case], rounds: usize) -> Result<Table> {
 fn swath(case: &Case) -> Result<Compile<'_>> {
     let source = own_source(case)?;
     Ok(Box::new(move || {
-        let start = Instant::now();
-        let _kernel = swath_function(case, &source)?.compile().context(case.name)?;
-        Ok(start.elapsed().as_secs_f64())
+        let (kernel, seconds) = timed(|| swath_function(case, &source)?.compile().context(case.name));
+        kernel.map(|_| seconds)
     }))
 }
 
@@ -115,9 +115,8 @@ fn cranelift(case: &Case) -> Result<Option<Compile<'static>>> {
     let Some(recipe) = cranelift::recipe(case.name) else { return Ok(None) };
     let mut compiler = cranelift::Compiler::new()?;
     Ok(Some(Box::new(move || {
-        let start = Instant::now();
-        compiler.compile(recipe)?;
-        Ok(start.elapsed().as_secs_f64())
+        let (code, seconds) = timed(|| compiler.compile(recipe));
+        code.map(|_| seconds)
     })))
 }
 

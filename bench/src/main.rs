@@ -3,6 +3,7 @@
 //! Every contender is a function with Swath's C calling convention, so all are called alike, on the same buffers.
 
 mod cases;
+mod clock;
 mod contenders;
 mod cranelift;
 mod latency;
@@ -57,7 +58,8 @@ fn main() -> ExitCode {
     match run(&Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            // Swath's own messages already begin with the word.
+            eprintln!("error: {}", format!("{error:#}").trim_start_matches("error: "));
             ExitCode::FAILURE
         }
     }

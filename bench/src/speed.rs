@@ -10,8 +10,8 @@ use crate::table::{Table, figure};
 use crate::toolchain::Toolchain;
 use crate::workload::{Entry, Workload};
 
-/// Long beside the clock's resolution, and short beside a time slice.
-const SAMPLE_SECONDS: f64 = 100e-6;
+/// Long beside the cost of reading the clock, and short beside a time slice.
+const SAMPLE_SECONDS: f64 = 200e-6;
 /// A size for which a workload is one call.
 const ONE_CALL: usize = 1 << 20;
 
@@ -91,7 +91,7 @@ impl Heat {
     fn sample(&mut self) {
         for runner in self.runners.iter_mut().flatten() {
             // A short sample is taken again, with the caches and the predictors warm.
-            for _ in 0..if runner.cycles > 1 { 3 } else { 1 } {
+            for _ in 0..if runner.cycles > 1 { 2 } else { 1 } {
                 runner.best_seconds = runner.best_seconds.min(self.workload.time(runner.entry, runner.cycles));
             }
         }

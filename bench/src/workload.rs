@@ -1,13 +1,13 @@
 //! The buffers of a case, and the calls that pass them to a contender.
 
 use std::ffi::c_void;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use swath::{Element, Scalar, Value};
 
 use crate::cases::{Agreement, Case};
+use crate::clock::timed;
 
 const CACHE_LINE: usize = 64;
 const PAGE: usize = 4096;
@@ -113,9 +113,8 @@ impl Workload {
 
     /// The seconds that one call takes, on average over `cycles` turns through all of them.
     pub fn time(&mut self, entry: Entry, cycles: usize) -> f64 {
-        let start = Instant::now();
-        call_repeatedly(entry, &self.words, self.words.len() / self.calls, self.floats, cycles);
-        start.elapsed().as_secs_f64() / (cycles * self.calls) as f64
+        let arity = self.words.len() / self.calls;
+        timed(|| call_repeatedly(entry, &self.words, arity, self.floats, cycles)).1 / (cycles * self.calls) as f64
     }
 
     fn restore(&mut self, is_restored: impl Fn(Role) -> bool) {
