@@ -272,7 +272,7 @@ impl Generator<'_> {
     /// The spellings that selection looks for, and their near misses.
     fn idiom(&mut self, ty: Type) -> Value {
         let (x, n, op) = (self.pick(ty), self.pick(ty), self.choose(&[And, And, And, Or, Xor, Add]));
-        let (constant, choice, builder) = (self.constant(ty), self.random.u8(..11), &mut self.builder);
+        let (constant, choice, builder) = (self.constant(ty), self.random.u8(..10), &mut self.builder);
         let (one, ones) = (builder.constant(ty, 1), builder.constant(ty, ty.elem().ones()));
         let y = match choice {
             0 => builder.binary(Add, x, ones),
@@ -295,30 +295,9 @@ impl Generator<'_> {
                 let bit = builder.convert(ExtendU, is_less, ty.elem());
                 return builder.binary(self.random.choice([Add, Sub]).unwrap(), x, bit);
             }
-            9 => return self.field(x, n),
             _ => builder.binary_imm(Shl, n, self.random.u64(..5)),
         };
         if self.random.bool() { builder.binary(op, x, y) } else { builder.binary(op, y, x) }
-    }
-
-    /// The meanings of `bzhi` and `bextr`.
-    fn field(&mut self, mut x: Value, n: Value) -> Value {
-        let ty = self.builder.ty(x);
-        let (start, builder) = (self.pick(ty), &mut self.builder);
-        let (zero, one) = (builder.constant(ty, 0), builder.constant(ty, 1));
-        let mut guarded = |builder: &mut Builder, count, yes, no| {
-            let tested = builder.binary_imm(And, count, self.random.choice([0xff, 0xff, 0x7f, 0x1ff]).unwrap());
-            let is_small = builder.binary_imm(LtU, tested, ty.lane_bits().into());
-            builder.select(is_small, yes, no)
-        };
-        if start != n {
-            let shifted = builder.binary(ShrU, x, start);
-            x = guarded(builder, start, shifted, zero);
-        }
-        let bit = builder.binary(Shl, one, n);
-        let mask = builder.binary(Sub, bit, one);
-        let masked = builder.binary(And, x, mask);
-        guarded(builder, n, masked, x)
     }
 
     /// A region's statements, and its values of `types`.

@@ -3,6 +3,8 @@
 //! No pass tidies these programs, and they keep far more values alive than there are registers, so they reach what
 //! kernels seldom do: every scalar operation on edge values, spills, stack arguments and cycles of moves.
 
+#![cfg(all(target_arch = "x86_64", unix))]
+
 mod generate;
 mod run;
 

@@ -100,6 +100,15 @@ impl Selector<'_, '_> {
             }
             return Some(Plain::binary(BZHI, size, count_reg, self.operand(x, BZHI, size)));
         }
+        // (x >> c) & m, where no immediate can hold the mask of low bits `m`
+        if let (Op::And, Some([inner, start]), Some(mask)) = (op, function.matches(x, Op::ShrU), function.constant(y))
+            && let Some(start) = function.constant(start).filter(|_| self.has(Bmi1) && self.is_only_use(x))
+            && mask > u32::MAX.into()
+            && mask.wrapping_add(1).is_power_of_two()
+        {
+            let control = self.integer(u64::from(mask.count_ones()) << 8 | (start % 64));
+            return Some(Plain::binary(BEXTR, size, control, self.operand(inner, BEXTR, size)));
+        }
         // x | (1 << n), x ^ (1 << n), x & !(1 << n)
         let bit = if op == Op::And { inverted.filter(|_| self.is_only_use(y)) } else { Some(y) };
         if is_whole && let Some(count) = bit.filter(|&bit| self.is_only_use(bit)).and_then(|bit| self.single_bit(bit)) {
@@ -131,7 +140,7 @@ impl Selector<'_, '_> {
     }
 
     /// The `n` of a mask of the low `n` bits.
-    pub(super) fn low_mask(&self, mask: Value) -> Option<Value> {
+    fn low_mask(&self, mask: Value) -> Option<Value> {
         let shifted_ones = || {
             let [ones, count] = self.function.matches(self.function.complemented(mask)?, Op::Shl)?;
             (self.immediate(ones) == Some(-1)).then_some(count)

@@ -46,8 +46,7 @@ impl Selector<'_, '_> {
     pub(super) fn select_integer(&mut self, value: Value) {
         let function = self.function;
         let (op, size) = (function.op(value), self.size(value));
-        if let Some(inst) = self.bit_field(value).or_else(|| self.bit_idiom(value)).or_else(|| self.carry_idiom(value))
-        {
+        if let Some(inst) = self.bit_idiom(value).or_else(|| self.carry_idiom(value)) {
             return self.define(value, inst);
         }
         let inst = match (op, function.args(value)) {

@@ -7,7 +7,6 @@ mod bits;
 mod call;
 mod condition;
 mod counter;
-mod fields;
 mod float;
 mod integer;
 mod memory;
