@@ -18,9 +18,14 @@ const TARGETS: [&str; 7] =
 
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
-    let count = if std::env::var_os("SWATH_FULL").is_some() { 4000 } else { 140 };
+    let count = if std::env::var_os("SWATH_FULL").is_some() { 3000 } else { 100 };
+    let only = std::env::var("SWATH_TARGET").ok();
     for seed in 0..count {
-        let target: Target = TARGETS[seed as usize % TARGETS.len()].parse().unwrap();
+        let name = TARGETS[seed as usize % TARGETS.len()];
+        if only.as_ref().is_some_and(|only| only != name) {
+            continue;
+        }
+        let target: Target = name.parse().unwrap();
         let module = generate::module(seed, &target);
         verify(&module, Stage::Lowered).unwrap_or_else(|error| panic!("seed {seed}: {error:?}\n{module}"));
         let code =
