@@ -8,6 +8,8 @@ use swath_opt::Log;
 
 /// The name of the stage before all passes.
 const INPUT: &str = "input";
+/// Deeper remarks are numbered, so that the text of a long chain of calls does not grow quadratically.
+const DEEPEST_INDENT: usize = 32;
 
 /// Text about a kernel, as lines that know their source.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,7 +48,10 @@ impl Function {
             listing.note("  it is interpreted as written; what follows was done only to look for errors".into());
         }
         for remark in log.remarks.into_iter().flatten() {
-            let indent = "  ".repeat(1 + remark.depth as usize);
+            let indent = match 1 + remark.depth as usize {
+                depth @ ..=DEEPEST_INDENT => "  ".repeat(depth),
+                depth => format!("{}(level {depth}) ", "  ".repeat(DEEPEST_INDENT)),
+            };
             listing.item(format!("{indent}{}", remark.text), self.module.locate(remark.pos), false);
         }
         Ok(listing)

@@ -48,19 +48,20 @@ pub fn compare(substitute: &Substitute, settings: &Settings, outcomes: &mut Vec<
     }
 }
 
-/// The targets on which `when` holds. If none with a name will do, its features are switched to make one.
+/// The targets on which `when` holds. If none with a name will do, features are switched off to make one.
 fn targets(when: &str, settings: &Settings) -> Vec<Target> {
     let holds = |target: &Target| target.satisfies(when).unwrap_or(false);
     if !settings.targets.is_empty() {
         return settings.targets.iter().copied().filter(holds).collect();
     }
-    let switched = |base: Target| {
-        let switches = when.split(',').map(|word| word.trim().replace('!', "-"));
-        switches.fold(base, |target, switch| format!("{target},{switch}").parse().unwrap_or(target))
-    };
     let named: Vec<Target> = Target::all().filter(holds).collect();
-    let plainest = || Target::all().map(switched).filter(holds).min_by_key(|target| target.to_string().len());
-    if named.is_empty() { Vec::from_iter(plainest()) } else { named }
+    if !named.is_empty() {
+        return named;
+    }
+    let (absent, present): (Vec<&str>, _) = when.split(',').map(str::trim).partition(|word| word.starts_with('!'));
+    let base = Target::all().find(|target| target.satisfies(&present.join(",")).unwrap_or(false));
+    let switched = base.and_then(|base| format!("{base},{}", absent.join(",").replace('!', "-")).parse().ok());
+    switched.into_iter().filter(holds).collect()
 }
 
 /// The original and the replacement. Generic ones come once for each type that they can take.

@@ -134,7 +134,7 @@ fn bad_usage_says_what_to_do() {
         ("run k.swath apply op=max a=1 b=2 c=3", "unknown parameter `c`"),
         ("run k.swath apply op=max a=1 b=2 --bind a=3", "`a` is given twice"),
         ("run k.swath apply op=max 1 2", "NAME=VALUE"),
-        ("run k.swath keep xs=[1]", "--bind T="),
+        ("run k.swath keep xs=[1]", "`T=f32`"),
         ("run k.swath keep T=u8 --bind xs=[1]", "may write to it"),
         ("run k.swath keep xs=@missing.npy", "cannot read missing.npy"),
         ("run k.swath nothing --target avx2,-bmi", "did you mean `bmi1`"),

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::kernels;
+use crate::{is_full_run, kernels};
 use std::process::Command;
 use swath::{Arg, Kernel, Module, Scalar, Value, Values};
 
@@ -69,8 +69,12 @@ fn fold_agrees_with_numpy() {
                 (0..hex.len()).step_by(2).map(|k| u8::from_str_radix(&hex[k..k + 2], 16).unwrap()).collect();
             let wanted = Value::from_bits(scalar, result.parse().unwrap());
             for (xs, kernel) in page.place(&bytes).into_iter().flat_map(|xs| compiled.iter().map(move |k| (xs, k))) {
-                let found = kernel.call::<Values>(&mut [Arg::from_bytes(scalar, xs).unwrap()][..]).unwrap()[0];
                 let length = xs.len() / scalar.bytes();
+                // The interpreter is slow, and has no tails to get wrong.
+                if kernel.target().is_interpreter() && !is_full_run() && length % 43 > 1 {
+                    continue;
+                }
+                let found = kernel.call::<Values>(&mut [Arg::from_bytes(scalar, xs).unwrap()][..]).unwrap()[0];
                 assert!(
                     agrees(found, wanted, error.parse().unwrap()),
                     "{operator} of {length}: {found}, not {wanted}; {kernel:?}"
