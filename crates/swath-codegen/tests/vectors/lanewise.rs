@@ -134,6 +134,52 @@ fn division_by_constants() {
     });
 }
 
+/// The dividends lie on both sides of multiples of the divisor, up to the end of their known range.
+#[test]
+fn division_of_small_numbers() {
+    Matrix::run(4, |matrix| {
+        let ty = Type::vector(Elem::I32, 8);
+        for (bits, signed) in [8, 15, 17, 22, 23, 24].map(|bits| [(bits, false), (bits, true)]).concat() {
+            matrix.case(&format!("quotients of {bits} bits, signed {signed}"), ty, |k| {
+                let (op, shift) = if signed { (Op::DivS, Op::ShrS) } else { (Op::DivU, Op::ShrU) };
+                let any = ranged(k, ty, 0, bits, signed);
+                for divisor in [3, 7, 41, 255, 1000, 65537, (1 << 22) - 1] {
+                    let quotient = k.b.binary_imm(op, any, divisor);
+                    let multiple = k.b.binary_imm(Op::Mul, quotient, divisor);
+                    for step in [u64::MAX, 0, 1] {
+                        let near = k.b.binary_imm(Op::Add, multiple, step);
+                        let high = k.b.binary_imm(Op::Shl, near, (32 - bits).into());
+                        let dividend = k.b.binary_imm(shift, high, (32 - bits).into());
+                        let result = k.b.binary_imm(op, dividend, divisor);
+                        k.result(result);
+                    }
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn tests_of_intervals() {
+    Matrix::run(6, |matrix| {
+        for ty in types(&INTEGERS).filter(|ty| [2, 32].contains(&ty.lanes())) {
+            for (test, join) in [Op::LtS, Op::LtU].map(|test| [(test, Op::And), (test, Op::Or)]).concat() {
+                matrix.case(&format!("interval by {} {}", test.name(), join.name()), ty, |k| {
+                    let (x, edges) = (k.input(ty, 0), edges(ty.elem()).map(|lane| k.b.constant(ty, lane)));
+                    for (low, high) in
+                        [0, 3, 9, 10, 15].map(|low| [0, 1, 3, 9, 10, 15].map(|high| (low, high))).concat()
+                    {
+                        let (above, below) = (k.b.binary(test, edges[low], x), k.b.binary(test, x, edges[high]));
+                        let moved = k.b.binary(Op::Add, x, edges[low]);
+                        apply(k, join, &[above, below]);
+                        apply(k, test, &[moved, edges[high]]);
+                    }
+                });
+            }
+        }
+    });
+}
+
 fn conversions(from: Elem) -> impl Iterator<Item = (Op, Elem)> {
     Op::ALL.iter().flat_map(|&op| NUMBERS.map(|to| (op, to))).filter(move |&(op, to)| match op.rule() {
         Rule::Convert(source, result) if source.holds(from) && result.holds(to) => match op {

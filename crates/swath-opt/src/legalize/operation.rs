@@ -65,6 +65,9 @@ impl<'e> Walk<'e> {
 
     /// An operation on masks alone. It works at the width that its use wants, if an operand has that already.
     fn mask_logic(&self, value: Value, args: &mut [Val<'e>]) -> Val<'e> {
+        if let Some(test) = self.interval_test(value) {
+            return test;
+        }
         let (op, wanted) = (self.old.op(value), self.demands[value.index()].elem);
         let widths = args.iter().filter_map(|arg| arg.mask_elem());
         let elem = widths.min_by_key(|elem| (wanted.map(Elem::bits) != Some(elem.bits()), elem.bits()));
@@ -76,6 +79,28 @@ impl<'e> Walk<'e> {
             Op::Ne => args[0] ^ args[1],
             _ => args[0].binary(op, args[1]),
         }
+    }
+
+    /// `low < x & x < high` with constant bounds, or `x < low | high < x`, as one sum and one signed comparison.
+    fn interval_test(&self, value: Value) -> Option<Val<'e>> {
+        let (old, op) = (self.old, self.old.op(value));
+        let &[a, b] = old.args(value) else { return None };
+        let test = old.op(a);
+        if !matches!((op, test), (Op::And | Op::Or, Op::LtS | Op::LtU)) {
+            return None;
+        }
+        let bounds = |above: Value, below: Value| {
+            let ([low, x], [same, high]) = (old.matches(above, test)?, old.matches(below, test)?);
+            Some((x, old.constant(low)?, old.constant(high)?)).filter(|_| x == same)
+        };
+        let (x, low, high) = bounds(a, b).or(bounds(b, a))?;
+        let (x, elem) = (self.get(x), old.ty(x).elem());
+        let [low, high] =
+            [low, high].map(|lane| if test == Op::LtS { elem.signed(lane).into() } else { i128::from(lane) });
+        let (first, count) = if op == Op::And { (low + 1, high - low - 1) } else { (high, low - high + 1) };
+        let inside =
+            || (x + elem.sign_bit().wrapping_sub(first as u64)).lt_s(elem.sign_bit().wrapping_add(count as u64));
+        (1..=elem.ones().into()).contains(&count).then(|| if op == Op::And { inside() } else { !inside() })
     }
 
     /// Operations that move lanes of `bool` work on integers: 0 and 1 in memory, and 0 and all ones in registers.

@@ -29,12 +29,34 @@ pub fn by_constant<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Option<Val<'e>> {
     let (divisor, elem) = (b.constant().filter(|&divisor| divisor != 0)?, a.elem());
     let is_natural = || divisor < elem.sign_bit() && a.is_at_most(elem.sign_bit() - 1);
     let signed = matches!(op, Op::DivS | Op::RemS) && !is_natural();
-    let quotient = || if signed { signed_quotient(a, elem.signed(divisor)) } else { unsigned_quotient(a, divisor) };
+    let quotient = || match small_quotient(a, divisor, signed) {
+        Some(quotient) => quotient,
+        None if signed => signed_quotient(a, elem.signed(divisor)),
+        None => unsigned_quotient(a, divisor),
+    };
     Some(match op {
         Op::DivS | Op::DivU => quotient(),
         _ if !signed && divisor.is_power_of_two() => a & (divisor - 1),
         _ => a - quotient() * b,
     })
+}
+
+/// Vectors of 32 bits have no cheap `mul_high`, but small dividends need none.
+fn small_quotient(a: Val, divisor: u64, signed: bool) -> Option<Val> {
+    if a.lanes() == 1 || a.elem() != Elem::I32 || divisor.is_power_of_two() || divisor >= 1 << 22 {
+        return None;
+    }
+    let most = a.range_u().1;
+    let mut reciprocals = (1..32).filter_map(|shift| Some((exact_factor(divisor, most, shift)?, u64::from(shift))));
+    if let Some((factor, shift)) = reciprocals.next().filter(|(factor, _)| !signed && factor * most <= u32::MAX.into())
+    {
+        return Some((a * factor).shr_u(shift));
+    }
+    // The reciprocal is rounded up, and its error stays below the gap between one quotient and the next.
+    let nearest = Elem::F32.float_lane(1.0 / divisor as f64);
+    let reciprocal = nearest + u64::from(Elem::F32.float(nearest) * (divisor as f64) < 1.0);
+    let is_small = if signed { a.fits_signed(23) } else { most < 1 << 22 };
+    is_small.then(|| (a.s_to_float(Elem::F32) * reciprocal).truncated())
 }
 
 fn unsigned_quotient(a: Val, divisor: u64) -> Val {
@@ -79,13 +101,13 @@ fn signed_quotient(a: Val, divisor: i64) -> Val {
     if divisor < 0 { -quotient } else { quotient }
 }
 
-/// A factor of `width` bits and a shift with `a / divisor == (a * factor) >> (width + shift)` for all `a` up to `most`.
-/// The divisor is not a power of two.
+/// A factor of `width` bits, and the shift that follows `mul_high`. The divisor is not a power of two.
 fn reciprocal(divisor: u64, most: u64, width: u32) -> Option<(u64, u64)> {
-    (0..=divisor.ilog2()).find_map(|shift| {
-        let scale = 1u128 << (width + shift);
-        let factor = scale.div_ceil(divisor.into());
-        let error = factor * u128::from(divisor) - scale;
-        (error * u128::from(most) < scale).then_some((factor as u64, shift.into()))
-    })
+    (0..=divisor.ilog2()).find_map(|shift| Some((exact_factor(divisor, most, width + shift)?, shift.into())))
+}
+
+/// A factor with `a / divisor == (a * factor) >> shift` for all `a` up to `most`.
+fn exact_factor(divisor: u64, most: u64, shift: u32) -> Option<u64> {
+    let (factor, scale) = ((1u128 << shift).div_ceil(divisor.into()), 1u128 << shift);
+    ((factor * u128::from(divisor) - scale) * u128::from(most) < scale).then_some(factor as u64)
 }

@@ -12,6 +12,10 @@ pub fn test<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
     match op {
         Eq | LtS => Legal,
         Ne | LeS | LtU | LeU if a.e.has_avx512() => Legal,
+        // The sum can flip the sign bit at no cost.
+        LtU if let Some([x, offset]) = a.matches(Add).filter(|[_, offset]| offset.is_constant() && b.is_constant()) => {
+            Done((x + (offset ^ a.elem().sign_bit())).lt_s(b ^ a.elem().sign_bit()))
+        }
         LeU if has_min => Done(a.min_u(b).equals(a)),
         LtU if has_min && !(is_natural(a) && is_natural(b)) => Done(match (a.constant(), b.constant()) {
             (_, Some(bound @ 1..)) => a.le_u(bound - 1),
