@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use std::{collections::BTreeMap, fs, io, path::PathBuf};
 use swath::{Options, Target};
 
+const SWITCHES: [&str; 5] = ["-bmi1,-bmi2,-lzcnt,-popcnt", "-fma", "-avx2", "tune=intel", "tune=zen2"];
+
 /// Checks Swath's machine code against its interpreter on random kernels. Exits with 1 if they disagree.
 #[derive(clap::Parser)]
 pub struct Settings {
@@ -84,7 +86,7 @@ fn targets(settings: &Settings) -> io::Result<Vec<Target>> {
     Ok(targets)
 }
 
-/// Each target with arguments passed and bound, and one of them without one optional pass.
+/// Each target with arguments passed and bound. One of them also goes without an optional pass, and with a switch.
 fn setups(targets: &[Target], rng: &mut Rng) -> Vec<Setup> {
     let (passes, chosen): (Vec<&str>, _) = (Options::optional_passes().collect(), rng.usize(..targets.len()));
     let mut setups = Vec::new();
@@ -92,6 +94,8 @@ fn setups(targets: &[Target], rng: &mut Rng) -> Vec<Setup> {
         setups.extend([false, true].map(|binds| Setup { target, binds, skipped_pass: None }));
         if index == chosen {
             setups.push(Setup { target, binds: false, skipped_pass: rng.choice(&passes).copied() });
+            let switched = rng.choice(SWITCHES).and_then(|switch| format!("{target},{switch}").parse().ok());
+            setups.extend(switched.map(|target| Setup { target, binds: false, skipped_pass: None }));
         }
     }
     setups

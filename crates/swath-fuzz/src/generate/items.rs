@@ -15,6 +15,48 @@ impl Generator {
         if self.has(Habit::Calls) {
             (0..self.rng.u8(1..=3)).for_each(|_| self.add_function());
         }
+        if self.has(Habit::Calls) && self.chance(30) {
+            self.add_flagged_function();
+        }
+    }
+
+    /// A function with floating-point flags. It computes with such small numbers that every rewrite is exact.
+    fn add_flagged_function(&mut self) {
+        let (name, scalar, float) = (self.name("function"), self.number(), self.pick(&["f32", "f64"]));
+        let flags = ["nnan", "ninf", "arcp", "contract", "reassoc", "ftz"];
+        let flags: Vec<&str> = flags.into_iter().filter(|_| self.chance(70)).chain(["nsz"]).collect();
+        let (flags, value) = (flags.join(", "), self.exact_arithmetic(3));
+        let small = |name| format!("let {name} = ({name} as i8 >> 5) as {float};\n");
+        let body = format!("{}{}#[fp({flags})]\n{{\n({value} * 16.0) as i32 as {scalar}\n}}", small("a"), small("b"));
+        self.items += &sketch::statement(&format!("fn {name}(a: {scalar}, b: {scalar}) -> {scalar} {{\n{body}\n}}"));
+        self.scope.callees.push(Callee { name, parameters: vec![scalar; 2], result: scalar });
+    }
+
+    fn exact_arithmetic(&mut self, depth: u32) -> String {
+        const FORMS: &[&str] = &[
+            "(@ + @)",
+            "(@ - @)",
+            "(@ * @)",
+            "(@ + #)",
+            "(# - @)",
+            "(@ * #)",
+            "(@ / 2.0)",
+            "(-@)",
+            "abs(@)",
+            "min(@, @)",
+            "max(@, #)",
+            "select(@ < @, @, #)",
+            "select(!(@ >= #), a, @)",
+        ];
+        if depth == 0 {
+            return self.pick(&["a", "b"]).into();
+        }
+        let expand = |this: &mut Generator, c: char| match c {
+            '@' => this.exact_arithmetic(depth - 1),
+            '#' => this.pick(&["0.0", "1.0", "-1.0", "2.0", "3.0", "0.5"]).into(),
+            _ => c.into(),
+        };
+        sketch::expression("a", &self.pick(FORMS).chars().map(|c| expand(self, c)).collect::<String>())
     }
 
     fn add_table(&mut self) {

@@ -124,7 +124,9 @@ impl Generator {
         let result = self.number();
         (self.scope.result, self.scope.is_entry) = (Some(result), true);
         let mut body = String::new();
-        for _ in 0..self.rng.u8(1..=3) {
+        // A long kernel keeps more values alive than there are registers.
+        let most = if self.chance(6) { 16 } else { 3 };
+        for _ in 0..self.rng.u8(1..=most) {
             let depth = self.rng.u32(1..=3);
             body += &match self.rng.u8(..10) {
                 0..7 if self.has(Habit::Vectors) => self.vector_statements(),
