@@ -70,7 +70,7 @@ pub fn sampled<T: Float>(function: &MathFunction, versions: &[Version], count: u
 /// Tries every f32. The library's own f64 version picks out the candidates quickly, and CORE-MATH judges those.
 pub fn exhaustive(function: &MathFunction, versions: &[Version]) -> Result<Vec<Worst>> {
     let threads = thread::available_parallelism().map_or(1, usize::from);
-    let starts = |first: usize| (0..=u32::MAX).step_by(BLOCK).skip(first).step_by(threads);
+    let starts = |first: usize| ((first * BLOCK) as u64..1 << 32).step_by(threads * BLOCK).map(|start| start as u32);
     let parts = thread::scope(|scope| {
         let spawn = |first| scope.spawn(move || blocks(function, versions, starts(first)));
         let handles: Vec<_> = (0..threads).map(spawn).collect();
@@ -83,17 +83,18 @@ pub fn exhaustive(function: &MathFunction, versions: &[Version]) -> Result<Vec<W
 fn blocks(function: &MathFunction, versions: &[Version], starts: impl Iterator<Item = u32>) -> Result<Vec<Worst>> {
     let double = Version { target: Target::native(), is_quick: true }.compile::<f64>(function)?;
     let kernels = versions.iter().map(|version| version.compile::<f32>(function)).collect::<Result<Vec<_>>>()?;
-    let mut all: Vec<Worst> = versions.iter().map(|&version| Worst::new::<f32>(function, version)).collect();
-    let (mut found, mut near) = ([0f32; BLOCK], [0f64; BLOCK]);
+    let mut all: Vec<Worst> =
+        versions.iter().map(|&version| Worst { ulps: 0.5, ..Worst::new::<f32>(function, version) }).collect();
+    let (mut xs, mut found, mut wide, mut near) = ([0f32; BLOCK], [0f32; BLOCK], [0f64; BLOCK], [0f64; BLOCK]);
     for start in starts {
-        let xs: [f32; BLOCK] = std::array::from_fn(|k| f32::from_bits(start + k as u32));
-        let wide = xs.map(f64::from);
+        for k in 0..BLOCK {
+            xs[k] = f32::from_bits(start + k as u32);
+            wide[k] = xs[k].into();
+        }
         double.call::<()>((&mut near, &wide, &wide))?;
-        let nearest = near.map(|value| value as f32);
         for (kernel, worst) in kernels.iter().zip(&mut all) {
             kernel.call::<()>((&mut found, &xs, &xs))?;
-            let agree = |(a, b): (&f32, &f32)| (a.to_bits() == b.to_bits()) | (a.is_nan() & b.is_nan());
-            if worst.ulps >= 0.5 && found.iter().zip(&nearest).map(agree).fold(true, |all, one| all & one) {
+            if found.iter().zip(&near).fold(true, |all, (&a, &b)| all & is_surely_within(a, b, worst.ulps)) {
                 continue;
             }
             for k in 0..BLOCK {
@@ -104,6 +105,15 @@ fn blocks(function: &MathFunction, versions: &[Version], starts: impl Iterator<I
         }
     }
     Ok(all)
+}
+
+/// A quick test for a bound of at least half an ULP. It has no branch, so that Rust vectorizes it.
+#[inline]
+fn is_surely_within(found: f32, wanted: f64, ulps: f64) -> bool {
+    let (nearest, error) = (wanted as f32, (f64::from(found) - wanted).abs());
+    let is_nearest = (found.to_bits() == nearest.to_bits()) | (found.is_nan() & nearest.is_nan());
+    let ulp = f64::from_bits(wanted.to_bits() & f64::INFINITY.to_bits()) * f64::from(f32::EPSILON);
+    is_nearest | ((error < ulps * ulp) & nearest.is_finite())
 }
 
 /// A NaN, an infinity or a zero must be exact, and so must every sign.
