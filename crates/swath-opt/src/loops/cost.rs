@@ -155,7 +155,8 @@ impl Meter<'_> {
         let is_uniform = |value: Value| matches!(trial.op(value), Const | Splat);
         let is_wide = |value: Value| trial.ty(value).elem() == Elem::I64;
         let each = match op {
-            ReadEach => return lanes * if self.target.tuning.slow_gather || elem.bits() < 32 { 2 } else { 1 },
+            // Lane by lane, an extract and an insert take as long as about eight units of `scalar`.
+            ReadEach => return lanes * if self.target.tuning.slow_gather || elem.bits() < 32 { 8 } else { 1 },
             WriteEach | Pext | Pdep => return lanes * 4,
             Extract | Build => return if op == Build { lanes } else { 2 },
             _ if is_division(op) && (!trial.is_constant(args[1]) || elem == Elem::I64) => {

@@ -164,6 +164,17 @@ impl Widener<'_> {
                 );
                 b.binary(Op::LtU, lowest, bound)
             }
+            (Some([index, bound]), None)
+                if let Some((counter, shift)) = self.slowed_counter(index)
+                    && self.shapes.of(bound).is_uniform()
+                    && source[value].trap_kind() == swath_ir::TrapKind::OutOfRange =>
+            {
+                let (counter, bound) = (self.scalar(b, counter), self.scalar(b, bound));
+                let [first, last] =
+                    [0, self.lanes - 1].map(|lane| super::memory::slowed_index(b, counter, shift, lane));
+                let highest = b.binary(Op::MaxU, first, last);
+                b.binary(Op::LtU, highest, bound)
+            }
             _ => self.vector(b, condition),
         };
         self.locate(b, value);

@@ -34,6 +34,13 @@ impl Widener<'_> {
             (Some(stride), Role::Strided { before, after }) if mask.is_none() => {
                 self.deinterleave(b, access, stride as u32, before.into(), after.into())
             }
+            (None, _)
+                if let Some((counter, shift)) = self.slowed_counter(source.arg(access, 1))
+                    && mask.is_none()
+                    && self.shapes.of(source.arg(access, 0)).is_uniform() =>
+            {
+                self.repeated(b, access, counter, shift)
+            }
             _ => {
                 let ([pointer, indexes], mask, zeros) = (self.addresses(b, access), self.active(b), b.constant(ty, 0));
                 b.emit(Op::ReadEach, ty, &[pointer, indexes, mask, zeros], 0)
@@ -150,6 +157,38 @@ impl Widener<'_> {
         pick(b, &chunks, (0..lanes).map(|k| place(before + stride * k)))
     }
 
+    /// For an index `counter >> shift`, as in a bitmap or an enlarged image: the counter and the shift.
+    pub(super) fn slowed_counter(&self, index: Value) -> Option<(Value, u32)> {
+        let source = self.source;
+        let [counter, shift] = source.matches(index, Op::ShrU)?;
+        let shift = source.constant(shift).filter(|shift| (1..=6).contains(shift))?;
+        // A 64-bit counter that wrapped between two lanes would have given an index that no object has.
+        let is_steady = self.shapes.of(counter).stride() == Some(1) && source.ty(counter).bits() == 64;
+        is_steady.then_some((counter, shift as u32))
+    }
+
+    /// Reads `pointer[counter >> shift]`. Lane `k` wants the element `k >> shift` places after lane 0's, or the next
+    /// one if the counter's low bits carry. Of those, only the last may lie outside, and then no lane wants it.
+    fn repeated(&mut self, b: &mut Builder, access: Value, counter: Value, shift: u32) -> Value {
+        let (lanes, ty, low_bits) = (self.lanes, self.source.ty(access), (1 << shift) - 1);
+        let [pointer, counter] = [self.source.arg(access, 0), counter].map(|value| self.scalar(b, value));
+        self.locate(b, access);
+        let count = (lanes >> shift).max(1);
+        let [whole, last] = [(0, count), (lanes - 1, 1)].map(|(lane, length)| {
+            let index = slowed_index(b, counter, shift, lane);
+            b.emit(Op::Read, ty.with_lanes(length), &[pointer, index], 0)
+        });
+        let last = b.splat(last, count);
+        let [own, next] = [0, 1].map(|carry| b.shuffle(whole, last, (0..lanes).map(|k| (k >> shift) + carry)));
+        let elem = Elem::int(ty.lane_bits());
+        let rooms: SmallVec<[u64; 64]> = (0..lanes).map(|k| !u64::from(k) & low_bits).collect();
+        let (rooms, phase) = (b.lanes(elem, &rooms), b.binary_imm(Op::And, counter, low_bits));
+        let phase = b.resize(phase, elem, false);
+        let phase = b.splat(phase, lanes);
+        let carries = b.binary(Op::LtS, rooms, phase);
+        b.select(carries, next, own)
+    }
+
     /// Writes whole records, given the write of each field.
     fn interleave(&mut self, b: &mut Builder, writes: &[Value]) {
         let fields: Values = writes.iter().map(|&write| self.vector(b, self.source.arg(write, 2))).collect();
@@ -161,6 +200,12 @@ impl Widener<'_> {
             b.emit(Op::Write, Type::VOID, &[pointer, index, chunk], 0);
         }
     }
+}
+
+/// One lane of `counter >> shift`, given the counter of lane 0.
+pub(super) fn slowed_index(b: &mut Builder, counter: Value, shift: u32, lane: u32) -> Value {
+    let counter = b.binary_imm(Op::Add, counter, lane.into());
+    b.binary_imm(Op::ShrU, counter, shift.into())
 }
 
 /// A shuffle of two to four vectors.
