@@ -198,10 +198,17 @@ impl<'a> Resolver<'a> {
         let kind = if namespace == Namespace::Types { "the type or module " } else { "" };
         let place = module.map_or("this scope".to_owned(), |module| format!("the module `{module}`"));
         let error = mistake(name.span, format!("cannot find {kind}`{}` in {place}", name.text));
-        if self.suggests {
-            error.suggest(name.text, candidates(unit, name.span, namespace, module.is_none()))
-        } else {
-            error
+        let declares_it = |def: Def| {
+            let body = def.function().and_then(|function| function.body.as_ref());
+            body.is_some_and(|body| body.span.holds(name.span))
+                && def.item.generics.iter().any(|generic| def.text(generic.name) == name.text)
+        };
+        match self.suggests {
+            false => error,
+            true if unit.defs().any(declares_it) => {
+                error.help("an item cannot use the generics of the function around it, but a `let` can")
+            }
+            true => error.suggest(name.text, candidates(unit, name.span, namespace, module.is_none())),
         }
     }
 }

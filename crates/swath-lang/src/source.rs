@@ -28,6 +28,10 @@ impl Span {
         Span { start: self.start, end: last.end }
     }
 
+    pub fn holds(self, inner: Span) -> bool {
+        (self.start..self.end).contains(&inner.start)
+    }
+
     pub fn pos(self) -> Pos {
         Pos(self.start)
     }

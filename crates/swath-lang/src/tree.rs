@@ -30,6 +30,8 @@ pub(crate) struct Local<'a> {
     pub deferred: bool,
     /// Its value, if generics alone decide that.
     pub known: Option<u64>,
+    /// The place of the closure that it starts as.
+    pub closure: Option<Span>,
 }
 
 pub(crate) type Child<'a> = Box<Node<'a>>;

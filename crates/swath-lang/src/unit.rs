@@ -82,7 +82,7 @@ impl Item {
 
     /// Whether its bare name reaches it from `place`.
     pub fn is_visible_at(&self, place: Span) -> bool {
-        self.owner.is_none() && self.scope.is_none_or(|scope| (scope.start..scope.end).contains(&place.start))
+        self.owner.is_none() && self.scope.is_none_or(|scope| scope.holds(place))
     }
 }
 

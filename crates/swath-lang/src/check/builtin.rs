@@ -92,6 +92,11 @@ impl<'a> Checker<'_, 'a> {
         span: Span,
     ) -> Result<Node<'a>> {
         self.require_count(builtin.name(), builtin.arity(), arguments.len(), span)?;
+        if let (Builtin::Reverse, [Argument::Receiver(receiver)]) = (builtin, &arguments[..])
+            && matches!(self.head(receiver.ty), Head::Slice { .. } | Head::Array)
+        {
+            return self.call_prelude("reverse_slice", arguments, span);
+        }
         let (nodes, ty) = match builtin.typing() {
             Typing::Static => return self.static_builtin(builtin, given, &arguments, span),
             Typing::Shaped(class, roles, result) => {
@@ -103,7 +108,7 @@ impl<'a> Checker<'_, 'a> {
                 let nodes = self.arguments(arguments, &hints, |checker, _, node| Ok(checker.dereferenced(node)))?;
                 let may_be_integer = |node: &Node| self.types().class(self.types().lanes(node.ty).0).meets(Class::INT);
                 if builtin == Builtin::Math(MathFn::Pow) && nodes.iter().all(may_be_integer) {
-                    return self.call_prelude("powi", nodes, span);
+                    return self.call_prelude("powi", nodes.into_iter().map(Argument::Checked).collect(), span);
                 }
                 let operands: SmallVec<[(Ty, Span); 3]> = nodes.iter().map(|node| (node.ty, node.span)).collect();
                 let ty = self.lanewise(builtin, given, &operands, span)?;
@@ -219,11 +224,10 @@ impl<'a> Checker<'_, 'a> {
         };
         self.require_class(builtin, operand, source, at)?;
         let to = given.elem.unwrap_or_else(|| self.variable(result, span));
-        if self.head(to) == Head::Vector {
-            return Err(mistake(
-                span,
-                format!("`{}` takes the type of one lane, not `{}`", builtin.name(), self.show(to)),
-            ));
+        // The whole type of the result may be named instead of its lanes'.
+        if let (elem, Some(_)) = self.types().lanes(to) {
+            let own = self.conversion(builtin, Given { elem: Some(elem), count: None }, (operand, at), span)?;
+            return self.equate(to, own, span).map(|()| to);
         }
         self.require_class(builtin, to, result, span)?;
         if builtin != Builtin::Bitcast {

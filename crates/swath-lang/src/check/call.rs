@@ -1,12 +1,12 @@
-//! Calls of functions, lifted to vectors where they need to be, and closures.
+//! Calls of functions, lifted to vectors where they need to be.
 
+use super::Checker;
 use super::path::Meaning;
-use super::{Checker, Frame};
 use crate::diagnostic::{Result, mistake};
 use crate::names::{self, Named};
 use crate::source::Span;
-use crate::syntax::ast::{self, Expr, ExprKind, Path};
-use crate::tree::{Call, Closure, Kind, Node, SOME_ARRAY};
+use crate::syntax::ast::{Expr, ExprKind, Path, Range};
+use crate::tree::{Call, Kind, Node, SOME_ARRAY};
 use crate::types::{Class, Head, Ty, Tys};
 use crate::unit::Namespace;
 use smallvec::SmallVec;
@@ -36,6 +36,9 @@ impl<'a> Checker<'_, 'a> {
 
     pub(super) fn method(&mut self, path: &'a Path, written: &'a [Expr], whole: Span) -> Result<Node<'a>> {
         let (name, span) = (self.text(path.name), path.name.to(whole));
+        if let ("contains", [Expr { kind: ExprKind::Range(range), .. }, item]) = (name, written) {
+            return self.range_contains(range, item, span);
+        }
         let mut arguments: Arguments = written.iter().map(Argument::Written).collect();
         let mut member = None;
         if !written[0].is_untyped_number() {
@@ -58,6 +61,18 @@ impl<'a> Checker<'_, 'a> {
         self.apply(meaning, arguments, span)
     }
 
+    fn range_contains(&mut self, range: &'a Range, item: &'a Expr, span: Span) -> Result<Node<'a>> {
+        let (Some(start), Some(end)) = (&range.start, &range.end) else {
+            return Err(mistake(span, "`contains` needs a range with both ends"));
+        };
+        let inclusive = Argument::Checked(Node::new(Kind::Lane(range.inclusive.into()), Ty::BOOL, span));
+        self.call_prelude(
+            "range_contains",
+            [Argument::Written(start), Argument::Written(end), inclusive, Argument::Written(item)].into(),
+            span,
+        )
+    }
+
     fn apply(&mut self, meaning: Meaning<'a>, arguments: Arguments<'a>, span: Span) -> Result<Node<'a>> {
         match meaning {
             Meaning::Builtin(builtin, given) => self.call_builtin(builtin, given, arguments, span),
@@ -76,13 +91,13 @@ impl<'a> Checker<'_, 'a> {
     }
 
     /// Calls a function of the library's prelude, whatever the user's file means by its name.
-    pub(super) fn call_prelude(&mut self, name: &str, arguments: Vec<Node<'a>>, span: Span) -> Result<Node<'a>> {
+    pub(super) fn call_prelude(&mut self, name: &str, arguments: Arguments<'a>, span: Span) -> Result<Node<'a>> {
         let Some(Named::Item(def)) = names::standard(name, Namespace::Values)? else {
             return Err(mistake(span, format!("the library has no `{name}`")));
         };
         let instance = self.instantiate(def, &[], span)?;
         let callee = self.function_value(instance, span)?;
-        self.call_value(callee, arguments.into_iter().map(Argument::Checked).collect(), span)
+        self.call_value(callee, arguments, span)
     }
 
     pub(super) fn require_count(&self, name: &str, wanted: usize, given: usize, span: Span) -> Result<()> {
@@ -138,7 +153,7 @@ impl<'a> Checker<'_, 'a> {
                 _ => error,
             });
         }
-        let (parameters, mut result) = self.types().signature(callee.ty);
+        let (parameters, result) = self.types().signature(callee.ty);
         let defined =
             if let Kind::Function(def, _) = callee.kind { Some(def).filter(|def| !def.unit.is_library) } else { None };
         self.require_count(name, parameters.len(), arguments.len(), span)
@@ -161,9 +176,9 @@ impl<'a> Checker<'_, 'a> {
         if let Some((parameter, found, at)) = broadcast.filter(|_| !has_vector) {
             return Err(self.mismatch(parameter, found, at));
         }
-        if let Some(count) = lanes {
-            result = self.lifted_result(&parameters, result, count, span)?;
-        }
+        let result = lanes.map_or(Ok(result), |count| self.lifted_result(&parameters, result, count, span));
+        self.learn_from_call(&callee, &arguments, result.is_err());
+        let result = result?;
         self.record_call(!matches!(callee.kind, Kind::Function(..)), &arguments);
         let has_writes = self.writes.len() > writes;
         Ok(Node::new(Kind::Call(Call { callee: Box::new(callee), arguments, lanes, has_writes }), result, span))
@@ -187,10 +202,12 @@ impl<'a> Checker<'_, 'a> {
                 let lifted = self.vector(parameter, *lanes.get_or_insert(count), span);
                 self.equate(lifted, argument, span)
             }
-            (Head::Tuple, _) if self.types().holds(argument, |head| head == Head::Vector) => {
+            (head @ (Head::Tuple | Head::Struct(_) | Head::Reference { mutable: false }), _)
+                if self.types().holds(argument, |head| head == Head::Vector) =>
+            {
                 let (wanted, given): (Tys, Tys) =
                     (self.types().parts(parameter).into(), self.types().parts(argument).into());
-                if self.head(argument) != Head::Tuple || wanted.len() != given.len() {
+                if self.head(argument) != head || wanted.len() != given.len() {
                     return Err(self.mismatch(parameter, argument, span));
                 }
                 wanted.iter().zip(given).try_for_each(|(&wanted, given)| self.unify_lifting(wanted, given, lanes, span))
@@ -210,11 +227,12 @@ impl<'a> Checker<'_, 'a> {
         };
         match (obstacle, self.head(result)) {
             (Some(&parameter), _) => refuse(self, "takes", parameter),
-            (_, Head::Tuple) => {
+            // The result is such a struct with a vector in each field, whether or not the source could spell its type.
+            (_, head @ (Head::Tuple | Head::Struct(_))) => {
                 let fields: Tys = self.types().parts(result).into();
                 let fields =
                     fields.iter().map(|&field| self.lifted_result(&[], field, count, span)).collect::<Result<Tys>>()?;
-                Ok(self.make(Head::Tuple, &fields))
+                Ok(self.make(head, &fields))
             }
             _ if self.session.types.constrain(result, Class::SCALAR) => Ok(self.vector(result, count, span)),
             _ => refuse(self, "returns", result),
@@ -237,46 +255,5 @@ impl<'a> Checker<'_, 'a> {
         let result = self.lifted_result(&own, result, count, function.span)?;
         let ty = self.session.types.function(&given, result);
         Ok(function.wrap(Kind::Lifted, ty))
-    }
-
-    pub(super) fn closure(
-        &mut self,
-        written: &'a [(ast::Pattern, Option<ast::Type>)],
-        result: Option<&'a ast::Type>,
-        body: &'a Expr,
-        hint: Option<Ty>,
-        span: Span,
-    ) -> Result<Node<'a>> {
-        let fits =
-            |hint: &Ty| self.head(*hint) == Head::Function && self.types().parts(*hint).len() == written.len() + 1;
-        let hints: Tys = hint.filter(fits).map_or(&[][..], |hint| self.types().parts(hint)).into();
-        let annotations = written.iter().map(|(pattern, ty)| (ty.as_ref(), pattern.span)).chain([(result, span)]);
-        // A closure that says it takes scalars may be lifted, and then the result that is wanted is not its own.
-        let mut is_lifted = false;
-        let mut parts = Tys::new();
-        for (index, (annotation, at)) in annotations.enumerate() {
-            let hint = hints.get(index).copied();
-            parts.push(match (annotation, hint) {
-                (Some(annotation), _) => self.written(annotation)?,
-                (None, Some(hint)) if !is_lifted => hint,
-                (None, _) => self.variable(Class::ANY, at),
-            });
-            is_lifted |=
-                hint.is_some_and(|hint| self.head(hint) == Head::Vector) && self.head(parts[index]) != Head::Vector;
-        }
-        let result = parts[written.len()];
-        self.frames.push(Frame { result: Some(result), first_local: self.locals.len(), ..Frame::default() });
-        let outer = self.flow.clone();
-        let (parameters, body) = self.scoped(|checker| {
-            let parameters = checker.parameters(written.iter().map(|(pattern, _)| pattern), &parts)?;
-            let body = checker.operand(body, Some(result))?;
-            Ok((parameters, checker.fit(body, result)?))
-        })?;
-        self.flow = outer;
-        let mut captures = self.frames.pop().unwrap_or_default().captures;
-        captures.sort_unstable();
-        captures.dedup();
-        let ty = self.make(Head::Function, &parts);
-        Ok(Node::new(Kind::Closure(Box::new(Closure { captures, parameters, body })), ty, span))
     }
 }

@@ -117,6 +117,7 @@ impl<'a> Checker<'_, 'a> {
     ) -> Result<Node<'a>> {
         let annotated = ty.map(|ty| self.written(ty)).transpose()?;
         let before = self.generic_uses;
+        let closure = value.filter(|value| matches!(value.kind, ast::ExprKind::Closure { .. })).map(|value| value.span);
         let value = match (value, annotated) {
             (Some(value), Some(ty)) => Some(self.coerce(value, ty)?),
             (Some(value), None) => Some(self.expr(value, None)?),
@@ -135,6 +136,7 @@ impl<'a> Checker<'_, 'a> {
             (Some(value), _) if self.head(ty) == (Head::Reference { mutable: true }) => self.record_write(value),
             (Some(value), &PatternKind::Bind(id, None)) if !self.locals[id].mutable => {
                 self.locals[id].known = self.decided(value, before)?;
+                self.locals[id].closure = closure;
             }
             _ => {}
         }

@@ -141,7 +141,7 @@ impl<'a> Checker<'_, 'a> {
 
     fn cast(&mut self, operand: &'a Expr, written: &'a ast::Type, span: Span) -> Result<Node<'a>> {
         let ty = self.written(written)?;
-        let (elem, count) = self.types().lanes(ty);
+        let elem = self.types().lanes(ty).0;
         let operand = self.operand(operand, None)?;
         // As in Rust, a literal takes the type that it is cast to. A negative one wraps instead.
         if let (&Kind::Number(number), Some(scalar)) = (&operand.kind, self.types().scalar(elem)) {
@@ -155,12 +155,8 @@ impl<'a> Checker<'_, 'a> {
             };
             self.session.types.unify(operand.ty, Ty::scalar(own));
         }
-        let given = Given { elem: Some(elem), count: None };
-        let node = self.call_builtin(Builtin::Cast, given, [Argument::Checked(operand)].into_iter().collect(), span)?;
-        if count.is_some() {
-            self.equate(ty, node.ty, span)?;
-        }
-        Ok(node)
+        let given = Given { elem: Some(ty), count: None };
+        self.call_builtin(Builtin::Cast, given, [Argument::Checked(operand)].into_iter().collect(), span)
     }
 
     fn macro_call(&mut self, name: Span, arguments: &'a [Expr], span: Span) -> Result<Node<'a>> {

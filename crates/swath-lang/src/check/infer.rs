@@ -134,10 +134,13 @@ impl<'a> Checker<'_, 'a> {
             (Head::Scalar(Scalar::Bool), Head::Vector) if given == wanted => {
                 error.help("a mask is no condition: use `any`, `all` or `select`, and join masks with `&` and `|`")
             }
-            (Head::Vector, _) if is_scalar(found) => error.help("make a vector of it with `splat`"),
-            (_, Head::Vector) if is_scalar(expected) => {
-                error.help("turn the vector into a scalar with `reduce`, or the scalar into a vector with `splat`")
+            (Head::Vector, Head::Array) => error.help("make a vector of it with `to_vec`"),
+            (Head::Struct(_), Head::Struct(_)) if self.show(expected) == self.show(found) => {
+                error.help("one has a vector in each field, because a function was applied lane by lane")
             }
+            (Head::Vector, _) if is_scalar(found) => error.help("make a vector of it with `splat`"),
+            (_, Head::Vector) if is_scalar(expected) => error
+                .help("take a scalar from the vector with `reduce` or `[k]`, or make the scalar a vector with `splat`"),
             (Head::Variable(Class::INT), _) if self.types().class(found) == Class::FLOAT => error
                 .help("a variable that starts as an integer literal is never a float: write `0.0`, or give its type"),
             (Head::Scalar(Scalar::Bool), _) if is_scalar(found) => error.help("compare it: `x != 0`"),

@@ -7,6 +7,7 @@
 mod aggregate;
 mod builtin;
 mod call;
+mod closure;
 mod control;
 mod exhaustive;
 mod expression;
@@ -21,7 +22,7 @@ mod ty;
 pub(crate) use ty::Instance;
 
 use crate::builtin::Builtin;
-use crate::diagnostic::{Result, mistake};
+use crate::diagnostic::{Mistake, Result, mistake};
 use crate::session::Session;
 use crate::source::Span;
 use crate::syntax::ast::{self, Expr};
@@ -46,6 +47,7 @@ pub(crate) struct Checker<'s, 'a> {
     /// Counts uses of generics and of `lanes`, to tell whether a condition depends on them.
     generic_uses: u32,
     open: infer::Open<'a>,
+    lessons: closure::Lessons,
 }
 
 #[derive(Default)]
@@ -71,11 +73,22 @@ impl<'s, 'a> Checker<'s, 'a> {
             writes: Vec::new(),
             generic_uses: 0,
             open: infer::Open::default(),
+            lessons: closure::Lessons::default(),
         }
     }
 
     /// Checks the body of the instance, whose type is `ty`.
     pub fn function(mut self, function: &'a ast::Function, body: &'a Expr, ty: Ty) -> Result<Body<'a>> {
+        loop {
+            let checked = self.attempt(function, body, ty);
+            if !self.lessons.take_news() {
+                return self.lessons.unexplained().map_or(checked, Err);
+            }
+            self = Checker { lessons: self.lessons, ..Checker::new(self.session, self.instance) };
+        }
+    }
+
+    fn attempt(&mut self, function: &'a ast::Function, body: &'a Expr, ty: Ty) -> Result<Body<'a>> {
         let (types, result) = self.types().signature(ty);
         self.locals.reserve(8);
         self.shadowed.reserve(8);
@@ -85,7 +98,7 @@ impl<'s, 'a> Checker<'s, 'a> {
         let root = self.expr(body, Some(result))?;
         let root = self.fit(root, result).map_err(|error| self.explain_result(error, function, body))?;
         self.finish()?;
-        Ok(Body { locals: self.locals, parameters, root })
+        Ok(Body { locals: std::mem::take(&mut self.locals), parameters, root })
     }
 
     /// Checks an expression that stands outside any function.
@@ -96,12 +109,7 @@ impl<'s, 'a> Checker<'s, 'a> {
         Ok(Body { locals: self.locals, parameters: Vec::new(), root })
     }
 
-    fn explain_result(
-        &self,
-        error: Box<crate::diagnostic::Mistake>,
-        function: &ast::Function,
-        body: &Expr,
-    ) -> Box<crate::diagnostic::Mistake> {
+    fn explain_result(&self, error: Box<Mistake>, function: &ast::Function, body: &Expr) -> Box<Mistake> {
         let Some(result) = &function.result else {
             return error.help("declare the result with `-> Type`, or end the statement with `;`");
         };
@@ -160,7 +168,7 @@ impl<'s, 'a> Checker<'s, 'a> {
 
     fn declare(&mut self, span: Span, ty: Ty, mutable: bool) -> LocalId {
         let (name, id) = (self.text(span), self.locals.len());
-        self.locals.push(Local { name, span, ty, mutable, deferred: false, known: None });
+        self.locals.push(Local { name, span, ty, mutable, deferred: false, known: None, closure: None });
         self.shadowed.push((name, self.names.insert(name, id)));
         id
     }

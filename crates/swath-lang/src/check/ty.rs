@@ -273,6 +273,12 @@ impl<'a> Checker<'_, 'a> {
         defined
     }
 
+    /// Whether `span` can see the variables: it lies in the body being checked, and not in an item of that.
+    fn is_in_body(&self, span: Span, scope: &Instance<'a>) -> bool {
+        let body = self.instance.def.function().and_then(|function| function.body.as_ref());
+        scope.def == self.instance.def && body.is_none_or(|body| body.span.holds(span))
+    }
+
     /// Whether a generic argument is a constant rather than a type.
     pub(super) fn is_constant(&mut self, argument: &ast::Type) -> bool {
         let TypeKind::Path(path) = &argument.kind else { return matches!(argument.kind, TypeKind::Constant(_)) };
@@ -300,12 +306,14 @@ impl<'a> Checker<'_, 'a> {
             }
             TypeKind::Path(path) => match scope.generic(scope.def.text(path.span())) {
                 Some((generic, value)) if generic.constant == Some(scalar) => return Ok(value),
-                _ if scope.def == self.instance.def && self.names.contains_key(scope.def.text(path.span())) => {
-                    let error = mistake(
-                        ty.span,
-                        format!("`{}` is a variable, and this must be a constant", self.text(ty.span)),
-                    );
-                    return Err(error.help("declare it with `const`, or write its expression here"));
+                _ if let Some(&id) =
+                    self.names.get(scope.def.text(path.span())).filter(|_| self.is_in_body(ty.span, scope)) =>
+                {
+                    self.equate(Ty::scalar(scalar), self.locals[id].ty, ty.span)?;
+                    let message = || format!("`{}` is a variable, and this must be a constant", self.text(ty.span));
+                    Some(self.locals[id].known.ok_or_else(|| {
+                        mistake(ty.span, message()).help("declare it with `const`, or write its expression here")
+                    })?)
                 }
                 _ => {
                     let mut inner = Checker::new(self.session, scope.clone());
