@@ -9,12 +9,15 @@ use crate::check::{Checker, Instance};
 use crate::diagnostic::{Mistake, Result, mistake};
 use crate::lower::{self, Lowerer};
 use crate::session::Session;
+use crate::source::Span;
 use crate::syntax::ast::{Expr, ItemKind, Number, Operator};
 use crate::tree::{Body, Kind, Local, Node};
 use crate::types::{Head, Ty};
 use crate::unit::Def;
+use rustc_hash::FxHashMap;
 use std::sync::{Arc, PoisonError};
 use swath_ir::{Argument, Buffer, Elem, Op, Settings, Stop, Table, eval, interpret};
+use swath_target::Target;
 
 /// How many calls and loop iterations one constant may take: some seconds' worth.
 const FUEL: u64 = 1 << 25;
@@ -22,6 +25,9 @@ const STACK_BYTES: u64 = 64 << 20;
 
 /// The elements of each leaf of a value.
 pub(crate) type Constant = Arc<[Table]>;
+
+/// The constants that have been computed, by `Def::id` and target.
+pub(crate) type Computed = FxHashMap<(u32, Target), Result<Constant>>;
 
 impl<'a> Session<'a> {
     pub fn constant_type(&mut self, def: Def<'a>) -> Result<Ty> {
@@ -72,7 +78,7 @@ impl<'a> Session<'a> {
     pub fn defined<T>(
         &mut self,
         def: Option<Def<'a>>,
-        span: crate::source::Span,
+        span: Span,
         define: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         self.enter(def, span)?;
@@ -217,5 +223,5 @@ fn stopped(stop: Stop, node: &Node<'_>) -> Box<Mistake> {
         Stop::Invalid(error) => return Mistake::from_ir(&error).note(node.span, "while computing this constant"),
     };
     let error = mistake(node.span, message);
-    if pos == node.span.pos() { error } else { error.note(crate::source::Span::at(pos), "it stopped here") }
+    if pos == node.span.pos() { error } else { error.note(Span::at(pos), "it stopped here") }
 }

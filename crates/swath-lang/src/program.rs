@@ -1,6 +1,6 @@
 //! A parsed program, and all that can be asked of one.
 
-use crate::constant::Constant;
+use crate::constant::Computed;
 use crate::diagnostic::{Diagnostic, Mistake, Result, Severity, mistake};
 use crate::lower::{self, Lowerer};
 use crate::names::{self, Resolver};
@@ -10,7 +10,7 @@ use crate::substitute::{self, Added, Original};
 use crate::syntax::ast::{self, ItemKind, PatternKind, TypeKind};
 use crate::unit::{Def, Namespace, Unit};
 use crate::{Declaration, DeclaredParameter, DeclaredSubstitute, Lowered, Request, library};
-use rustc_hash::FxHashMap;
+
 use std::sync::{Arc, Mutex};
 use swath_ir::{Condition, Pos};
 use swath_target::Target;
@@ -30,7 +30,7 @@ pub struct Program {
     /// The main file comes first.
     pub(crate) units: Vec<Arc<Unit>>,
     pub(crate) added: Vec<Added>,
-    pub(crate) constants: Arc<Mutex<FxHashMap<(u32, Target), Result<Constant>>>>,
+    pub(crate) constants: Arc<Mutex<Computed>>,
 }
 
 impl Program {
@@ -64,14 +64,14 @@ impl Program {
     /// The errors in every item that has no generics, and in the instances that those use.
     pub fn check(&self, target: &Target) -> Vec<Diagnostic> {
         let mut errors =
-            Session::new(self, target).map_or_else(|error| vec![error], |mut session| lower::check_all(&mut session));
+            Session::new(self, target).map_or_else(|error| vec![*error], |mut session| lower::check_all(&mut session));
         errors.sort_by(|a, b| (a.span.start, &a.message).cmp(&(b.span.start, &b.message)));
         errors.dedup_by(|a, b| (a.span, &a.message) == (b.span, &b.message));
-        errors.into_iter().map(|error| self.report(error)).collect()
+        errors.into_iter().map(|error| self.report(error.into())).collect()
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        substitute::warnings(self).into_iter().map(|warning| self.report(warning)).collect()
+        substitute::warnings(self).into_iter().map(|warning| self.report(warning.into())).collect()
     }
 
     /// The functions of all files, in order, but not those inside other functions.

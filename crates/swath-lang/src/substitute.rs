@@ -122,7 +122,7 @@ pub(crate) fn validate(program: &Program) -> Result<()> {
 }
 
 /// A warning for each substitute whose original nothing calls.
-pub(crate) fn warnings(program: &Program) -> Vec<Box<Mistake>> {
+pub(crate) fn warnings(program: &Program) -> Vec<Mistake> {
     let rules = declared(program).unwrap_or_default();
     if rules.is_empty() {
         return Vec::new();
@@ -138,7 +138,7 @@ pub(crate) fn warnings(program: &Program) -> Vec<Box<Mistake>> {
     let warn = |rule: &Rule| {
         let (name, original) = (rule.replacement.name(), rule.original.name());
         let warning = mistake(rule.span, format!("`{name}` substitutes `{original}`, which nothing calls"));
-        warning.help("check that it names the function that you mean to replace").severity(Severity::Warning)
+        *warning.help("check that it names the function that you mean to replace").severity(Severity::Warning)
     };
     rules.iter().filter(|rule| !is_called(rule.original)).map(warn).collect()
 }

@@ -108,8 +108,8 @@ pub(crate) struct Types<'a> {
 
 impl<'a> Types<'a> {
     pub fn new() -> Types<'a> {
-        let interned = FxHashMap::with_capacity_and_hasher(24, Default::default());
-        let mut types = Types { entries: Vec::with_capacity(96), interned, overflowed: false };
+        let mut types = Types { entries: Vec::with_capacity(96), interned: FxHashMap::default(), overflowed: false };
+        types.interned.reserve(24);
         for head in Scalar::ALL.map(Head::Scalar).into_iter().chain([Head::Tuple, Head::Never]) {
             types.push(head, Tys::new(), 1, false);
         }

@@ -127,9 +127,7 @@ impl<'a> Checker<'_, 'a> {
         span: Span,
     ) -> Result<Node<'a>> {
         let ty = self.struct_type(path)?;
-        if let Some(hint) = hint.filter(|&hint| self.head(hint) == self.head(ty)) {
-            self.equate(hint, ty, span)?;
-        }
+        let hint = hint.filter(|&hint| self.head(hint) == self.head(ty)).unwrap_or(ty);
         let mut is_given = vec![false; self.types().fields(ty).len()];
         let mut fields = Vec::with_capacity(written.len());
         for (name, value) in written {
@@ -137,7 +135,8 @@ impl<'a> Checker<'_, 'a> {
             if std::mem::replace(&mut is_given[index], true) {
                 return Err(mistake(*name, format!("the field `{}` is given twice", self.text(*name))));
             }
-            let field = self.coerce(value, self.types().fields(ty)[index])?;
+            let field = self.expr(value, Some(self.types().fields(hint)[index]))?;
+            let field = self.fit(field, self.types().fields(ty)[index])?;
             self.require_storable(field.ty, "a struct", field.span)?;
             fields.push((index, field));
         }

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use crate::builtin::Builtin;
-use crate::diagnostic::{Result, mistake};
+use crate::diagnostic::{Mistake, Result, mistake};
 use crate::source::Span;
 use crate::syntax::ast::{self, Expr, ExprKind};
 use crate::tree::{Kind, LocalId, Node, SOME_ARRAY, Write};
@@ -125,7 +125,7 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
-    fn read_only(&self, view: &Node<'a>) -> Box<crate::diagnostic::Mistake> {
+    fn read_only(&self, view: &Node<'a>) -> Box<Mistake> {
         let shown = self.show(view.ty);
         let error = mistake(view.span, format!("cannot write through `{shown}`, which is not mutable"));
         match view.kind {

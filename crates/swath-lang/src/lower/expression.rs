@@ -1,7 +1,7 @@
 //! Expressions: the dispatch, operators and assignment.
 
 use super::builtin::Operand;
-use super::place::Part;
+use super::place::{Part, Place};
 use super::{Flow, Lowerer, Stop};
 use crate::builtin::Builtin;
 use crate::check::Instance;
@@ -221,7 +221,7 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     /// A place that holds one value.
-    pub(super) fn temporary(value: Value) -> super::place::Place {
+    pub(super) fn temporary(value: Value) -> Place {
         smallvec![Part::Value(value)]
     }
 }

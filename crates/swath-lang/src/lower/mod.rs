@@ -83,10 +83,10 @@ impl From<Box<Mistake>> for Stop {
 type Flow<T> = std::result::Result<T, Stop>;
 
 /// The mistakes in every item that has no generics, one for each function at most.
-pub(crate) fn check_all(session: &mut Session<'_>) -> Vec<Box<Mistake>> {
+pub(crate) fn check_all(session: &mut Session<'_>) -> Vec<Mistake> {
     let (program, mut errors) = (session.program, Vec::new());
     let mut lowerer = Lowerer::new(session);
-    for def in program.defs().filter(|def| def.item.generics.is_empty()) {
+    'items: for def in program.defs().filter(|def| def.item.generics.is_empty()) {
         let (instance, span) = (Instance::plain(def), def.item.name);
         lowerer.session.instructions = 0;
         errors.extend(match def.item.kind {
@@ -101,12 +101,12 @@ pub(crate) fn check_all(session: &mut Session<'_>) -> Vec<Box<Mistake>> {
         while let Err(error) = lowerer.run_jobs() {
             errors.push(error);
             if lowerer.session.require_room(0, span).is_err() {
-                return errors;
+                break 'items;
             }
         }
     }
     errors.extend(lowerer.refuse_inline_cycles().err());
-    errors
+    errors.into_iter().map(|error| *error).collect()
 }
 
 impl<'s, 'a> Lowerer<'s, 'a> {

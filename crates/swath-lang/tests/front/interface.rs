@@ -42,7 +42,7 @@ fn a_bound_function_may_fix_a_generic() {
 #[test]
 fn a_wrong_request_is_the_hosts_mistake() {
     let program = parse(FOLD).unwrap();
-    let cases: [(&[(&str, &str)], &str, &str); 7] = [
+    let cases = [
         (&[("N", "4")], "max", "nothing says what `T` is"),
         (&[("T", "f16")], "max", "`T` must be a type"),
         (&[("N", "-1")], "max", "`N` must be a `usize`"),
