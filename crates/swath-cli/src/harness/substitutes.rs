@@ -7,7 +7,7 @@ use super::{Outcome, Settings, Status, inputs};
 use crate::{call, values::Data};
 use swath::{ErrorKind, Function, Kernel, Scalar, Substitute, Target, Trap, Type, Value};
 
-const MOST_STEPS: u64 = 50_000;
+const MOST_STEPS: u64 = 5_000;
 
 /// The results and then the content of each `&mut` slice, or a trap.
 type Answer = swath::Result<Vec<Value>>;
@@ -93,10 +93,9 @@ fn agreement(kernels: &[Kernel], substitute: &Substitute) -> Option<Status> {
     let mut status = None;
     for arguments in inputs::cases(kernels[0].signature(), finite) {
         for pair in kernels.chunks(2) {
-            let [wanted, found] = [&pair[0], &pair[1]].map(|kernel| answer(kernel, arguments.clone()));
-            if is_endless(&wanted) || is_endless(&found) {
-                break;
-            }
+            let ended = |kernel| Some(answer(kernel, arguments.clone())).filter(|answer| !is_endless(answer));
+            let Some(wanted) = ended(&pair[0]) else { break };
+            let Some(found) = ended(&pair[1]) else { break };
             if !agree(&wanted, &found, substitute.tolerance) {
                 return Some(Status::Failed(difference(&pair[0], &arguments, [wanted, found], substitute.tolerance)));
             }

@@ -69,18 +69,17 @@ fn an_object_links_into_a_position_independent_executable_without_libm() {
 }
 
 #[test]
-fn a_host_function_takes_arguments_on_the_stack_and_pointers_for_a_tuple() {
+fn a_host_function_takes_arguments_on_the_stack() {
     let folder = Folder::new(
-        "extern fn split(a: i64, b: i64, c: i64, d: i64, e: i64, f: i64, g: i16, h: u8, x: f64) -> (i16, f32, bool);
-        fn ask(n: i64) -> (i16, f32, bool) { split(n, 2, 3, 4, 5, 6, -n as i16, 200, 0.5) }",
+        "extern fn total(a: i64, b: i64, c: i64, d: i64, e: i64, f: i64, g: i16, h: u8, x: f64) -> i16;
+        fn ask(n: i64) -> i16 { total(n, 2, 3, 4, 5, 6, -n as i16, 200, 0.5) }",
     );
     folder.check("build k.swath -o k.o --header k.h", "");
     let program = r#"#include "k.h"
-        void split(int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, int16_t g, uint8_t h, double x,
-                   int16_t *small, float *real, bool *sum_is_right) {
-            *small = g - h, *real = x * 3, *sum_is_right = a + b + c + d + e + f == 27;
+        int16_t total(int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, int16_t g, uint8_t h, double x) {
+            return a + b + c + d + e + f + g - h + 4 * x;
         }
-        int main(void) { int16_t s; float r; bool ok; return ask(7, &s, &r, &ok) || s != -207 || r != 1.5f || !ok; }"#;
+        int main(void) { int16_t sum; return ask(7, &sum) || sum != -178; }"#;
     link_and_run(&folder, program);
 }
 

@@ -109,6 +109,10 @@ impl Loops<'_, '_> {
         let is_guarded = plan.go_ahead(copier, b, &args)?;
         self.skip(&plan.ahead, true);
         let results = match design {
+            _ if !b.is_reachable() => {
+                self.report(copier, label, Ok(()), || ": it always traps, so only the trap is left".into())?;
+                args[3..].into()
+            }
             Ok(design) => {
                 let demand = design.unmet_demand.map_or(Ok(()), Err);
                 self.report(copier, label, demand, || design.describe())?;
