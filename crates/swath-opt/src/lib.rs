@@ -4,6 +4,7 @@
 
 mod arrays;
 mod copier;
+mod counted;
 pub mod legalize;
 mod lift;
 mod log;
@@ -28,6 +29,8 @@ pub struct Pass {
 /// Each pass leaves no dead code, so the next needs no liveness of its own.
 pub const PASSES: &[Pass] = &[
     Pass { name: "specialize", checks_program: true, run: specialize::run },
+    // Before `unroll` and `loops`, which know only `for`.
+    Pass { name: "counted", checks_program: true, run: counted::run },
     // After inlining, so that it sees true sizes and trip counts.
     Pass { name: "unroll", checks_program: true, run: unroll::run },
     // After `unroll`, which makes indexes constant.
@@ -40,7 +43,7 @@ pub const PASSES: &[Pass] = &[
 
 /// What `Options::disable` can switch off. `hoist`, `vectorize` and `tune` are the three parts of the pass `loops`.
 /// What an attribute or a later pass needs is still done.
-pub const OPTIONAL: &[&str] = &["inline", "unroll", "arrays", "hoist", "vectorize", "tune"];
+pub const OPTIONAL: &[&str] = &["inline", "counted", "unroll", "arrays", "hoist", "vectorize", "tune"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {

@@ -137,6 +137,23 @@ impl Builder<'_> {
         let shifted = |value: Value, op: Op| func.matches(value, op).and_then(|[x, k]| Some((x, func.constant(k)?)));
         let are_nonnegative = || func.range(a).is_nonnegative() && func.range(b).is_nonnegative();
         Some(match op {
+            // j < x & x < k => x - (j + 1) < k - (j + 1), moved to where a signed test serves: all targets have that.
+            And if ty.is_vector() && ty.is_bool() => {
+                let bounds = |above: Value, below: Value| {
+                    let test = Some(func.op(above)).filter(|test| matches!(test, LtS | LtU))?;
+                    let ([j, x], [y, k]) = (func.matches(above, test)?, func.matches(below, test)?);
+                    let (first, end) = (func.range(j).bounds(test == LtS).0 + 1, func.range(k).bounds(test == LtS).0);
+                    (x == y && func.op(j) == Const && func.op(k) == Const && first < end).then_some((
+                        x,
+                        first as u64,
+                        end as u64,
+                    ))
+                };
+                let (x, first, end) = bounds(a, b).or(bounds(b, a))?;
+                let shift = func.ty(x).elem().sign_bit().wrapping_sub(first);
+                let moved = self.binary_imm(Add, x, shift);
+                self.binary_imm(LtS, moved, end.wrapping_add(shift))
+            }
             // x + -y => x - y.
             Add => {
                 let (x, y) = negated(b).map(|y| (a, y)).or(negated(a).map(|y| (b, y)))?;

@@ -5,7 +5,7 @@ use super::plan::Plan;
 use super::reduction::{self, Combiner};
 use crate::widen::{Local, Obstacle, Role, ScanStep, Shape};
 use smallvec::SmallVec;
-use swath_ir::{Effect, Flags, Function, Op, Value};
+use swath_ir::{Effect, Extent, Flags, Function, Op, Value};
 
 const MAX_CARRIED: usize = 32;
 
@@ -205,7 +205,9 @@ impl<'p, 'a> Classifier<'p, 'a> {
             let is_fixed = |value: Value| self.plan.shapes.of(value) == Shape::Invariant;
             match (source.op(value), source.args(value)) {
                 (Op::Write, &[pointer, at, _]) if at == index && is_fixed(pointer) => {
-                    found.push((value, Role::Packed { keep }))
+                    let has_room = source.extent(pointer, 0) == Some(Extent::NextParam);
+                    bounds.extend(has_room.then(|| (k, source.params()[source[pointer].position() + 1])));
+                    found.push((value, Role::Packed { keep, has_room }));
                 }
                 (Op::Check, &[test])
                     if let Some([at, bound]) = source.matches(test, Op::LtU)
@@ -230,6 +232,7 @@ impl<'p, 'a> Classifier<'p, 'a> {
         }
         roles.extend(found.into_iter().chain((keep == Value::NONE).then_some((update.jump, Role::Watched))));
         rooms.extend(bounds);
+        rooms.dedup();
         Some(Kind::Cursor { advance })
     }
 

@@ -19,6 +19,8 @@ pub struct Estimate {
     pub size: u32,
     /// The most vector registers that its own values need at once.
     pub pressure: u32,
+    /// The cycles of its longest chain of dependent instructions.
+    pub latency: u32,
     pub has_nested_gather: bool,
     pub has_gather: bool,
 }
@@ -59,6 +61,7 @@ pub fn vector(trial: &Function, label: Value, target: &Target) -> Estimate {
         target,
         estimate: Estimate::default(),
         last_use: vec![0; trial.value_count()],
+        ready: vec![0; trial.value_count()],
         order: Vec::new(),
     };
     meter.region(trial.region(label, 0), 1);
@@ -82,11 +85,23 @@ pub fn vector(trial: &Function, label: Value, target: &Target) -> Estimate {
     Estimate { pressure: totals.max().unwrap_or(0).max(1) as u32, ..meter.estimate }
 }
 
+fn latency(op: swath_ir::Op) -> u32 {
+    match op {
+        FDiv | Sqrt => 12,
+        MulAdd | Mul | MulHighS | MulHighU => 4,
+        FAdd | FSub | FMul | SToFloat | FloatToS | FloatToFloat => 3,
+        Bitcast | If => 0,
+        _ => 1,
+    }
+}
+
 struct Meter<'a> {
     trial: &'a Function,
     target: &'a Target,
     estimate: Estimate,
     last_use: Vec<usize>,
+    /// The cycle at which each value is known.
+    ready: Vec<u32>,
     order: Vec<Value>,
 }
 
@@ -98,6 +113,10 @@ impl Meter<'_> {
             self.order.push(value);
             let (op, cost) = (trial.op(value), self.cost(value));
             self.estimate.cost = self.estimate.cost.saturating_add(cost.saturating_mul(weight));
+            let start = trial.args(value).iter().map(|arg| self.ready[arg.index()]).max().unwrap_or(0);
+            let results = if op.has_node() { trial.results(value) } else { std::slice::from_ref(&value) };
+            results.iter().for_each(|result| self.ready[result.index()] = start + latency(op));
+            self.estimate.latency = self.estimate.latency.max(start);
             self.estimate.size += cost.min(16);
             self.estimate.has_gather |= matches!(op, ReadEach | WriteEach);
             self.estimate.has_nested_gather |= matches!(op, ReadEach | WriteEach) && weight > 1;

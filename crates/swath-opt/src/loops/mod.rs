@@ -116,12 +116,11 @@ impl Loops<'_, '_> {
             Ok(design) => {
                 let demand = design.unmet_demand.map_or(Ok(()), Err);
                 self.report(copier, label, demand, || design.describe())?;
-                let (from, carried) = vectorize::emit(&plan, &design, self.functions, copier, b, &args);
-                let was_copy = std::mem::replace(&mut self.is_copy, true);
-                let results = match from {
-                    Some(from) => self.finish(copier, b, label, from, &carried, true)?,
-                    None => carried,
+                let (was_copy, functions) = (std::mem::replace(&mut self.is_copy, true), self.functions);
+                let mut scalar = |copier: &mut Copier, b: &mut Builder, from, carried: &[Value]| {
+                    self.finish(copier, b, label, from, carried, true)
                 };
+                let results = vectorize::emit(&plan, &design, functions, copier, b, &args, &mut scalar)?;
                 self.is_copy = was_copy;
                 results
             }

@@ -27,7 +27,10 @@ pub struct Stage {
     /// The distances that it runs from, and below.
     pub range: [Value; 2],
     pub edge: Edge,
-    pub hints: Hints,
+    /// Its range holds one vector at most, so it needs no loop.
+    pub runs_once: bool,
+    /// It follows a wider stage, and so runs only a few times.
+    pub is_brief: bool,
 }
 
 /// What a stage does with a vector that reaches past the end of its range.
@@ -91,9 +94,14 @@ impl Stages<'_> {
         for extremum in &self.carried.extrema {
             first.push(b.constant(Type::vector(extremum.time_elem(|k| b.ty(state[k])), lanes), 0));
         }
-        let stride = b.usize(step * u64::from(lanes));
-        let (label, params) =
-            b.begin_for([stage.range[0], stage.range[1], stride], &first, &[], Hints { tuned: true, ..stage.hints });
+        let (label, params) = if stage.runs_once {
+            first.insert(0, stage.range[0]);
+            (b.begin_block(), first)
+        } else {
+            let stride = b.usize(step * u64::from(lanes));
+            let hints = Hints { tuned: true, nonempty: true, cold: stage.is_brief, ..Hints::default() };
+            b.begin_for([stage.range[0], stage.range[1], stride], &first, &[], hints)
+        };
         let pos = b.pos;
         let next = self.iterate(b, stage, label, &params);
         b.pos = pos;
@@ -148,26 +156,35 @@ impl Stages<'_> {
         let (old, mask) = (source.carried(plan.label).0, Type::vector(Elem::Bool, lanes));
         let (own, times) = params[2..].split_at(old.len());
         let (mut distance, mut present, mut fresh) = (params[0], None, None);
+        // Saying that a count is below the lane count saves clamping it.
+        let first_n = |b: &mut Builder, count: Value, is_small: bool| {
+            let count = if is_small { b.binary_imm(Op::And, count, u64::from(lanes) - 1) } else { count };
+            b.emit(Op::FirstN, mask, &[count], 0)
+        };
         if stage.edge == Edge::Overlap {
             let last = b.binary_imm(Op::Sub, stage.range[1], lanes.into());
-            distance = b.binary(Op::MinU, distance, last);
+            distance = if stage.runs_once { last } else { b.binary(Op::MinU, distance, last) };
             let repeated = b.binary(Op::Sub, params[0], distance);
-            let repeated = b.emit(Op::FirstN, mask, &[repeated], 0);
+            let repeated = first_n(b, repeated, true);
             fresh = Some(b.not(repeated));
         } else if stage.edge == Edge::Mask {
-            let left = b.binary(Op::Sub, stage.range[1], distance);
-            present = Some(b.emit(Op::FirstN, mask, &[left], 0));
+            let left = if stage.runs_once { stage.range[1] } else { b.binary(Op::Sub, stage.range[1], distance) };
+            present = Some(first_n(b, left, stage.runs_once));
             fresh = present;
         }
         let mut widener = Widener::new(self.functions, &plan.shapes, Some(&plan.roles), self.copier, lanes);
         plan.define_counters(&mut widener, b, self.args, distance);
         let at_start: Values = [params[0]].into_iter().chain(params[2..].iter().copied()).collect();
+        // Saving what follows a short vector would wait for the store before it.
+        widener.has_room = !stage.is_brief && lanes > 8;
         for &(k, bound) in &self.carried.rooms {
             let bound = widener.scalar(b, bound);
             // A narrow cursor stays positive, so that it does not matter how it is extended.
             let bound = b.binary_imm(Op::MinU, bound, b.ty(own[k]).elem().sign_bit() - 1);
-            let (bound, index) =
-                (b.binary_imm(Op::SubSatU, bound, u64::from(lanes) - 1), b.resize(own[k], source.usize.elem(), false));
+            let (bound, index) = (
+                b.binary_imm(Op::SubSatU, bound, (u64::from(lanes) << u32::from(widener.has_room)) - 1),
+                b.resize(own[k], source.usize.elem(), false),
+            );
             let is_full = b.binary(Op::LeU, bound, index);
             b.begin_if_hinted(is_full, Hints { cold: true, ..Hints::default() });
             b.break_to(label, &at_start);

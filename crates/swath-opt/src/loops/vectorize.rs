@@ -10,10 +10,11 @@ use super::dependence;
 use super::plan::Plan;
 use super::reduction::{self, Combiner, Widening};
 use super::stage::{Edge, Stage, Stages};
+use crate::Outcome;
 use crate::copier::Copier;
 use crate::widen::{self, Obstacle, Role, Shape};
 use smallvec::SmallVec;
-use swath_ir::{Builder, Demand, Elem, Folding, Function, Hints, Op, Type, Value, Values};
+use swath_ir::{Builder, Demand, Elem, Folding, Function, Op, Type, Value, Values};
 use swath_target::Target;
 
 /// How the description of a vectorized loop starts.
@@ -21,6 +22,9 @@ pub const VECTORIZED: &str = "vectorized";
 
 /// The most instructions that unrolling may make of a body.
 const UNROLLED_SIZE: u32 = 160;
+/// Each this many cycles of dependent work in a body are worth one copy of it, up to this size.
+const LONG_CHAIN: u32 = 45;
+const INTERLEAVED_SIZE: u32 = 800;
 /// Above this size a body is worth a masked copy, rather than scalar iterations.
 const HEAVY: u32 = 40;
 
@@ -115,11 +119,10 @@ fn try_design(plan: &mut Plan, functions: &[Function], target: &Target) -> Resul
     let is_heavy = estimate.size > HEAVY;
     let unroll = unroll(plan, &carried, estimate, budget).min(most / lanes);
     let tail = tail(plan, &carried, dependences.is_repeatable, is_heavy, target);
-    // With no sum to keep in lanes, half a vector leaves fewer scalar iterations.
-    let halves = tail == Edge::Exact
-        && unroll > 1
-        && lanes > 4
-        && !carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_)));
+    // With no sum to keep in lanes, half a vector leaves fewer scalar iterations, or repeats less work.
+    let is_plain = !carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_) | Kind::Cursor { .. }));
+    let halves = is_plain
+        && if tail == Edge::Exact { unroll > 1 && lanes > 4 } else { tail == Edge::Overlap && is_heavy && lanes > 16 };
     let mut clamps = dependences.clamps;
     clamps.extend(carried.extrema.first().map(|_| Clamp::Short));
     let (accumulators, tail_lanes) =
@@ -197,7 +200,7 @@ fn trial(plan: &Plan, carried: &Carried, functions: &[Function], target: &Target
     let mut state = stages.start(&mut b);
     stages.run(
         &mut b,
-        Stage { lanes, range: [args[0], args[1]], edge: Edge::Exact, hints: Hints::default() },
+        Stage { lanes, range: [args[0], args[1]], edge: Edge::Exact, runs_once: false, is_brief: false },
         &mut state,
     );
     b.ret(&state);
@@ -218,11 +221,18 @@ fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u3
         _ if count(|kind| matches!(kind, Kind::Ordered { .. })) > 0 || estimate.has_gather => (1, 1),
         // Two units that each take four cycles need eight chains. What is loaded for them is used at once.
         0 if chains > 0 && estimate.size <= 8 * chains => (8 / chains, chains + estimate.pressure.saturating_sub(3)),
-        0 => (4, estimate.pressure + chains + records),
+        0 => (4, estimate.pressure + chains + records / 2),
         // An inner loop is bound by latency, which is worth a few spills.
         _ => (8, estimate.pressure.saturating_sub(2).max(1) + chains),
     };
     let most = wanted.min(budget / pressure.max(1)).min(UNROLLED_SIZE / estimate.size.max(1));
+    // One long chain fills the CPU's window before the next iteration can start. Copies side by side repay their spills.
+    let overlapped = if wanted > 1 && plan.nesting == 0 {
+        (estimate.latency / LONG_CHAIN).min(4).min(INTERLEAVED_SIZE / estimate.size.max(1))
+    } else {
+        1
+    };
+    let most = most.max(overlapped);
     1 << most.max(1).ilog2()
 }
 
@@ -240,7 +250,9 @@ fn tail(plan: &Plan, carried: &Carried, is_repeatable: bool, is_heavy: bool, tar
         && plan.nesting == 0
         && accesses.all(masks_well);
     let has_masks = target.has(swath_target::Feature::Avx);
-    if can_mask && (target.has_avx512() || (is_heavy && has_masks)) {
+    // Masked reads are cheap where masked writes are not.
+    let only_reads = plan.sites.iter().all(|site| source.op(site.value) != Op::Write);
+    if can_mask && (target.has_avx512() || (has_masks && (is_heavy || only_reads))) {
         Edge::Mask
     } else if is_repeatable
         && all_are(|kind| matches!(kind, Kind::Induction | Kind::Reduction(_) | Kind::Recorded(_)))
@@ -252,17 +264,57 @@ fn tail(plan: &Plan, carried: &Carried, is_repeatable: bool, is_heavy: bool, tar
     }
 }
 
-/// Emits the stages. Returns the counter from which scalar code has to finish, if any may be left, and the carried values.
+/// Emits the stages, and `scalar` for the iterations from a counter on that they may leave. Returns the loop's results.
 pub fn emit(
+    plan: &Plan,
+    design: &Design,
+    functions: &[Function],
+    copier: &mut Copier,
+    b: &mut Builder,
+    args: &[Value],
+    scalar: &mut dyn FnMut(&mut Copier, &mut Builder, Value, &[Value]) -> Outcome<Values>,
+) -> Outcome<Values> {
+    let all_clamps = || plan.clamps.iter().chain(&design.clamps);
+    let (span, limit) = clamps::least(plan, all_clamps(), copier, b, args, design.lanes * design.unroll);
+    let gives_up = plan.shapes.has_exit || !design.carried.rooms.is_empty();
+    // Where the stages do all or nothing, scalar code is an alternative to them, and does not wait for their results.
+    if design.tail == Edge::Overlap && !gives_up && all_clamps().all(|clamp| matches!(clamp, Clamp::Short)) {
+        let (lanes, is_whole) = (b.usize(design.tail_lanes.into()), b.binary(Op::Eq, limit, span));
+        let is_long = b.binary(Op::LeU, lanes, span);
+        let fits = b.binary(Op::And, is_long, is_whole);
+        b.begin_if(fits);
+        let results = if b.known(is_long) == Some(false) {
+            Values::from(&args[3..])
+        } else {
+            run_stages(plan, design, functions, copier, b, args, span).1
+        };
+        b.begin_else(&results);
+        let results = if b.func().constant(fits) == Some(1) {
+            Values::from(&args[3..])
+        } else {
+            scalar(copier, b, args[0], &args[3..])?
+        };
+        return Ok(b.end(&results));
+    }
+    let (distance, carried) = run_stages(plan, design, functions, copier, b, args, limit);
+    if distance == span || !b.is_reachable() {
+        return Ok(carried);
+    }
+    let from = plan.counter_after(b, args[0], distance);
+    scalar(copier, b, from, &carried)
+}
+
+/// Runs as far towards `limit` as the stages can. Returns the distance that they come to, and the carried values.
+fn run_stages(
     plan: &Plan,
     design: &Design,
     functions: &[Function],
     copier: &Copier,
     b: &mut Builder,
     args: &[Value],
-) -> (Option<Value>, Values) {
+    limit: Value,
+) -> (Value, Values) {
     let (step, wide) = (plan.step.unwrap_or(1), design.lanes * design.unroll);
-    let (span, limit) = clamps::least(plan, plan.clamps.iter().chain(&design.clamps), copier, b, args, wide);
     let stages = Stages {
         plan,
         carried: &design.carried,
@@ -274,48 +326,56 @@ pub fn emit(
     let (mut state, mut distance) = (stages.start(b), b.usize(0));
     widen::prepare_divisors(b, &plan.shapes, copier);
 
-    // A light body gets a stage of whole single vectors before its masked one.
+    // Where a ragged vector costs much beside a light body, whole single vectors get a stage of their own.
+    let is_summing = design.carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_)));
+    let is_ragged_costly = design.tail == Edge::Mask || (design.tail == Edge::Overlap && is_summing);
     let mut row = SmallVec::<[(u32, Edge); 3]>::new();
     row.extend(
-        (design.unroll > 1 || design.tail == Edge::Mask || (design.tail == Edge::Overlap && !design.is_heavy))
+        (wide > design.tail_lanes || is_ragged_costly || (design.tail == Edge::Overlap && !design.is_heavy))
             .then_some((wide, Edge::Exact)),
     );
-    row.extend(
-        (design.tail == Edge::Mask && design.unroll > 1 && !design.is_heavy).then_some((design.lanes, Edge::Exact)),
-    );
+    row.extend((is_ragged_costly && design.unroll > 1 && !design.is_heavy).then_some((design.lanes, Edge::Exact)));
     row.push((design.tail_lanes, design.tail));
     for (index, &(lanes, edge)) in row.iter().enumerate() {
         copier.locate(b, plan.label);
-        let end = match edge {
+        let or_nothing = |b: &mut Builder, end: Value, least: u32| {
+            let (is_short, zero) = (b.binary_imm(Op::LtU, limit, least.into()), b.usize(0));
+            b.select(is_short, zero, end)
+        };
+        let mut end = match edge {
             Edge::Exact if stages.gives_up() => b.binary_imm(Op::SubSatU, limit, step * u64::from(lanes - 1)),
             Edge::Exact => clamps::covered(plan, b, limit, lanes),
             Edge::Mask => limit,
-            Edge::Overlap => {
-                let (is_short, zero) = (b.binary_imm(Op::LtU, limit, lanes.into()), b.usize(0));
-                b.select(is_short, zero, limit)
-            }
+            Edge::Overlap => or_nothing(b, limit, lanes),
         };
+        // Picking the winner among the lanes takes as long as many iterations.
+        if lanes > design.lanes && !design.carried.extrema.is_empty() {
+            end = or_nothing(b, end, 4 * lanes);
+        }
         let runs = b.binary(Op::LtU, distance, end);
         let mut reached = distance;
         if b.known(runs) != Some(false) {
             // What the stage sets up and takes down is skipped with it.
             let before: Values = state.iter().copied().chain([distance]).collect();
             b.begin_if(runs);
-            let hints = Hints { nonempty: true, cold: index > 0, ..Hints::default() };
-            let stopped = stages.run(b, Stage { lanes, range: [distance, end], edge, hints }, &mut state);
+            let runs_once = index > 0 && row[index - 1].0 == lanes && !stages.gives_up();
+            let stopped = stages.run(
+                b,
+                Stage { lanes, range: [distance, end], edge, runs_once, is_brief: index > 0 },
+                &mut state,
+            );
             state.push(stopped);
             b.begin_else(&state);
             state = b.end(&before);
             reached = state.pop().unwrap_or(distance);
         }
         if !b.is_reachable() {
-            return (None, Values::new());
+            return (distance, Values::new());
         }
         distance = if stages.gives_up() { reached } else { end };
     }
     copier.locate(b, plan.label);
-    let carried = stages.finish(b, &state, distance);
-    ((distance != span).then(|| plan.counter_after(b, args[0], distance)), carried)
+    (distance, stages.finish(b, &state, distance))
 }
 
 impl Design {

@@ -52,7 +52,7 @@ impl Widener<'_> {
     fn write(&mut self, b: &mut Builder, access: Value, role: Role, stride: Option<i64>) {
         let value = self.vector(b, self.source.arg(access, 2));
         match (stride, role) {
-            (_, Role::Packed { keep }) => {
+            (_, Role::Packed { keep, has_room }) => {
                 let mut mask = self.active(b);
                 // A write that is not kept stays until the next one, so only the last lane's shows.
                 if keep != Value::NONE {
@@ -61,7 +61,12 @@ impl Widener<'_> {
                     mask = b.binary(Op::Or, keep, last);
                 }
                 let [pointer, index] = self.address(b, access, 1);
-                b.emit(Op::WriteCompressed, Type::VOID, &[pointer, index, value, mask], 0);
+                b.emit(
+                    Op::WriteCompressed,
+                    Type::VOID,
+                    &[pointer, index, value, mask],
+                    (has_room && self.has_room).into(),
+                );
             }
             (Some(stride @ (1 | -1)), _) => {
                 let [pointer, index] = self.address(b, access, stride);

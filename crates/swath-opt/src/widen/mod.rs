@@ -36,8 +36,9 @@ pub enum Role {
     Strided { before: u8, after: u8 },
     /// A strided write to this field of a record whose other fields are written too.
     Field { field: u8, group: Value },
-    /// A write at a cursor, which moves on if the write happens, or else where `keep` holds.
-    Packed { keep: Value },
+    /// A write at a cursor, which moves on if the write happens, or else where `keep` holds. If it
+    /// `has_room`, the loop tests the room in its slice.
+    Packed { keep: Value, has_room: bool },
     /// A `select` or jump whose active lanes the loop wants to know.
     Watched,
 }
@@ -90,6 +91,8 @@ pub struct Widener<'a> {
     /// The active lanes of each watched instruction.
     pub watched: SmallVec<[(Value, Value); 2]>,
     pub exit: Option<Exit>,
+    /// Two vectors fit at each cursor, and not only one.
+    pub has_room: bool,
     /// Writes that wait until no lane can leave any more, or until their record is whole.
     pending: Vec<(Value, Option<Value>)>,
 }
@@ -151,6 +154,7 @@ impl<'a> Widener<'a> {
             totals: SmallVec::new(),
             watched: SmallVec::new(),
             exit: None,
+            has_room: false,
             pending: Vec::new(),
         }
     }

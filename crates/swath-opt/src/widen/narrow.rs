@@ -3,9 +3,9 @@
 //! The low bits of a sum or product depend only on the low bits of its operands, so those narrow as far as their user
 //! asks. Shifts to the right, quotients and comparisons need their operands whole, and narrow as far as ranges allow.
 
-use super::{Shapes, Widener, is_division};
+use super::{Shape, Shapes, Widener, is_division};
 use crate::specialize::lanes_below;
-use swath_ir::{Builder, Elem, Op, Op::*, Value, Values};
+use swath_ir::{Builder, Elem, Op, Op::*, Rule, Value, Values};
 
 const INTEGERS: [Elem; 4] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64];
 
@@ -25,7 +25,8 @@ impl Widener<'_> {
             _ if let Some(fused) = self.fused(b, value) => fused,
             Add | Sub | Mul | And | Or | Xor | Select | Shl => {
                 let (fit, signed) = self.shapes.fit(&[value], None);
-                let work = fit.min(elem);
+                // Extending a result costs more than extending what is loaded, which one or two operations do not repay.
+                let work = if fit < elem && self.narrow_operations(value, 3) >= 3 { fit } else { elem };
                 if op == Shl && count().is_none_or(|count| count >= work.bits().into()) {
                     return None;
                 }
@@ -58,6 +59,19 @@ impl Widener<'_> {
         }
         self.locate(b, value);
         Some(b.resize(lanes, elem, signed))
+    }
+
+    /// How many operations, down to `depth`, would be done in narrow lanes for `value`.
+    fn narrow_operations(&self, value: Value, depth: u32) -> u32 {
+        let is_work = self.shapes.of(value) == Shape::Varying
+            && matches!(self.source.op(value).rule(), Rule::Same(..) | Rule::Choose);
+        match depth.checked_sub(1) {
+            _ if self.source.op(value) == Select => 3,
+            Some(depth) if is_work => {
+                1 + self.source.args(value).iter().map(|&arg| self.narrow_operations(arg, depth)).sum::<u32>()
+            }
+            _ => 0,
+        }
     }
 
     fn at_width(&mut self, b: &mut Builder, value: Value, op: Op, work: Elem) -> Value {

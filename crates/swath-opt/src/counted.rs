@@ -1,0 +1,149 @@
+//! Turns a `while` loop that counts up to a fixed bound into a `for`, which is the only loop that is optimized.
+//!
+//! It looks for `while i < n { ...; i += k; }`, with `<=`, or with `i + c` on the left. The `for` runs those iterations
+//! in which nothing can wrap. Unless that is all of them, a copy of the `while` follows, which as a rule ends at once.
+
+use crate::copier::{self, Copier, Hook};
+use crate::widen::Shapes;
+use crate::{Context, Outcome};
+use swath_ir::{Builder, Effect, Function, Hints, Module, Op, Value, Values};
+
+/// A larger body is not worth a second copy.
+const MAX_COPIED_SIZE: usize = 400;
+
+pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
+    for function in module.functions.iter_mut().filter(|_| context.options.is_enabled("counted")) {
+        if function.contains(function.body(), &mut |value| recognize(function, value).is_some()) {
+            *function = copier::rebuild(
+                function,
+                context.builder(function, &module.tables),
+                &mut Counter { assumed: Vec::new() },
+            )?;
+        }
+    }
+    Ok(())
+}
+
+struct Count {
+    /// The counter's place among the parameters.
+    place: usize,
+    step: u64,
+    /// The loop goes on while `counter + offset` is below `bound`, or at most `bound` if `inclusive`.
+    offset: u64,
+    bound: Value,
+    inclusive: bool,
+    signed: bool,
+    test: Value,
+    /// The `break` that is taken when the test fails.
+    exit: Value,
+}
+
+impl Count {
+    /// Whether the `for` runs every iteration that the `while` would.
+    fn is_complete(&self) -> bool {
+        (self.step, self.offset, self.inclusive) == (1, 0, false)
+    }
+}
+
+fn recognize(source: &Function, label: Value) -> Option<Count> {
+    let region = (source.op(label) == Op::Loop).then(|| source.region(label, 0))?;
+    let branch = *region
+        .iter()
+        .find(|&&value| source.op(value).effect() != Effect::Pure)
+        .filter(|&&value| source.op(value) == Op::If)?;
+    let (test, &[exit]) = (source.arg(branch, 0), source.region(branch, 1)) else { return None };
+    let (op, &[left, bound]) = (source.op(test), source.args(test)) else { return None };
+    let (counter, offset) = source.split_constant(left);
+    let place = source.loop_params(label).iter().position(|&param| Some(param) == counter)?;
+    let is_outside = |value: Value| !region.contains(&value) && !source.loop_params(label).contains(&value);
+    let leaves = source.op(exit) == Op::Break && source[exit].label() == label;
+    let gives_known = source.args(exit).iter().all(|&value| !region.contains(&value));
+    if !matches!(op, Op::LtU | Op::LeU | Op::LtS | Op::LeS)
+        || !leaves
+        || !gives_known
+        || !is_outside(bound)
+        || source.ty(bound).lane_bits() > source.usize.lane_bits()
+    {
+        return None;
+    }
+    let shapes = Shapes::new(source, label);
+    let mut steps = shapes.jumps(label, Op::Continue).map(|jump| source.split_constant(source.arg(jump, place)));
+    let (_, step) = steps
+        .next()
+        .filter(|first| first.0 == counter && (1..128).contains(&first.1) && steps.all(|other| other == *first))?;
+    let (inclusive, signed) = (matches!(op, Op::LeU | Op::LeS), matches!(op, Op::LtS | Op::LeS));
+    let count = Count {
+        place,
+        step: step as u64,
+        offset: u64::try_from(offset).ok().filter(|&offset| offset < 128)?,
+        bound,
+        inclusive,
+        signed,
+        test,
+        exit,
+    };
+    let has_loops = || source.contains(region, &mut |value| matches!(source.op(value), Op::Loop | Op::For));
+    (count.is_complete() || (source.size(region) <= MAX_COPIED_SIZE && !has_loops())).then_some(count)
+}
+
+struct Counter {
+    /// The tests of the loops that are being turned.
+    assumed: Vec<Value>,
+}
+
+impl Hook for Counter {
+    fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, label: Value) -> Outcome<bool> {
+        let source = copier.source;
+        if self.assumed.contains(&label) {
+            copier.set(label, b.bool(true));
+            return Ok(true);
+        }
+        let Some(count) = recognize(source, label) else { return Ok(false) };
+        let (first, hints) = (copier.get_all(source.args(label)), source.node(label).hints);
+        let (start, usize) = (first[count.place], source.usize.elem());
+        let elem = b.ty(start).elem();
+
+        // Flipping the sign bit puts signed numbers in unsigned order.
+        let [from, bound] = [start, copier.get(count.bound)]
+            .map(|value| b.binary_imm(Op::Xor, value, if count.signed { elem.sign_bit() } else { 0 }));
+        let end = match count.offset.checked_sub(count.inclusive.into()) {
+            Some(margin) => b.binary_imm(Op::SubSatU, bound, margin),
+            None => b.binary_imm(Op::AddSatU, bound, 1),
+        };
+        let end = b.binary_imm(Op::MinU, end, elem.ones() - (count.step - 1));
+        let is_direct = elem == usize && !count.signed;
+        let span = b.binary(Op::SubSatU, end, from);
+        let range = if is_direct { [from, end] } else { [b.usize(0), b.resize(span, usize, false)] };
+
+        let (whole, step) = (b.begin_block(), b.usize(count.step));
+        let (_, mut params) = b.begin_for([range[0], range[1], step], &first, &[], hints);
+        let counted = params.remove(0);
+        let passed = b.resize(counted, elem, false);
+        params[count.place] = if is_direct { counted } else { b.binary(Op::Add, start, passed) };
+        copier.set(label, whole);
+        self.assumed.push(count.test);
+        let mut next = copier.iteration(b, label, &params, self)?;
+        self.assumed.pop();
+        // The counter's last value is worked out afterwards, so the loop need not carry it.
+        next.get_mut(count.place).into_iter().for_each(|counter| *counter = start);
+        copier.locate(b, label);
+        let mut last: Values = b.end(&next);
+        let trips = b.binary_imm(Op::Add, span, count.step - 1);
+        let trips = b.binary_imm(Op::DivU, trips, count.step);
+        let advance = b.binary_imm(Op::Mul, trips, count.step);
+        last[count.place] = b.binary(Op::Add, start, advance);
+
+        let results = if count.is_complete() {
+            copier.set_all(source.loop_params(label), &last);
+            copier.get_all(source.args(count.exit))
+        } else {
+            let (new, params) = b.begin_loop(&last, &[], Hints { tuned: true, cold: true, ..Hints::default() });
+            copier.set(label, new);
+            copier.set_all(source.loop_params(label), &params);
+            copier.region(b, source.region(label, 0), self)?;
+            b.end(&[])
+        };
+        copier.set_all(source.results(label), &b.end(&results));
+        Ok(true)
+    }
+}
