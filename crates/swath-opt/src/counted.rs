@@ -6,7 +6,7 @@
 use crate::copier::{self, Copier, Hook};
 use crate::widen::Shapes;
 use crate::{Context, Outcome};
-use swath_ir::{Builder, Effect, Function, Hints, Module, Op, Value, Values};
+use swath_ir::{Builder, Effect, Function, Hints, Module, Op, Type, Value, Values};
 
 /// A larger body is not worth a second copy.
 const MAX_COPIED_SIZE: usize = 400;
@@ -33,7 +33,8 @@ struct Count {
     bound: Value,
     inclusive: bool,
     signed: bool,
-    test: Value,
+    /// The test, and its value while the loop goes on.
+    test: (Value, bool),
     /// The `break` that is taken when the test fails.
     exit: Value,
 }
@@ -47,25 +48,59 @@ impl Count {
 
 fn recognize(source: &Function, label: Value) -> Option<Count> {
     let region = (source.op(label) == Op::Loop).then(|| source.region(label, 0))?;
-    let branch = *region
-        .iter()
-        .find(|&&value| source.op(value).effect() != Effect::Pure)
-        .filter(|&&value| source.op(value) == Op::If)?;
-    let (test, &[exit]) = (source.arg(branch, 0), source.region(branch, 1)) else { return None };
-    let (op, &[left, bound]) = (source.op(test), source.args(test)) else { return None };
+    let mut head = region.iter().copied().take_while(|&value| source.op(value).effect() == Effect::Pure);
+    head.find_map(|test| [true, false].into_iter().find_map(|goes_on| recognize_test(source, label, (test, goes_on))))
+}
+
+/// The `break` that the loop comes to, with no effect on the way, when `test` fails.
+fn follow_failure(source: &Function, label: Value, test: (Value, bool)) -> Option<Value> {
+    let mut known = vec![(test.0, !test.1)];
+    let truth = |known: &[(Value, bool)], value: Value| {
+        let constant = source.constant(value).map(|lane| lane != 0);
+        constant.or(known.iter().find(|fact| fact.0 == value).map(|fact| fact.1))
+    };
+    for &value in source.region(label, 0) {
+        let operands = source.args(value).iter().map(|&arg| truth(&known, arg));
+        match (source.op(value), &operands.collect::<Vec<_>>()[..]) {
+            (Op::If, &[Some(holds)]) => {
+                let &[jump] = source.region(value, usize::from(!holds)) else { return None };
+                if source.op(jump) != Op::Break || source[jump].label() != value {
+                    return (source.op(jump) == Op::Break && source[jump].label() == label).then_some(jump);
+                }
+                let results = source.results(value).iter().zip(source.args(jump));
+                known.extend(
+                    results.filter_map(|(&result, &arg)| Some((result, truth(&known, arg)?))).collect::<Vec<_>>(),
+                );
+            }
+            (op, _) if op.effect() != Effect::Pure => return None,
+            _ if source.ty(value) != Type::BOOL => {}
+            (Op::Xor, &[Some(a), Some(b)]) => known.push((value, a != b)),
+            (Op::And, [Some(false), _] | [_, Some(false)]) => known.push((value, false)),
+            (Op::Or, [Some(true), _] | [_, Some(true)]) => known.push((value, true)),
+            _ => {}
+        }
+    }
+    None
+}
+
+fn recognize_test(source: &Function, label: Value, test: (Value, bool)) -> Option<Count> {
+    let (region, &[first, second]) = (source.region(label, 0), source.args(test.0)) else { return None };
+    let (op, left, bound) =
+        if test.1 { (source.op(test.0), first, second) } else { (source.op(test.0).opposite()?, second, first) };
     let (counter, offset) = source.split_constant(left);
     let place = source.loop_params(label).iter().position(|&param| Some(param) == counter)?;
-    let is_outside = |value: Value| !region.contains(&value) && !source.loop_params(label).contains(&value);
-    let leaves = source.op(exit) == Op::Break && source[exit].label() == label;
-    let gives_known = source.args(exit).iter().all(|&value| !region.contains(&value));
+    let is_inside = |value: Value| {
+        region.contains(&value) || (source.op(value) == Op::Result && region.contains(&source[value].owner()))
+    };
+    let is_fixed = !is_inside(bound) && !source.loop_params(label).contains(&bound) && source.ty(bound).is_scalar();
     if !matches!(op, Op::LtU | Op::LeU | Op::LtS | Op::LeS)
-        || !leaves
-        || !gives_known
-        || !is_outside(bound)
+        || !is_fixed
         || source.ty(bound).lane_bits() > source.usize.lane_bits()
     {
         return None;
     }
+    let exit =
+        follow_failure(source, label, test).filter(|&exit| !source.args(exit).iter().any(|&value| is_inside(value)))?;
     let shapes = Shapes::new(source, label);
     let mut steps = shapes.jumps(label, Op::Continue).map(|jump| source.split_constant(source.arg(jump, place)));
     let (_, step) = steps
@@ -88,14 +123,14 @@ fn recognize(source: &Function, label: Value) -> Option<Count> {
 
 struct Counter {
     /// The tests of the loops that are being turned.
-    assumed: Vec<Value>,
+    assumed: Vec<(Value, bool)>,
 }
 
 impl Hook for Counter {
     fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, label: Value) -> Outcome<bool> {
         let source = copier.source;
-        if self.assumed.contains(&label) {
-            copier.set(label, b.bool(true));
+        if let Some(&(_, holds)) = self.assumed.iter().find(|(test, _)| *test == label) {
+            copier.set(label, b.bool(holds));
             return Ok(true);
         }
         let Some(count) = recognize(source, label) else { return Ok(false) };

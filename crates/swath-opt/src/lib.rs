@@ -5,6 +5,7 @@
 mod arrays;
 mod copier;
 mod counted;
+mod forward;
 pub mod legalize;
 mod lift;
 mod log;
@@ -37,13 +38,15 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "arrays", checks_program: true, run: arrays::run },
     // After `arrays`, since lanes cannot share an array in memory.
     Pass { name: "lift", checks_program: true, run: lift::run },
+    // After `arrays`, which keeps whole arrays in variables where it can.
+    Pass { name: "forward", checks_program: false, run: forward::run },
     Pass { name: "loops", checks_program: false, run: loops::run },
     Pass { name: "legalize", checks_program: false, run: run_legalize },
 ];
 
 /// What `Options::disable` can switch off. `hoist`, `vectorize` and `tune` are the three parts of the pass `loops`.
 /// What an attribute or a later pass needs is still done.
-pub const OPTIONAL: &[&str] = &["inline", "counted", "unroll", "arrays", "hoist", "vectorize", "tune"];
+pub const OPTIONAL: &[&str] = &["inline", "counted", "unroll", "arrays", "forward", "hoist", "vectorize", "tune"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {

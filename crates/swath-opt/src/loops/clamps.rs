@@ -9,8 +9,8 @@ use swath_ir::{Builder, Extent, Function, Op::*, Value};
 
 #[derive(Clone, Copy)]
 pub enum Clamp {
-    /// `index + margin < bound`, which `subject` needs.
-    Below { subject: Value, index: Value, bound: Value, margin: i64 },
+    /// `(index >> shift) + margin < bound`, which `subject` needs.
+    Below { subject: Value, index: Value, bound: Value, margin: i64, shift: u64 },
     /// `index` is too small for `subject` to see it wrap.
     Small { subject: Value, index: Value },
     /// An access lies inside its object, whether it is reached or not.
@@ -79,6 +79,21 @@ pub fn has_extent(source: &Function, pointer: Value) -> bool {
     matches!(source.op(base), Alloca | Address) || source.extent(base, 0).is_some()
 }
 
+/// The index of the new pointer `address` within the object at the old pointer `base`, and that object's length.
+pub fn place_in_object(copier: &Copier, b: &mut Builder, base: Value, mut address: Value) -> (Value, Value) {
+    let (source, mut index) = (copier.source, b.usize(0));
+    while let Some([inner, count]) = b.func().matches(address, Offset) {
+        (address, index) = (inner, b.binary(Add, index, count));
+    }
+    let extent = match (source.op(base), source.extent(base, 0)) {
+        (Alloca, _) => b.usize(source[base].imm),
+        (_, Some(Extent::Count(count))) => b.usize(count),
+        (_, Some(Extent::NextParam)) => copier.get(source.params()[source[base].position() + 1]),
+        _ => b.usize(b.table_count(source[base].imm)),
+    };
+    (index, extent)
+}
+
 pub fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args: &[Value], lanes: u32) -> Value {
     let (source, usize) = (plan.source, plan.source.usize.elem());
     let (mut first, zero) = (Widener::new(&[], &plan.shapes, None, Some(copier), 1), b.usize(0));
@@ -87,10 +102,11 @@ pub fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args:
     let address_stride = |access: Value| plan.shapes.address(access).stride().unwrap_or(0);
     let size = |access: Value| i64::from(source.ty(source.arg(access, 0)).elem().bytes());
     let holds = match *clamp {
-        Clamp::Below { index, bound, margin, .. } => {
+        Clamp::Below { index, bound, margin, shift, .. } => {
             let bound =
                 b.binary_imm(if margin < 0 { AddSatU } else { SubSatU }, copier.get(bound), margin.unsigned_abs());
-            let start = first.scalar(b, index);
+            let bound = b.binary_imm(MinU, bound, usize.ones() >> shift);
+            let (start, bound) = (first.scalar(b, index), b.binary_imm(Shl, bound, shift));
             return below(plan, b, start, stride(index), bound);
         }
         Clamp::Small { index, .. } => {
@@ -99,17 +115,7 @@ pub fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args:
         }
         Clamp::Inside(access) => {
             let (address, base) = (address(&mut first, b, source, access), source.base(source.arg(access, 0)));
-            let mut start = zero;
-            let mut pointer = address;
-            while let Some([inner, count]) = b.func().matches(pointer, Offset).filter(|_| pointer != copier.get(base)) {
-                (pointer, start) = (inner, b.binary(Add, start, count));
-            }
-            let extent = match (source.op(base), source.extent(base, 0)) {
-                (Alloca, _) => b.usize(source[base].imm),
-                (_, Some(Extent::Count(count))) => b.usize(count),
-                (_, Some(Extent::NextParam)) => copier.get(source.params()[source[base].position() + 1]),
-                _ => b.usize(b.table_count(source[base].imm)),
-            };
+            let (start, extent) = place_in_object(copier, b, base, address);
             return below(plan, b, start, address_stride(access), extent);
         }
         Clamp::Unwrapped(extension) => {

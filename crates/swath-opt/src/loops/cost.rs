@@ -203,6 +203,7 @@ impl Meter<'_> {
             {
                 0
             }
+            Permute => return self.registers_of(trial.ty(value)) * (trial.ty(args[0]).bits() / 64).max(1),
             Shuffle => return self.registers_of(trial.ty(value)) * 3,
             _ if is_division(op) => 7,
             MulHighS | MulHighU => {

@@ -31,6 +31,14 @@ struct Access {
 /// Also gives the accesses their roles.
 pub fn analyze(plan: &mut Plan) -> Result<Dependences, Obstacle> {
     let source = plan.source;
+    // A bitmap is read when its bit is tested, which needs no place in the order.
+    let is_checked =
+        plan.sites.iter().all(|site| source.op(site.value) != Op::Check || plan.roles.get(site.value) == Role::Dropped);
+    for site in plan.sites.iter().filter(|site| is_checked && !site.is_conditional) {
+        if plan.shapes.bit_read(site.value).is_some() && !plan.writes_to(source.arg(site.value, 0)) {
+            plan.roles.set(site.value, Role::Dropped);
+        }
+    }
     let mut accesses = Vec::new();
     for &site in plan.sites.iter().filter(|site| plan.roles.get(site.value) != Role::Dropped) {
         let (value, effect) = (site.value, source.op(site.value).effect());
@@ -89,7 +97,9 @@ pub fn analyze(plan: &mut Plan) -> Result<Dependences, Obstacle> {
         }
     }
     for (index, access) in accesses.iter().enumerate() {
-        let role = (plan.roles.get(access.site.value) == Role::Plain).then(|| role(plan, &accesses, index)).flatten();
+        let role = (plan.roles.get(access.site.value) == Role::Plain)
+            .then(|| role(plan, &accesses, index, is_checked))
+            .flatten();
         if role == Some(Role::Inside) {
             found.clamps.push(Clamp::Inside(access.site.value));
         }
@@ -146,7 +156,8 @@ impl Dependences {
     }
 }
 
-fn role(plan: &Plan, accesses: &[Access], index: usize) -> Option<Role> {
+/// `is_checked` says that no check is left in the stages.
+fn role(plan: &Plan, accesses: &[Access], index: usize, is_checked: bool) -> Option<Role> {
     let (source, access) = (plan.source, &accesses[index]);
     let stride = access.shape.stride()?;
     if access.site.is_conditional && stride.abs() <= 1 {
@@ -168,10 +179,6 @@ fn role(plan: &Plan, accesses: &[Access], index: usize) -> Option<Role> {
     let before = -members().map(|(_, gap)| gap).min()?;
     if !access.writes {
         // A read may reach for its neighbours only if their checks have been made.
-        let is_checked = plan
-            .sites
-            .iter()
-            .all(|site| source.op(site.value) != Op::Check || plan.roles.get(site.value) == Role::Dropped);
         let after = members().map(|(_, gap)| gap).filter(|gap| before + gap < stride).max()?;
         return Some(if is_checked {
             Role::Strided { before: before as u8, after: after as u8 }

@@ -16,11 +16,14 @@ mod stage;
 mod tune;
 mod vectorize;
 
+pub use clamps::{has_extent, place_in_object};
+pub use linear::Linear;
+
 use crate::copier::{self, Copier, Hook};
 use crate::widen::{Obstacle, Role};
 use crate::{Context, Outcome, Topic};
 use plan::Plan;
-use swath_ir::{Builder, Demand, Error, Function, Hints, Module, Op, Value, Values};
+use swath_ir::{Builder, Demand, Error, Function, Hints, Module, Op, Table, Value, Values};
 
 /// Analysis is repeated for each loop of a nest, so outer loops above this size are only copied.
 const MAX_NEST_SIZE: usize = 2000;
@@ -32,7 +35,13 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
             |value| matches!(function.op(value), Op::For | Op::Loop) || deferred(functions, function, value).is_some();
         if function.contains(function.body(), &mut { has_work }) {
             let b = context.builder(function, &module.tables);
-            let mut loops = Loops { functions, context, skipped: vec![false; function.value_count()], is_copy: false };
+            let mut loops = Loops {
+                functions,
+                tables: &module.tables,
+                context,
+                skipped: vec![false; function.value_count()],
+                is_copy: false,
+            };
             rebuilt.push((index, copier::rebuild(function, b, &mut loops)?));
         }
     }
@@ -51,6 +60,7 @@ fn deferred<'a>(functions: &'a [Function], source: &Function, value: Value) -> O
 
 struct Loops<'a, 'c> {
     functions: &'a [Function],
+    tables: &'a [Table],
     context: &'a mut Context<'c>,
     /// What is not copied now: it has been done ahead of its loop, or it holds.
     skipped: Vec<bool>,
@@ -102,7 +112,7 @@ impl Loops<'_, '_> {
 
         let mut plan = Plan::new(self.functions, source, label, self.context.options.is_enabled("hoist"));
         let design = if self.context.options.is_enabled("vectorize") {
-            vectorize::design(&mut plan, self.functions, self.context.target)
+            vectorize::design(&mut plan, self.functions, self.tables, self.context.target)
         } else {
             Err(obstacle("`vectorize` is switched off", "switch it on"))
         };

@@ -201,10 +201,29 @@ impl<'a> Plan<'a> {
         let is_fixed = |value: Value| self.shapes.of(value) == Shape::Invariant;
         match (source.op(value), source.op(test), source.args(test)) {
             (Op::Check, op @ (Op::LtU | Op::LeU), &[index, bound]) if is_counted(index) && is_fixed(bound) => {
-                Some(Clamp::Below { subject: value, index, bound, margin: -i64::from(op == Op::LeU) })
+                Some(Clamp::Below { subject: value, index, bound, margin: -i64::from(op == Op::LeU), shift: 0 })
+            }
+            (Op::Check, Op::LtU, &[shifted, bound])
+                if let Some([index, count]) = source.matches(shifted, Op::ShrU)
+                    && is_counted(index)
+                    && is_fixed(bound) =>
+            {
+                Some(Clamp::Below {
+                    subject: value,
+                    index,
+                    bound,
+                    margin: 0,
+                    shift: source.constant(count).filter(|&count| count < 16)?,
+                })
             }
             (Op::FirstN, Op::SubSatU | Op::Sub, &[bound, index]) if is_counted(index) && is_fixed(bound) => {
-                Some(Clamp::Below { subject: value, index, bound, margin: i64::from(source.ty(value).lanes()) - 1 })
+                Some(Clamp::Below {
+                    subject: value,
+                    index,
+                    bound,
+                    margin: i64::from(source.ty(value).lanes()) - 1,
+                    shift: 0,
+                })
             }
             (Op::Check, Op::LeU, &[low, high]) if is_counted(low) => {
                 let gap = Linear::of(source, high).minus(&Linear::of(source, low))?;

@@ -175,16 +175,12 @@ impl Stages<'_> {
         let mut widener = Widener::new(self.functions, &plan.shapes, Some(&plan.roles), self.copier, lanes);
         plan.define_counters(&mut widener, b, self.args, distance);
         let at_start: Values = [params[0]].into_iter().chain(params[2..].iter().copied()).collect();
-        // Saving what follows a short vector would wait for the store before it.
-        widener.has_room = !stage.is_brief && lanes > 8;
         for &(k, bound) in &self.carried.rooms {
             let bound = widener.scalar(b, bound);
             // A narrow cursor stays positive, so that it does not matter how it is extended.
             let bound = b.binary_imm(Op::MinU, bound, b.ty(own[k]).elem().sign_bit() - 1);
-            let (bound, index) = (
-                b.binary_imm(Op::SubSatU, bound, (u64::from(lanes) << u32::from(widener.has_room)) - 1),
-                b.resize(own[k], source.usize.elem(), false),
-            );
+            let (bound, index) =
+                (b.binary_imm(Op::SubSatU, bound, u64::from(lanes) - 1), b.resize(own[k], source.usize.elem(), false));
             let is_full = b.binary(Op::LeU, bound, index);
             b.begin_if_hinted(is_full, Hints { cold: true, ..Hints::default() });
             b.break_to(label, &at_start);

@@ -3,7 +3,7 @@
 //! Unrolling is a matter of width: a stage of four registers' lanes is split by `legalize`, which puts the four copies
 //! of each operation side by side, gives a sum four chains, and keeps four vectors of an inner loop in flight.
 
-use super::carried::{self, Carried, Kind};
+use super::carried::{self, Advance, Carried, Kind};
 use super::clamps::{self, Clamp};
 use super::cost::{self, Estimate};
 use super::dependence;
@@ -14,7 +14,7 @@ use crate::Outcome;
 use crate::copier::Copier;
 use crate::widen::{self, Obstacle, Role, Shape};
 use smallvec::SmallVec;
-use swath_ir::{Builder, Demand, Elem, Folding, Function, Op, Type, Value, Values};
+use swath_ir::{Builder, Demand, Elem, Folding, Function, Op, Table, Type, Value, Values};
 use swath_target::Target;
 
 /// How the description of a vectorized loop starts.
@@ -23,7 +23,7 @@ pub const VECTORIZED: &str = "vectorized";
 /// The most instructions that unrolling may make of a body.
 const UNROLLED_SIZE: u32 = 160;
 /// Each this many cycles of dependent work in a body are worth one copy of it, up to this size.
-const LONG_CHAIN: u32 = 45;
+const LONG_CHAIN: u32 = 36;
 const INTERLEAVED_SIZE: u32 = 800;
 /// Above this size a body is worth a masked copy, rather than scalar iterations.
 const HEAVY: u32 = 40;
@@ -46,12 +46,12 @@ pub struct Design {
 
 type Accumulators = SmallVec<[(Type, Option<Widening>); 4]>;
 
-pub fn design(plan: &mut Plan, functions: &[Function], target: &Target) -> Result<Design, Obstacle> {
+pub fn design(plan: &mut Plan, functions: &[Function], tables: &[Table], target: &Target) -> Result<Design, Obstacle> {
     let roles = plan.roles.clone();
-    try_design(plan, functions, target).inspect_err(|_| plan.roles = roles)
+    try_design(plan, functions, tables, target).inspect_err(|_| plan.roles = roles)
 }
 
-fn try_design(plan: &mut Plan, functions: &[Function], target: &Target) -> Result<Design, Obstacle> {
+fn try_design(plan: &mut Plan, functions: &[Function], tables: &[Table], target: &Target) -> Result<Design, Obstacle> {
     let (source, label) = (plan.source, plan.label);
     let (demand, region) = (source.node(label).hints.vectorize, source.region(label, 0));
     let obstacle = |what, cure| Obstacle::new(source[label].pos, what, cure);
@@ -90,7 +90,7 @@ fn try_design(plan: &mut Plan, functions: &[Function], target: &Target) -> Resul
         carried.kinds.iter().zip(source.carried(label).0).filter(is_sum).map(|(_, &param)| param).collect();
     plan.shapes.find_ranges(&sums);
     let mut lanes = target.shape().lanes(narrowest.bits(), is_float).min(most);
-    let mut estimate = trial(plan, &carried, functions, target, lanes);
+    let mut estimate = trial(plan, &carried, functions, tables, target, lanes);
     let budget = target.vector_registers() - 2;
     while estimate.pressure > budget && lanes * 32 > target.shape().int_vector_bits {
         (lanes, estimate.pressure, estimate.cost, estimate.size) =
@@ -184,10 +184,19 @@ fn accumulators(plan: &Plan, carried: &Carried, target: &Target, lanes: u32) -> 
 }
 
 /// Widens the body once, into a function of its own, to see what comes out.
-fn trial(plan: &Plan, carried: &Carried, functions: &[Function], target: &Target, lanes: u32) -> Estimate {
+fn trial(
+    plan: &Plan,
+    carried: &Carried,
+    functions: &[Function],
+    tables: &[Table],
+    target: &Target,
+    lanes: u32,
+) -> Estimate {
     let source = plan.source;
-    let mut b =
-        Builder::folding(Function::new(source.name.clone(), source.pos, source.usize.elem()), Folding::default());
+    let mut b = Builder::folding(
+        Function::new(source.name.clone(), source.pos, source.usize.elem()),
+        Folding { tables, ..Folding::default() },
+    );
     let args: Values = source.args(plan.label).iter().map(|&arg| b.param(source.ty(arg))).collect();
     let stages = Stages {
         plan,
@@ -241,17 +250,22 @@ fn tail(plan: &Plan, carried: &Carried, is_repeatable: bool, is_heavy: bool, tar
     let all_are = |test: fn(&Kind) -> bool| plan.step == Some(1) && carried.kinds.iter().all(test);
     let masks_well = |access: Value| match plan.shapes.address(access).stride() {
         Some(0) => true,
+        _ if matches!(plan.roles.get(access), Role::Packed { .. }) => true,
         stride => stride == Some(1) && (target.has_avx512() || source.ty(source.arg(access, 0)).elem().bits() >= 32),
     };
     let mut accesses =
         plan.sites.iter().map(|site| site.value).filter(|&value| matches!(source.op(value), Op::Read | Op::Write));
-    let can_mask = all_are(|kind| matches!(kind, Kind::Induction | Kind::Reduction(_)))
-        && !plan.shapes.has_exit
+    let can_mask = all_are(|kind| {
+        matches!(kind, Kind::Induction | Kind::Reduction(_) | Kind::Cursor { advance: Advance::Jump(_) })
+    }) && !plan.shapes.has_exit
         && plan.nesting == 0
         && accesses.all(masks_well);
     let has_masks = target.has(swath_target::Feature::Avx);
     // Masked reads are cheap where masked writes are not.
-    let only_reads = plan.sites.iter().all(|site| source.op(site.value) != Op::Write);
+    let only_reads = plan
+        .sites
+        .iter()
+        .all(|site| source.op(site.value) != Op::Write || matches!(plan.roles.get(site.value), Role::Packed { .. }));
     if can_mask && (target.has_avx512() || (has_masks && (is_heavy || only_reads))) {
         Edge::Mask
     } else if is_repeatable
@@ -328,7 +342,8 @@ fn run_stages(
 
     // Where a ragged vector costs much beside a light body, whole single vectors get a stage of their own.
     let is_summing = design.carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_)));
-    let is_ragged_costly = design.tail == Edge::Mask || (design.tail == Edge::Overlap && is_summing);
+    let is_ragged_costly =
+        (design.tail == Edge::Mask && !stages.gives_up()) || (design.tail == Edge::Overlap && is_summing);
     let mut row = SmallVec::<[(u32, Edge); 3]>::new();
     row.extend(
         (wide > design.tail_lanes || is_ragged_costly || (design.tail == Edge::Overlap && !design.is_heavy))

@@ -137,6 +137,12 @@ fn element_indexes(b: &mut Builder, indexes: Value, signed: bool, len: Value) ->
     b.resize(indexes, if is_narrow { Elem::I32 } else { Elem::I64 }, false)
 }
 
+/// Reads `lanes` bits, which are known to exist, as a mask.
+pub fn load_bits(b: &mut Builder, pointer: Value, bit: Value, lanes: u32) -> Value {
+    let endless = Slice { pointer, len: b.usize(u64::MAX) };
+    bitmap(b, endless, bit, Type::vector(Elem::Bool, lanes), None)
+}
+
 /// Reads a mask at `bit`, or writes `stored` there. The bits lie in one word and perhaps the byte after it.
 fn bitmap(b: &mut Builder, bytes: Slice, bit: Value, mask: Type, stored: Option<Value>) -> Value {
     let (lanes, word) = (u64::from(mask.lanes()), Type::scalar(Elem::int(mask.lanes())));

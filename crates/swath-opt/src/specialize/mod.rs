@@ -11,7 +11,7 @@ mod inlining;
 mod items;
 mod walk;
 
-pub use access::lanes_below;
+pub use access::{lanes_below, load_bits};
 pub use inlining::is_deferred;
 
 use crate::{Context, MAX_INSTRUCTIONS, Outcome, too_many_instructions};

@@ -34,6 +34,7 @@ impl Widener<'_> {
             (Some(stride), Role::Strided { before, after }) if mask.is_none() => {
                 self.deinterleave(b, access, stride as u32, before.into(), after.into())
             }
+<<<<<<< HEAD
             (None, _)
                 if let Some((counter, shift)) = self.slowed_counter(source.arg(access, 1))
                     && mask.is_none()
@@ -41,6 +42,9 @@ impl Widener<'_> {
             {
                 self.repeated(b, access, counter, shift)
             }
+=======
+            _ if let Some(found) = self.look_up(b, access) => found,
+>>>>>>> 4596220 (Vectorize counted while loops, in-place sums, small tables and bitmaps)
             _ => {
                 let ([pointer, indexes], mask, zeros) = (self.addresses(b, access), self.active(b), b.constant(ty, 0));
                 b.emit(Op::ReadEach, ty, &[pointer, indexes, mask, zeros], 0)
@@ -61,12 +65,7 @@ impl Widener<'_> {
                     mask = b.binary(Op::Or, keep, last);
                 }
                 let [pointer, index] = self.address(b, access, 1);
-                b.emit(
-                    Op::WriteCompressed,
-                    Type::VOID,
-                    &[pointer, index, value, mask],
-                    (has_room && self.has_room).into(),
-                );
+                b.emit(Op::WriteCompressed, Type::VOID, &[pointer, index, value, mask], has_room.into());
             }
             (Some(stride @ (1 | -1)), _) => {
                 let [pointer, index] = self.address(b, access, stride);

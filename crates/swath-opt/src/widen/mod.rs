@@ -7,6 +7,7 @@
 
 mod control;
 mod divide;
+mod lookup;
 mod memory;
 mod narrow;
 mod obstacle;
@@ -91,8 +92,6 @@ pub struct Widener<'a> {
     /// The active lanes of each watched instruction.
     pub watched: SmallVec<[(Value, Value); 2]>,
     pub exit: Option<Exit>,
-    /// Two vectors fit at each cursor, and not only one.
-    pub has_room: bool,
     /// Writes that wait until no lane can leave any more, or until their record is whole.
     pending: Vec<(Value, Option<Value>)>,
 }
@@ -154,7 +153,6 @@ impl<'a> Widener<'a> {
             totals: SmallVec::new(),
             watched: SmallVec::new(),
             exit: None,
-            has_room: false,
             pending: Vec::new(),
         }
     }
@@ -258,12 +256,12 @@ impl<'a> Widener<'a> {
         } else if inst.op == Op::Result {
             return self.chosen(b, value, elem);
         } else if inst.op.effect() == Effect::Reads {
-            // A chained parameter needs it ahead of its place, and the analysis has allowed that.
+            // The analysis has allowed it away from its place, for a chained parameter or as a bitmap.
             let mask = std::mem::replace(&mut self.mask, self.present);
             self.access(b, value);
             self.mask = mask;
             self.vector(b, value)
-        } else if let Some(narrow) = self.narrowed(b, value, elem) {
+        } else if let Some(narrow) = self.test_bit(b, value, elem).or_else(|| self.narrowed(b, value, elem)) {
             return narrow;
         } else {
             let args: Values = source.args(value).iter().map(|&arg| self.vector(b, arg)).collect();
