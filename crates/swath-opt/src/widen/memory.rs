@@ -34,7 +34,6 @@ impl Widener<'_> {
             (Some(stride), Role::Strided { before, after }) if mask.is_none() => {
                 self.deinterleave(b, access, stride as u32, before.into(), after.into())
             }
-<<<<<<< HEAD
             (None, _)
                 if let Some((counter, shift)) = self.slowed_counter(source.arg(access, 1))
                     && mask.is_none()
@@ -42,9 +41,7 @@ impl Widener<'_> {
             {
                 self.repeated(b, access, counter, shift)
             }
-=======
             _ if let Some(found) = self.look_up(b, access) => found,
->>>>>>> 4596220 (Vectorize counted while loops, in-place sums, small tables and bitmaps)
             _ => {
                 let ([pointer, indexes], mask, zeros) = (self.addresses(b, access), self.active(b), b.constant(ty, 0));
                 b.emit(Op::ReadEach, ty, &[pointer, indexes, mask, zeros], 0)
