@@ -78,6 +78,9 @@ fn gathers_and_scatters() {
                 let (numbers, value) = (k.input(ty.with_elem(elem), 2), k.input(ty, 1));
                 let inside = k.b.binary_imm(Op::And, numbers, (PAGE as u32 / ty.elem().bytes() - 1).into());
                 let outside = k.b.constant(ty.with_elem(elem), (PAGE as u32 / ty.elem().bytes()).into());
+                let (bytes, all) = (k.input(ty.with_elem(Elem::I8), 0), k.b.constant(ty.mask(), 1));
+                let small = k.b.convert(Op::ExtendU, bytes, elem);
+                k.keep(Op::ReadEach, ty, &[k.memory, small, all, value], 0);
                 for mask in masks(k, ty) {
                     let indexes = k.b.select(mask, inside, outside);
                     k.keep(Op::ReadEach, ty, &[k.memory, indexes, mask, value], 0);

@@ -6,6 +6,8 @@ use swath_ir::{Elem, Function, Op, Rule, Value};
 pub struct Demand {
     /// For a mask: the lanes that it should suit. For a `read`: the widest lanes that a conversion makes of it.
     pub elem: Option<Elem>,
+    /// For a mask: the lanes that it compresses.
+    pub compresses: Option<Elem>,
     /// Whether anything but a shuffle uses it.
     pub is_needed: bool,
 }
@@ -52,7 +54,11 @@ impl Analysis<'_> {
             }
             Op::Select => self.want(args[0], value),
             Op::ReadMasked | Op::ReadEach => self.want(args[2], value),
-            Op::WriteMasked | Op::WriteCompressed | Op::WriteEach => self.want(args[3], args[2]),
+            Op::WriteMasked | Op::WriteEach => self.want(args[3], args[2]),
+            Op::WriteCompressed => {
+                self.demands[args[3].index()].compresses = Some(func.ty(args[2]).elem());
+                self.want(args[3], args[2]);
+            }
             _ if matches!(op.rule(), Rule::Convert(..)) && func.ty(value).is_vector() => {
                 let (to, widest) = (func.ty(value).elem(), self.elem(args[0]).unwrap_or(func.ty(args[0]).elem()));
                 if func.op(args[0]) == Op::Read && to.bits() > widest.bits() {

@@ -4,7 +4,7 @@ use super::isa::{Isa, MaskRegisters, Support};
 use super::val::{Parts, Val};
 use smallvec::SmallVec;
 use std::cell::{Cell, RefCell, RefMut};
-use swath_ir::{Builder, Elem, Flags, Folding, Function, Hints, Op, Range, Table, Type, Value, Values};
+use swath_ir::{Builder, Elem, Flags, Folding, Function, Hints, Op, Range, Root, Table, Type, Value, Values};
 use swath_target::Target;
 
 pub struct Emitter {
@@ -260,6 +260,11 @@ impl<'e> Val<'e> {
 
     pub fn is_constant(self) -> bool {
         self.inspect(|func| func.is_constant(self.id).then_some(())).is_some()
+    }
+
+    /// Whether the memory behind this pointer stays as it is while the function runs.
+    pub fn is_never_written(self) -> bool {
+        self.inspect(|func| Some(func.root(self.id))) == Some(Root::Constant)
     }
 
     pub fn constant_lane(self, lane: u32) -> u64 {

@@ -157,6 +157,12 @@ impl<'e> Val<'e> {
         packed.collect()
     }
 
+    /// `count_true` of this mask, from the counts that a compression of `elem` needs anyway.
+    pub fn packed_count(self, elem: Elem) -> Val<'e> {
+        let (e, groups) = (self.e, self.e.constant(self.ty.with_elem(elem), 0).groups(Op::Compress, self));
+        groups.iter().fold(e.index(0), |total, (.., bits)| total + bits.count_ones().resize(e.usize.elem(), false))
+    }
+
     pub fn expand(self, mask: Val<'e>) -> Val<'e> {
         let (e, groups) = (self.e, self.groups(Op::Expand, mask));
         let memory = (groups.len() > 1).then(|| self.spilled());

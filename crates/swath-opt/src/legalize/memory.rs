@@ -204,13 +204,28 @@ impl<'e> Val<'e> {
         }
         e.note_lane_by_lane();
         if is_full {
-            let size = e.fitting(ty);
-            let part = |first| e.build(&(first..first + size).map(|k| read(indexes.lane(k))).collect::<Parts>());
-            return e.join(&(0..ty.lanes()).step_by(size as usize).map(part).collect::<Parts>());
+            // Eight indexes at a time still fit the general registers.
+            let size = ty.lanes().min(8).min(e.fitting(ty));
+            let part = |first| e.build(&(first..first + size).map(|k| read(indexes.reread_lane(k))).collect::<Parts>());
+            let parts: Parts = (0..ty.lanes()).step_by(size as usize).map(part).collect();
+            return e.join(&parts).regrouped(e.fitting(ty));
         }
         let (memory, indexes) = (fill.spilled(), (indexes.spilled(), indexes.ty.lane()));
         mask.for_each_active(|lane| memory.write(lane, read(indexes.0.read(lane, indexes.1))));
         memory.read(e.index(0), ty)
+    }
+
+    /// A lane, read again if it comes from memory that never changes: that is cheaper than extracting it.
+    fn reread_lane(self, lane: u32) -> Val<'e> {
+        let (part, own) = (self.part(lane / self.part_lanes()), lane % self.part_lanes());
+        let extended = [Op::ExtendU, Op::ExtendS].into_iter().find_map(|op| Some((op, part.matches::<1>(op)?[0])));
+        let (op, source) = extended.unwrap_or((Op::ExtendU, part));
+        match source.matches(Op::Read).filter(|[pointer, _]| pointer.is_never_written()) {
+            Some([pointer, index]) => {
+                pointer.read(pointer.step(index, source.ty, own), source.ty.lane()).convert(op, self.elem())
+            }
+            None => self.lane(lane),
+        }
     }
 
     pub fn write_each(self, indexes: Val<'e>, v: Val<'e>, mask: Val<'e>) {

@@ -180,7 +180,10 @@ impl<'e> Walk<'e> {
             PairDot => args[0].pair_dot(args[1]),
             Any => args[0].fold_mask(Or),
             All => args[0].fold_mask(And),
-            CountTrue => args[0].count_true(),
+            CountTrue => match self.demands[old.arg(value, 0).index()].compresses {
+                Some(elem) if elem != Elem::Bool => args[0].packed_count(elem),
+                _ => args[0].count_true(),
+            },
             FirstTrue => args[0].first_true(),
             ToBits => args[0].mask_bits(),
             FromBits => e.mask_of_bits(ty.lanes(), args[0]),

@@ -249,13 +249,11 @@ instructions! {
     Kandq Masks, 0x00_0F_41 W1 Reg, Vex;
     Kandnq Masks, 0x00_0F_42 W1 Reg, Vex;
     Korq Masks, 0x00_0F_45 W1 Reg, Vex;
-    Kxnorq Masks, 0x00_0F_46 W1 Reg, Vex;
     Kxorq Masks, 0x00_0F_47 W1 Reg, Vex;
     Kunpckbw Masks, 0x66_0F_4B W0 Reg, Vex;
     Kunpckwd Masks, 0x00_0F_4B W0 Reg, Vex;
     Kunpckdq Masks, 0x00_0F_4B W1 Reg, Vex;
     Knotq Unary, 0x00_0F_44 W1 Reg, Vex;
-    Kshiftlq Unary, 0x66_3A_33 W1 Reg, Vex imm;
     Kshiftrq Unary, 0x66_3A_31 W1 Reg, Vex imm;
     KmovqIn Unary, 0xF2_0F_92 W1 Reg, Vex;
     KmovbOut Unary, 0x66_0F_93 W0 Reg, Vex;
@@ -286,8 +284,6 @@ instructions! {
     Roundpd Unary, 0x66_3A_09 We Full8, All imm;
     Rcpps Unary, 0x00_0F_53 W0 Full, NoEvex;
     Rsqrtps Unary, 0x00_0F_52 W0 Full, NoEvex;
-    Rangeps Binary, 0x66_3A_50 W0 Full4, Evex imm;
-    Rangepd Binary, 0x66_3A_50 W1 Full8, Evex imm;
     Fmadd213ps Ternary, 0x66_38_A8 W0 Full4, Avx;
     Fmadd213pd Ternary, 0x66_38_A8 W1 Full8, Avx;
 
@@ -330,7 +326,6 @@ instructions! {
     Cvtdq2pd Unary, 0xF3_0F_E6 W0 Half, All;
     Cvtps2pd Unary, 0x00_0F_5A W0 Half, All;
     Cvtpd2ps Unary, 0x66_0F_5A We Full8, All;
-    Cvtps2dq Unary, 0x66_0F_5B W0 Full4, All;
     Cvttps2dq Unary, 0xF3_0F_5B W0 Full4, All;
     Cvttpd2dq Unary, 0x66_0F_E6 We Full8, All;
     Cvttss2si Unary, 0xF3_0F_2C W1 Bytes(4), All;
@@ -351,9 +346,7 @@ instructions! {
     // Shuffles inside each 128 bits.
     Pshufb Binary, 0x66_38_00 W0 Full, All;
     Pshufd Unary, 0x66_0F_70 W0 Full4, All imm;
-    Pshuflw Unary, 0xF2_0F_70 W0 Full, All imm;
     Shufps Binary, 0x00_0F_C6 W0 Full4, All imm;
-    Shufpd Binary, 0x66_0F_C6 We Full8, All imm;
     Permilps Binary, 0x66_38_0C W0 Full4, Avx;
     PermilpsImm Unary, 0x66_3A_04 W0 Full4, Avx imm;
     Palignr Binary, 0x66_3A_0F W0 Full, All imm;

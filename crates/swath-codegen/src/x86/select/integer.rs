@@ -95,7 +95,7 @@ impl Selector<'_, '_> {
         let mask = || self.immediate(self.function.arg(value, 1));
         match op {
             _ if elem == Elem::Bool => true,
-            Op::Const | Op::Read | Op::ExtendU | Op::ShrU | Op::DivU | Op::RemU => true,
+            Op::Const | Op::Read | Op::Extract | Op::ExtendU | Op::ShrU | Op::DivU | Op::RemU => true,
             Op::CountOnes | Op::LeadingZeros | Op::TrailingZeros => true,
             Op::And if mask().is_some_and(|mask| mask >= 0) => true,
             Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl | Op::ShrS => elem == Elem::I32,

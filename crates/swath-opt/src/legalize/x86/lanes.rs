@@ -52,12 +52,14 @@ pub fn look_up<'e>(table: Val<'e>, indexes: Val<'e>) -> Val<'e> {
     let bits = table.ty.bits().max(indexes.ty.bits()).max(BLOCK_BITS);
     let ty = Type::vector(elem, bits / elem.bits());
     let crosses_blocks = bits > BLOCK_BITS && table_bits(&e.target, elem) > BLOCK_BITS;
-    // The instructions that cross blocks take their indexes modulo the register's lanes.
-    let wraps = crosses_blocks && table.lanes() == ty.lanes();
+    let picks_words = !crosses_blocks && elem.bits() == 32 && e.target.has(Feature::Avx);
+    // All but `pshufb` take their indexes modulo the register's lanes.
+    let wraps = (crosses_blocks || picks_words) && table.lanes() == ty.lanes();
     let reduced = if wraps { indexes } else { indexes & u64::from(table.lanes() - 1) }.recast(ty.as_int());
     let found = match elem.bytes() {
         8 if crosses_blocks && !e.has_avx512() => e.native(Permd, ty, &[of_parts(reduced, Elem::I32), table]),
         _ if crosses_blocks => e.native(table.by_width([Permw, Permw, Permd, Permq]), ty, &[reduced, table]),
+        _ if picks_words => e.native(Permilps, ty, &[table, reduced]),
         _ => {
             let block = table.register_as(elem);
             let copies = e.shuffle(&[block], ty.lanes(), |lane| Pick::new(0, lane % block.lanes()));

@@ -53,6 +53,7 @@ fn as_slice<'e>(ty: Type, sources: &[Val<'e>], picks: &[Pick]) -> Option<Val<'e>
     match size {
         16.. => Some(piece(source, ty, (start / size) as usize)),
         _ if source.ty.bits() > super::BLOCK_BITS => None,
+        8 if ty.is_float() => Some(source.e.native(Unpckhpd, ty, &[source, source])),
         8 => Some(source.e.native_imm(Pshufd, ty, &[source], 0b11_10_11_10)),
         _ => Some(source.e.native_imm(Psrldq, ty, &[source], start)),
     }
@@ -87,7 +88,7 @@ impl<'e> Pattern<'e> {
                 let high = self.sources[self.sources.len() - 1].recast(self.ty.with_lanes(self.ty.lanes() / 2));
                 self.apply(Inserti64x4, &[self.sources[0], high], 1)
             }
-            _ if self.unit >= 2 && self.e.has_avx512() => self.permute(),
+            _ if self.unit >= 2 && self.e.has_avx512() => self.by_immediate().unwrap_or_else(|| self.permute()),
             1 if has_permutation => self.permute(),
             2.. if let Some(result) = self.blocks_last() => result,
             2.. if has_permutation && let Some(result) = self.blend_first() => result,
@@ -116,6 +117,18 @@ impl<'e> Pattern<'e> {
         let field = |block: Byte, operand: usize| block.place().map_or(ZEROED, |(_, at)| 2 * operand + at / BLOCK);
         let immediate = field(low, 0) | field(high, 1) << 4;
         self.apply(self.by_domain(Perm2i128, Perm2f128), &[source(low), source(high)], immediate)
+    }
+
+    /// AVX-512's rotation of two registers, and its choice of blocks. Neither needs a register of indexes.
+    fn by_immediate(&self) -> Option<Val<'e>> {
+        let (size, last, (k, _, at)) = (self.size(), self.sources.len() - 1, self.moves().next()?);
+        let (a, b, by) = (self.sources[0], self.sources[last], at.wrapping_sub(k) % size);
+        if self.unit >= 4 && self.is(|k| Byte::from(if k + by < size { 0 } else { last }, (k + by) % size)) {
+            return Some(self.apply(Alignd, &[b, a], by / 4));
+        }
+        let by_halves = !self.has_zeros() && self.moves().all(|(k, source, _)| source == k / 32 * last);
+        let field = |block: usize| self.run(BLOCK, block).place().map_or(0, |(_, at)| at / BLOCK) << (2 * block);
+        (self.unit >= BLOCK && by_halves).then(|| self.apply(Shufi64x2, &[a, b], (0..4).map(field).sum()))
     }
 
     /// By instructions that pick lanes from whole registers. Only AVX-512 has them for two sources.

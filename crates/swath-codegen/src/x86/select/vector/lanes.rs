@@ -56,12 +56,12 @@ impl Selector<'_, '_> {
         self.compute(BLOCK, Plain::unary(code, BLOCK_BYTES, from))
     }
 
-    /// An integer lane of the lowest block.
+    /// An integer lane of the lowest block, zero-extended.
     pub(super) fn extract(&mut self, value: Value) -> Option<Plain> {
         let [vector, lane] = self.function.matches(value, Op::Extract)?;
         let lane = self.function.constant(lane).filter(|_| self.bytes(vector) <= BLOCK_BYTES)?;
         let native = match lane {
-            0 => self.by_precision(value, MovdOut, MovqOut),
+            0 if self.bytes(value) >= 4 => self.by_precision(value, MovdOut, MovqOut),
             _ => self.by_width(value, [Pextrb, Pextrw, Pextrd, Pextrq]),
         };
         Some(Plain::extract(opcode(native), BLOCK_BYTES, self.reg(vector)).imm(lane as i32))
