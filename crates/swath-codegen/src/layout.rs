@@ -62,7 +62,7 @@ impl Layout {
                 // After the block that a `for` goes to when its count is done.
                 (Some(&left), _) => (body.loops[left as usize].latch.0 + u32::from(is_counted(body, left)), 2),
                 // Just before the head, the moves of a back edge cost no jump of their own.
-                (_, Some(around)) if around.latch.index() == index && is_counted(body, block.in_loop.unwrap_or(0)) => {
+                (_, Some(around)) if around.latch.index() == index && self.follows_exit_test(body, index) => {
                     (around.head.0, 0)
                 }
                 _ => (index as u32, 1),
@@ -73,9 +73,19 @@ impl Layout {
         self.order.clear();
         self.order.extend(self.keys.iter().map(|&(.., index)| BlockId(index)));
     }
+
+    /// Whether a latch holds only moves, and the code before it ends with the test of whether to leave the loop.
+    fn follows_exit_test<I>(&self, body: &Body<I>, latch: usize) -> bool {
+        let inner = body.blocks[latch].in_loop;
+        let is_placed = |index: &usize| self.targets[*index].index() == *index && body.blocks[*index].in_loop >= inner;
+        let is_head = inner.is_some_and(|id| body.loops[id as usize].head.index() == latch);
+        let leaves = |to: &BlockId| body.blocks[to.index()].in_loop < inner;
+        let tests = |index: usize| matches!(body.blocks[index].exit, Exit::Branch(_, both) if both.iter().any(leaves));
+        body.blocks[latch].insts.is_empty() && !is_head && (0..latch).rev().find(is_placed).is_some_and(tests)
+    }
 }
 
-/// Whether a loop tests at its bottom, so that its latch holds only moves.
+/// Whether a loop is a `for`, whose latch is followed by the block for when it is done.
 fn is_counted<I>(body: &Body<I>, id: u32) -> bool {
     let latch = body.loops[id as usize].latch;
     let before = latch.index().checked_sub(1).map(|index| body.blocks[index].exit);

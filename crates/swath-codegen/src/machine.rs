@@ -92,7 +92,7 @@ impl Home {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Use,
-    /// A use that may instead read this many bytes of the register's home.
+    /// A use that may instead read this many bytes of the register's home. Only one use of an instruction does.
     UseOrMemory(u8),
     /// A use that the instruction overwrites with its result. If the result gets another register, emission copies
     /// first, so that one must differ from all inputs. Of several tied uses, any can be the one.
@@ -107,6 +107,14 @@ pub enum Role {
 impl Role {
     pub const fn is_def(self) -> bool {
         matches!(self, Role::Def | Role::EarlyDef)
+    }
+
+    pub const fn is_tied(self) -> bool {
+        matches!(self, Role::Tied | Role::TiedOrMemory(_))
+    }
+
+    pub const fn memory_bytes(self) -> Option<u8> {
+        if let Role::UseOrMemory(bytes) | Role::TiedOrMemory(bytes) = self { Some(bytes) } else { None }
     }
 }
 

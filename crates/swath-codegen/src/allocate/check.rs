@@ -85,9 +85,12 @@ impl<I> Checker<'_, I> {
         let here = self.liveness.points[point as usize];
         let operands = || self.liveness.operands_at(point).iter().zip(&self.assigned[here.operands.range()]);
         let inputs = || operands().filter(|(operand, _)| !operand.role.is_def());
-        let is_tied = |role| matches!(role, Role::Tied | Role::TiedOrMemory(_));
+        assert!(
+            inputs().filter(|(_, reg)| !reg.is_physical()).count() <= 1,
+            "at point {point}, two inputs are in memory"
+        );
         for (operand, &reg) in operands() {
-            let may_be_memory = matches!(operand.role, Role::UseOrMemory(_) | Role::TiedOrMemory(_));
+            let may_be_memory = operand.role.memory_bytes().is_some();
             let is_allowed =
                 if reg.is_physical() { operand.allowed & self.allocation.used & reg.bit() != 0 } else { may_be_memory };
             assert!(is_allowed, "at point {point}, {:?} may not be in {reg:?}", operand.reg);
@@ -100,8 +103,8 @@ impl<I> Checker<'_, I> {
         for (output, &reg) in operands().filter(|(operand, _)| operand.role.is_def()) {
             let sharing = || inputs().filter(|&(_, &other)| other == reg);
             let may_share = output.role == Role::Def
-                && (sharing().any(|(input, _)| is_tied(input.role))
-                    || !inputs().any(|(input, _)| input.role == Role::Tied));
+                && (sharing().any(|(input, _)| input.role.is_tied())
+                    || !inputs().any(|(input, _)| input.role.is_tied()));
             let is_alone = operands().filter(|&(other, &found)| other.role.is_def() && found == reg).count() == 1;
             assert!(is_alone && (may_share || sharing().count() == 0), "at point {point}, {reg:?} is shared");
             facts.retain(|fact| fact.0 != Place::Register(reg) && fact.1 != output.reg);

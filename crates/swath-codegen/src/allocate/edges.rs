@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 /// Parameters leave this many registers of their class to the block's first instructions.
 const SPARE: u32 = 2;
+const MAX_HOISTED: usize = 2;
 
 impl<I> Walk<'_, I> {
     pub fn enter_block(&mut self) {
@@ -109,7 +110,8 @@ impl<I> Walk<'_, I> {
         for (place, &arrival) in params.range().zip(arrivals) {
             let param = self.body.lists[place];
             let next = self.liveness.next_use(param, self.point, self.block);
-            self.storage.values[param.index()].first = Reg::NONE;
+            let proposed = std::mem::replace(&mut self.storage.values[param.index()].first, Reg::NONE);
+            let arrival = if arrival.is_some() { arrival } else { proposed };
             let free = self.class_of(param) & !self.holders.occupied & !avoided;
             match (self.hint(param) & self.head().map_or(0, |head| head.occupied) & free, bit_or_none(arrival) & free) {
                 _ if next == NEVER => {}
@@ -172,7 +174,28 @@ impl<I> Walk<'_, I> {
                 self.storage.pending.push([to, self.source(arg), param]);
             }
         }
-        self.move_in_parallel(self.body.points(from).end - 1, plan.occupied | self.holders.occupied);
+        let point = self.point_above_branch(from).unwrap_or(self.body.points(from).end - 1);
+        self.move_in_parallel(point, plan.occupied | self.holders.occupied);
+    }
+
+    /// If all that an arm does is to make a few constants, the point before its branch's test, where making them harms
+    /// nothing. The arm then needs no code, and the other arm no jump around it.
+    fn point_above_branch(&self, arm: usize) -> Option<u32> {
+        let (block, pending) = (&self.body.blocks[arm], &self.storage.pending);
+        let branch = self.storage.predecessors[arm][0] as usize;
+        let above = self.body.blocks.get(branch).filter(|above| matches!(above.exit, Exit::Branch(..)))?;
+        if block.cold || !block.insts.is_empty() || above.insts.is_empty() || block.in_loop != above.in_loop {
+            return None;
+        }
+        let test = self.body.points(branch).end - 2;
+        let here = &self.liveness.points[test as usize];
+        let held = self.storage.snapshots[self.storage.exits[branch].range()].iter().map(|&(reg, _)| reg);
+        let operands = self.storage.assigned[here.operands.range()].iter().copied();
+        let busy = held.chain(operands).fold(here.claimed, |set, reg| set | bit_or_none(reg));
+        let moves = || pending.iter().filter(|[to, from, _]| to != from);
+        let is_harmless =
+            |[to, from, _]: &[Reg; 3]| bit_or_none(*to) & !busy != 0 && self.body.homes[from.index()].is_constant();
+        (moves().count() <= MAX_HOISTED && moves().all(is_harmless)).then_some(test)
     }
 
     fn arguments(&self, block: usize) -> &[Reg] {

@@ -155,7 +155,7 @@ impl Liveness {
                     operands.push(operand);
                 });
                 if let [inputs @ .., result] = &operands[first..]
-                    && let Some(tied) = inputs.iter().find(|input| input.role == Role::Tied)
+                    && let Some(tied) = inputs.iter().find(|input| input.role.is_tied())
                 {
                     lives[tied.reg.index()].partner = result.reg;
                 }

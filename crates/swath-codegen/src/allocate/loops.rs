@@ -4,7 +4,7 @@
 //! included, and then to the values that only pass through. All others wait in memory from before the loop.
 
 use super::walk::{Walk, narrowed};
-use crate::machine::{Loop, Reg, RegSet, Role};
+use crate::machine::{Home, Loop, Reg, RegSet};
 use smallvec::SmallVec;
 
 /// How much more a use counts in a nested loop.
@@ -40,14 +40,22 @@ impl<I> Walk<'_, I> {
 
         let passing =
             self.holders.iter().map(|(_, value)| value).filter(|value| self.storage.tally[value.index()] == 0);
-        let candidates: SmallVec<[Reg; 64]> = demand.invariants.iter().copied().chain(passing).collect();
+        let mut candidates: SmallVec<[Reg; 64]> = demand.invariants.iter().copied().chain(passing).collect();
+        // A small integer is made in no time, so it is worth neither another value's register nor a push.
+        let is_small =
+            |this: &Self, value: Reg| matches!(this.body.homes[value.index()], Home::Integer(..=0xffff_ffff));
+        candidates.sort_by_key(|&value| is_small(self, value));
+        let unused = (!self.cheap()).count_ones() as i32;
         let mut homeless = SmallVec::<[Reg; 32]>::new();
         for value in candidates {
             let is_used = std::mem::take(&mut self.storage.tally[value.index()]) > 0;
             let (reg, room) = (self.place(value).current, &mut room[self.body.kinds[value.index()].class as usize]);
             let is_constant = self.body.homes[value.index()].is_constant();
             let is_worth_loading = !found.brief && (!is_constant || (found.is_innermost && demand.lost == 0));
-            if *room <= 0 || (!reg.is_some() && !is_worth_loading) || (is_constant && !is_used && !found.is_innermost) {
+            if *room <= (if is_small(self, value) { unused } else { 0 })
+                || (!reg.is_some() && !is_worth_loading)
+                || (is_constant && !is_used && !found.is_innermost)
+            {
                 self.evict(value);
             } else if !reg.is_some() || reg.bit() & demand.claimed != 0 {
                 *room -= 1;
@@ -90,12 +98,14 @@ impl<I> Walk<'_, I> {
                 most = [0, 1, 2].map(|class| most[class].max(liveness.pressure[point][class]));
                 demand.claimed |= here.claimed;
                 demand.lost |= if here.next_call == point as u32 { here.claimed } else { 0 };
+                let mut has_memory = false;
                 for operand in liveness.operands_at(point as u32) {
                     if liveness.life(operand.reg).start < self.point {
                         let weight = &mut self.storage.tally[operand.reg.index()];
                         demand.invariants.extend((*weight == 0).then_some(operand.reg));
-                        let saved =
-                            if matches!(operand.role, Role::UseOrMemory(_) | Role::TiedOrMemory(_)) { 1 } else { 3 };
+                        let is_memory =
+                            operand.role.memory_bytes().is_some() && !std::mem::replace(&mut has_memory, true);
+                        let saved = if is_memory { 1 } else { 3 };
                         *weight =
                             weight.saturating_add(if block.in_loop == id { saved } else { saved * NESTED_WEIGHT });
                     }

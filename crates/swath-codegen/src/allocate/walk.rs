@@ -121,13 +121,15 @@ impl<I> Walk<'_, I> {
         let mut locked =
             inputs().fold(here.claimed, |set, (input, _)| set | bit_or_none(self.place(input.reg).current));
         let (mut tied, mut read, mut fetched) = (0, 0, 0);
+        let mut has_memory = false;
         for (input, index) in inputs() {
             let was_at_home = !self.place(input.reg).current.is_some();
-            let reg = input.fixed().unwrap_or_else(|| self.fetch(input, locked));
+            let reg = input.fixed().unwrap_or_else(|| self.fetch(input, locked, !has_memory));
+            has_memory |= !reg.is_physical();
             self.storage.assigned[index] = reg;
             let bit = bit_or_none(reg);
             (locked, read) = (locked | bit, read | bit);
-            tied |= if matches!(input.role, Role::Tied | Role::TiedOrMemory(_)) { bit } else { 0 };
+            tied |= if input.role.is_tied() { bit } else { 0 };
             fetched |= if was_at_home { bit } else { 0 };
         }
         let mut taken = 0;
@@ -187,13 +189,13 @@ impl<I> Walk<'_, I> {
     }
 
     /// Gets an input into a register that it allows, unless it can stay at home.
-    fn fetch(&mut self, input: &Operand, locked: RegSet) -> Reg {
+    fn fetch(&mut self, input: &Operand, locked: RegSet, may_stay: bool) -> Reg {
         let (value, from) = (input.reg, self.source(input.reg));
         if bit_or_none(from) & input.allowed != 0 {
             return from;
         }
         let allowed = input.allowed & !locked;
-        if let (Role::UseOrMemory(bytes) | Role::TiedOrMemory(bytes), false) = (input.role, from.is_physical()) {
+        if let Some(bytes) = input.role.memory_bytes().filter(|_| may_stay && !from.is_physical()) {
             let is_crowded = allowed & !self.holders.occupied & self.cheap() == 0;
             let stays = match self.body.homes[value.index()] {
                 Home::Vector(index) => is_crowded || self.body.vectors[index as usize] != [0; 64],

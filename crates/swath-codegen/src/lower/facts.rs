@@ -7,6 +7,8 @@ use swath_ir::{Effect, Function, Op, Value};
 pub struct Fact {
     /// How many operands name it. For a loop: how many `continue`s do.
     pub uses: u32,
+    /// The last instruction that uses it.
+    pub last_user: Value,
     /// Equal for two instructions of one region that no write, call or construct separates.
     pub epoch: u32,
     pub loop_depth: u16,
@@ -23,7 +25,17 @@ pub struct Fact {
 pub fn gather(function: &Function, facts: &mut Vec<Fact>) {
     let (exit, latch) = (BlockId(0), BlockId(0));
     facts.clear();
-    let blank = Fact { uses: 0, epoch: 0, loop_depth: 0, is_wanted: false, reg: Reg::NONE, exit, fork: None, latch };
+    let blank = Fact {
+        uses: 0,
+        last_user: Value(0),
+        epoch: 0,
+        loop_depth: 0,
+        is_wanted: false,
+        reg: Reg::NONE,
+        exit,
+        fork: None,
+        latch,
+    };
     facts.resize(function.value_count(), blank);
     visit(function, function.body(), 0, &mut 0, facts);
 }
@@ -33,7 +45,10 @@ fn visit(function: &Function, region: &[Value], loop_depth: u16, epoch: &mut u32
     for &value in region {
         let op = function.op(value);
         (facts[value.index()].epoch, facts[value.index()].loop_depth) = (*epoch, loop_depth);
-        function.args(value).iter().for_each(|arg| facts[arg.index()].uses += 1);
+        for arg in function.args(value) {
+            let fact = &mut facts[arg.index()];
+            (fact.uses, fact.last_user) = (fact.uses + 1, value);
+        }
         match op.effect() {
             Effect::Writes | Effect::Calls => *epoch += 1,
             Effect::Nests => {

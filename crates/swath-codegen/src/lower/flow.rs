@@ -35,11 +35,44 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
                 }
                 _ if op.effect() == Effect::Ends => self.prepend(value, |this| this.end(value)),
                 _ if self.is_wanted(value) || matches!(op.effect(), Effect::Writes | Effect::Calls) => {
-                    self.prepend(value, |this| M::select(this, value));
+                    self.select_with_reads(value, value);
                 }
                 _ => {}
             }
             region = rest;
+        }
+    }
+
+    /// Selects `value` where `place` stands.
+    fn select_at(&mut self, value: Value, place: Value) {
+        self.prepend(place, |this| {
+            this.pos = this.function[value].pos;
+            M::select(this, value);
+        });
+        self.scratch.facts[value.index()].is_wanted = false;
+    }
+
+    /// Also brings along the reads that nothing else uses, so that they hold a register only briefly.
+    fn select_with_reads(&mut self, value: Value, place: Value) {
+        self.select_at(value, place);
+        for &read in self.function.args(value).iter().rev() {
+            if self.function.op(read) == Op::Read && self.is_wanted(read) && self.can_sink(read) {
+                self.select_at(read, place);
+            }
+        }
+    }
+
+    /// Computes last those next values of a loop that would otherwise be ready while their parameters are still in use,
+    /// so that each can take its parameter's register.
+    fn select_next_values(&mut self, construct: Value, last: Value) {
+        let function = self.function;
+        for (&param, &next) in function.carried(construct).0.iter().zip(function.args(last)).rev() {
+            let is_local = self.fact(next).loop_depth == self.fact(last).loop_depth;
+            let is_movable = is_local && function.op(next).effect() == Effect::Pure && self.use_count(next) == 1;
+            // Within a region, later instructions have higher numbers.
+            if is_movable && self.is_wanted(next) && self.fact(param).last_user > next {
+                self.select_with_reads(next, last);
+            }
         }
     }
 
@@ -97,7 +130,7 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
     fn plain_loop(&mut self, construct: Value) {
         self.start_exit(construct);
         let head = self.head_label(construct);
-        self.loop_body(construct, |this, next| this.jump(head, next));
+        self.loop_body(construct, Reg::NONE, |this, next| this.jump(head, next));
         self.prepend(construct, |this| {
             let first = this.list(Reg::NONE, this.function.args(construct));
             this.jump(head, first);
@@ -112,8 +145,9 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         let (start, stride) = (function.arg(construct, 0), stride(function, construct));
         let kind = M::kind(function.ty(start));
         let limit = if stride == Stride::Safe { Reg::NONE } else { self.temporary(kind) };
-        self.loop_body(construct, |this, next| {
-            let (count, back, done) = (this.temporary(kind), this.plain_label(), this.plain_label());
+        let count = self.temporary(kind);
+        self.loop_body(construct, count, |this, next| {
+            let (back, done) = (this.plain_label(), this.plain_label());
             let goes_on = M::loop_step(this, construct, stride, limit, count);
             this.step(Step::End(Exit::Branch(goes_on, [back, done])));
             this.start(back);
@@ -147,8 +181,8 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         head
     }
 
-    /// Records a loop's body, and after it the latch, which `emit` gives from the next values.
-    fn loop_body(&mut self, construct: Value, emit: impl FnOnce(&mut Self, Span)) {
+    /// Records a loop's body, and after it the latch, which `emit` gives from the next values. In a `for` it defines `count`.
+    fn loop_body(&mut self, construct: Value, count: Reg, emit: impl FnOnce(&mut Self, Span)) {
         let function = self.function;
         let mut body = function.region(construct, 0);
         match body {
@@ -157,8 +191,14 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
                     && function[*last].label() == construct
                     && self.use_count(construct) == 1 =>
             {
+                for &next in function.args(*last).iter().filter(|&&next| is_next_count(function, construct, next)) {
+                    if self.use_count(next) == 1 {
+                        self.scratch.facts[next.index()].reg = count;
+                    }
+                }
                 let next = self.list(Reg::NONE, function.args(*last));
                 self.prepend(construct, |this| emit(this, next));
+                self.select_next_values(construct, *last);
                 body = rest;
             }
             _ => {
@@ -178,6 +218,11 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         }
         self.region(body);
     }
+}
+
+fn is_next_count(function: &Function, construct: Value, value: Value) -> bool {
+    let step = || [function.loop_params(construct)[0], function.arg(construct, 2)];
+    function.op(construct) == Op::For && function.matches(value, Op::Add).is_some_and(|operands| operands == step())
 }
 
 fn is_nonempty(function: &Function, construct: Value) -> bool {

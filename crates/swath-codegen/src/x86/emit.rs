@@ -2,16 +2,18 @@
 
 use super::abi::CALLER_SAVED;
 use super::assembler::{Assembler, Label};
+use super::flags::{is_redundant, mentions, next_flag_test};
 use super::frame::{self, Frame};
 use super::inst::{Area, Callee, Inst, Mem, Plain, Rm, Wide};
-use super::opcode::{Form, Scheme};
+use super::opcode::Form;
+use super::order;
 use super::registers::*;
 use super::scalar_table::*;
 use crate::Trap;
 use crate::allocate::Allocation;
 use crate::layout::Layout;
 use crate::link::{Piece, Reference, Unit};
-use crate::machine::{BlockId, Body, Cond, Exit, Instruction, Reg};
+use crate::machine::{BlockId, Body, Cond, Exit, Home, Reg};
 use swath_target::Feature;
 
 /// The most instructions of a block that are repeated in place of a jump to it.
@@ -118,7 +120,10 @@ impl Emitter<'_, '_> {
                 block.pos
             });
             while let Some(&found) = moves.next_if(|found| found.point == point) {
-                self.flags = self.flags.filter(|set| !found.to.is_physical() && matches!(set.rm, Rm::Reg(_)));
+                let is_kept =
+                    |set: &Plain| matches!(set.rm, Rm::Reg(_)) && !mentions(set, found.to) && set.result != found.to;
+                self.flags =
+                    self.flags.filter(|set| is_kept(set) && body.homes[found.from.index()] != Home::Integer(0));
                 self.transfer(found, || next_flag_test(&insts[index..], block.exit).is_some());
             }
             if let Some(inst) = insts.get(index) {
@@ -215,6 +220,7 @@ impl Emitter<'_, '_> {
 
     /// `flags` is where the flags came from, and `next_test` tells what will read them.
     fn plain(&mut self, mut inst: Plain, flags: Option<Plain>, next_test: impl Fn() -> Option<Cond>) {
+        order::memory_last(&mut inst);
         if let Rm::Reg(reg) = inst.rm
             && reg.is_some()
             && !reg.is_physical()
@@ -230,10 +236,10 @@ impl Emitter<'_, '_> {
         }
         let (result, size) = (inst.result, inst.size);
         if inst.tied().is_some_and(|tied| *tied != result) {
-            if let Some(sum) = as_address(&inst).filter(|_| next_test().is_none()) {
+            if let Some(sum) = order::as_address(&inst).filter(|_| next_test().is_none()) {
                 return self.put(Plain::unary(LEA, size.into(), sum).to(result));
             }
-            reorder(&mut inst);
+            order::result_first(&mut inst);
         }
         if matches!(inst.opcode.form, Form::Gather | Form::Scatter) {
             self.copy(inst.mask, inst.b, size);
@@ -332,79 +338,5 @@ impl Emitter<'_, '_> {
         let node = &self.unit.graph[self.frame.id];
         let callees = node.callees.iter().filter(|_| !node.checks_stack).filter_map(|&id| self.unit.piece(id));
         self.frame.bytes() + callees.map(|piece| piece.unchecked_stack_bytes).max().unwrap_or(0)
-    }
-}
-
-/// The test that reads the flags as they are before `insts`. Selection puts nothing but `lea` between the two.
-fn next_flag_test(insts: &[Inst], exit: Exit) -> Option<Cond> {
-    let mut rest =
-        insts.iter().filter(|inst| !matches!(inst, Inst::Plain(plain) if plain.opcode == LEA) && !inst.does_nothing());
-    match (rest.next(), exit) {
-        (Some(&Inst::Set { cond, .. } | &Inst::Choose { cond, .. }), _) | (None, Exit::Branch(cond, _)) => Some(cond),
-        (Some(&Inst::Trap { cond, .. }), _) => cond,
-        (Some(Inst::Plain(plain)), _) if plain.opcode == ADC_IMM || plain.opcode == SBB_IMM => Some(cond::BELOW),
-        _ => None,
-    }
-}
-
-/// Whether the flags that `earlier` set serve as well as those of `test`.
-fn is_redundant(test: &Plain, earlier: &Plain, next_test: impl Fn() -> Option<Cond>) -> bool {
-    if test.opcode.form != Form::Test || test.opcode.scheme != Scheme::General {
-        return false;
-    }
-    let tests_result =
-        test.opcode == TEST && test.a == earlier.result && test.rm == Rm::Reg(test.a) && test.size == earlier.size;
-    let describes_result = || {
-        [ADD, SUB, AND, OR, XOR, ADD_IMM, SUB_IMM, AND_IMM, OR_IMM, XOR_IMM, NEG, ANDN, BLSR, BLSI]
-            .contains(&earlier.opcode)
-    };
-    let reads_zero_or_sign = |cond: Cond| [cond::EQUAL, cond::SIGN].contains(&Cond(cond.0 & !1));
-    test == earlier || (tests_result && describes_result() && next_test().is_some_and(reads_zero_or_sign))
-}
-
-fn mentions(inst: &Plain, reg: Reg) -> bool {
-    inst.a == reg
-        || match inst.rm {
-            Rm::Reg(found) => found == reg,
-            Rm::Mem(mem) => mem.base == reg || mem.index == reg,
-        }
-}
-
-/// An addition as an address, which `lea` computes without overwriting an input.
-fn as_address(inst: &Plain) -> Option<Mem> {
-    match (inst.opcode, inst.rm) {
-        _ if inst.size < 4 => None,
-        (ADD, Rm::Reg(b)) if b != inst.result => Some(Mem::at(inst.a, 0).indexed(b, 1)),
-        (ADD_IMM, Rm::Reg(a)) => Some(Mem::at(a, inst.imm)),
-        (SUB_IMM, Rm::Reg(a)) => Some(Mem::at(a, inst.imm.checked_neg()?)),
-        _ => None,
-    }
-}
-
-/// Makes the input that is in the result's register the tied one, where the instruction allows that.
-fn reorder(inst: &mut Plain) {
-    let is_in_result = |rm: Rm| rm == Rm::Reg(inst.result);
-    if inst.has_free_order() {
-        // The upper digit of the opcode tells the order.
-        let (a, b, rm) = (Rm::Reg(inst.a), Rm::Reg(inst.b), inst.rm);
-        let (mut factors, addend) = match inst.opcode.byte >> 4 {
-            0x9 => ([a, rm], b),
-            0xa => ([b, a], rm),
-            _ => ([b, rm], a),
-        };
-        if is_in_result(factors[1]) {
-            factors.swap(0, 1);
-        }
-        let (order, operands) = match (factors, addend) {
-            ([x, y], z) if is_in_result(z) => (0xb, [z, x, y]),
-            ([x, y @ Rm::Mem(_)], z) if is_in_result(x) => (0x9, [x, z, y]),
-            ([x, y], z) if is_in_result(x) => (0xa, [x, y, z]),
-            _ => return,
-        };
-        if let [Rm::Reg(a), Rm::Reg(b), rm] = operands {
-            (inst.a, inst.b, inst.rm, inst.opcode.byte) = (a, b, rm, order << 4 | inst.opcode.byte & 15);
-        }
-    } else if inst.opcode.commutes && is_in_result(inst.rm) && !inst.b.is_some() {
-        (inst.a, inst.rm) = (inst.result, Rm::Reg(inst.a));
     }
 }

@@ -252,17 +252,24 @@ impl Plain {
         let is_indexed = matches!(form, Form::Gather | Form::Scatter);
         let tied = self.tied().map(std::ptr::from_mut);
         let role = |reg: &mut Reg| if Some(std::ptr::from_mut(reg)) == tied { Role::Tied } else { Role::Use };
-        let (a_role, mut b_role) = (role(&mut self.a), role(&mut self.b));
+        let (mut a_role, mut b_role) = (role(&mut self.a), role(&mut self.b));
         let (b_allowed, result_allowed) = match form {
             Form::UpdateByCl => (RCX.bit(), !RCX.bit()),
             Form::Blend if self.legacy => (xmm(0).bit(), !xmm(0).bit()),
             _ => (allowed, allowed),
         };
         let any_order = self.has_free_order();
-        if any_order {
-            b_role = Role::Tied;
-        }
         let may_swap = any_order || (self.opcode.commutes && a_role == Role::Tied);
+        // Emission moves an operand that is in memory to `rm`.
+        let memory = self.opcode.memory_bytes(self.size).filter(|_| matches!(self.rm, Rm::Reg(_)));
+        let swappable = memory.map_or(Role::Tied, Role::TiedOrMemory);
+        if any_order {
+            (a_role, b_role) = (swappable, swappable);
+        } else if may_swap {
+            a_role = swappable;
+        } else if self.opcode.commutes {
+            a_role = memory.map_or(Role::Use, Role::UseOrMemory);
+        }
         let mut visit = |reg: &mut Reg, role, allowed| {
             if reg.is_some() && !reg.is_physical() {
                 visit(reg, role, allowed);

@@ -4,12 +4,14 @@ mod abi;
 mod assembler;
 mod emit;
 mod encode;
+mod flags;
 mod frame;
 mod inst;
 #[cfg(feature = "listing")]
 mod listing;
 mod moves;
 mod opcode;
+mod order;
 mod registers;
 mod scalar_table;
 mod select;
