@@ -81,6 +81,8 @@ pub enum Home {
     DataAddress(u32),
     /// The address of this offset among the frame's arrays.
     FrameAddress(u32),
+    /// At this offset among the stack arguments, which nothing overwrites.
+    Argument(u32),
 }
 
 impl Home {

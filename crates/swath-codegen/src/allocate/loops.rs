@@ -7,6 +7,8 @@ use super::walk::{Walk, narrowed};
 use crate::machine::{Home, Loop, Reg, RegSet};
 use smallvec::SmallVec;
 
+/// How much more a use counts if it cannot be a memory operand.
+const LOAD_WEIGHT: u32 = 3;
 /// How much more a use counts in a nested loop.
 const NESTED_WEIGHT: u32 = 8;
 
@@ -48,10 +50,13 @@ impl<I> Walk<'_, I> {
         let unused = (!self.cheap()).count_ones() as i32;
         let mut homeless = SmallVec::<[Reg; 32]>::new();
         for value in candidates {
-            let is_used = std::mem::take(&mut self.storage.tally[value.index()]) > 0;
+            let weight = std::mem::take(&mut self.storage.tally[value.index()]);
+            let is_used = weight > 0;
             let (reg, room) = (self.place(value).current, &mut room[self.body.kinds[value.index()].class as usize]);
             let is_constant = self.body.homes[value.index()].is_constant();
-            let is_worth_loading = !found.brief && (!is_constant || (found.is_innermost && demand.lost == 0));
+            // Even one iteration would load what cannot be a memory operand.
+            let is_worth_loading =
+                (!found.brief || weight >= LOAD_WEIGHT) && (!is_constant || (found.is_innermost && demand.lost == 0));
             if *room <= (if is_small(self, value) { unused } else { 0 })
                 || (!reg.is_some() && !is_worth_loading)
                 || (is_constant && !is_used && !found.is_innermost)
@@ -105,7 +110,7 @@ impl<I> Walk<'_, I> {
                         demand.invariants.extend((*weight == 0).then_some(operand.reg));
                         let is_memory =
                             operand.role.memory_bytes().is_some() && !std::mem::replace(&mut has_memory, true);
-                        let saved = if is_memory { 1 } else { 3 };
+                        let saved = if is_memory { 1 } else { LOAD_WEIGHT };
                         *weight =
                             weight.saturating_add(if block.in_loop == id { saved } else { saved * NESTED_WEIGHT });
                     }

@@ -201,7 +201,7 @@ impl<I> Walk<'_, I> {
                 Home::Vector(index) => is_crowded || self.body.vectors[index as usize] != [0; 64],
                 Home::Integer(bits) => is_crowded && bits > u32::MAX.into(),
                 Home::DataAddress(_) | Home::FrameAddress(_) => false,
-                Home::None | Home::Slot(_) => {
+                Home::None | Home::Slot(_) | Home::Argument(_) => {
                     bytes <= self.body.kinds[value.index()].bytes && (is_crowded || !self.is_used_again_in_block(value))
                 }
             };

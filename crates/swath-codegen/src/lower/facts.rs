@@ -1,13 +1,13 @@
 //! What selection must know about each value before it starts, and what it notes as it goes.
 
 use crate::machine::{BlockId, Reg};
-use swath_ir::{Effect, Function, Op, Value};
+use swath_ir::{Effect, Function, Op, Rule, Type, Value};
 
 #[derive(Clone, Copy)]
 pub struct Fact {
     /// How many operands name it. For a loop: how many `continue`s do.
     pub uses: u32,
-    /// The last instruction that uses it.
+    /// The last instruction that uses it, or uses a comparison of it, since that is made where it is used.
     pub last_user: Value,
     /// Equal for two instructions of one region that no write, call or construct separates.
     pub epoch: u32,
@@ -48,6 +48,9 @@ fn visit(function: &Function, region: &[Value], loop_depth: u16, epoch: &mut u32
         for arg in function.args(value) {
             let fact = &mut facts[arg.index()];
             (fact.uses, fact.last_user) = (fact.uses + 1, value);
+            if function.ty(*arg) == Type::BOOL && matches!(function.op(*arg).rule(), Rule::Test(..)) {
+                function.args(*arg).iter().for_each(|tested| facts[tested.index()].last_user = value);
+            }
         }
         match op.effect() {
             Effect::Writes | Effect::Calls => *epoch += 1,

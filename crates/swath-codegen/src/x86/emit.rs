@@ -122,9 +122,13 @@ impl Emitter<'_, '_> {
             while let Some(&found) = moves.next_if(|found| found.point == point) {
                 let is_kept =
                     |set: &Plain| matches!(set.rm, Rm::Reg(_)) && !mentions(set, found.to) && set.result != found.to;
-                self.flags =
-                    self.flags.filter(|set| is_kept(set) && body.homes[found.from.index()] != Home::Integer(0));
-                self.transfer(found, || next_flag_test(&insts[index..], block.exit).is_some());
+                // A zero is best made by `xor`, unless that would destroy flags that a test is about to reuse.
+                let tests_next =
+                    matches!(insts.get(index), Some(Inst::Plain(next)) if next.opcode == CMP_IMM && next.imm == 0);
+                let is_zero = is_general(found.to) && body.homes[found.from.index()] == Home::Integer(0);
+                self.flags = self.flags.filter(|set| is_kept(set) && (tests_next || !is_zero));
+                let keeps_flags = self.flags.is_some();
+                self.transfer(found, || keeps_flags || next_flag_test(&insts[index..], block.exit).is_some());
             }
             if let Some(inst) = insts.get(index) {
                 self.inst(inst, &insts[index + 1..], block.exit);

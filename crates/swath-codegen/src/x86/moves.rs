@@ -38,6 +38,7 @@ impl Emitter<'_, '_> {
             (Home::Slot(offset), _) => store(kind, from, self.frame.slot(offset)),
             (_, Home::None) => return self.copy(to, from, kind.bytes),
             (_, Home::Slot(offset)) => load(kind, self.frame.slot(offset)).to(to),
+            (_, Home::Argument(offset)) => load(kind, Mem::within(Area::Incoming, offset as i32)).to(to),
             (_, Home::Integer(0)) if is_general(to) && !flags_live() => Plain::binary(XOR, 4, to, to).to(to),
             (_, Home::Integer(bits)) if is_general(to) => return self.load_integer(to, bits),
             (_, Home::Integer(0)) => Plain::binary(KXORQ, 32, to, to).to(to),
@@ -96,6 +97,7 @@ impl Emitter<'_, '_> {
         let size = usize::from(inst.opcode.memory_bytes(inst.size).unwrap_or(inst.size));
         match self.body.homes[reg.index()] {
             Home::Slot(offset) => self.frame.slot(offset),
+            Home::Argument(offset) => Mem::within(Area::Incoming, offset as i32),
             Home::Integer(bits) => self.pooled(&bits.to_le_bytes()),
             Home::Vector(index) => {
                 let (bytes, lane) = (&self.body.vectors[index as usize][..size], usize::from(inst.opcode.broadcast));

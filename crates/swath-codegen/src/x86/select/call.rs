@@ -4,7 +4,7 @@ use super::integer::extension;
 use super::{Selector, X86};
 use crate::Linkage;
 use crate::lower::Machine;
-use crate::machine::{Class, Kind, Reg};
+use crate::machine::{Class, Home, Kind, Reg};
 use crate::x86::abi::{CALLER_SAVED, Location, Sequence};
 use crate::x86::inst::{Area, Call, Callee, Fixed, Inst, Mem, Plain};
 use crate::x86::moves;
@@ -207,6 +207,10 @@ impl Selector<'_, '_> {
         for &(reg, kind) in regs {
             match sequence.next(kind) {
                 Location::Register(physical) => in_registers.push((reg, physical)),
+                // The entry's results never replace its arguments, so those can stay where they are.
+                Location::Stack(offset) if self.is_entry && stack == INCOMING => {
+                    self.body.homes[reg.index()] = Home::Argument(offset as u32);
+                }
                 Location::Stack(displacement) => loads.push(moves::load(kind, Mem { displacement, ..stack }).to(reg)),
             }
         }
