@@ -36,8 +36,8 @@ pub struct Piece {
     pub clobbers: RegSet,
     /// The callee-saved registers that it keeps in its frame.
     pub saved: RegSet,
-    /// The most stack that a call of it takes before it returns or checks the budget.
-    pub unchecked_stack_bytes: u64,
+    /// The most stack that it takes by itself.
+    pub frame_bytes: u64,
 }
 
 /// What an offset in a piece has to do with another place.
@@ -94,6 +94,17 @@ impl<'a> Unit<'a> {
         trap.status(self.traps.len() - 1)
     }
 
+    /// For each callee, the most stack that a call of it takes before it returns or the budget is checked.
+    pub fn unchecked_stack_bytes(&self) -> Vec<u64> {
+        let mut bytes: Vec<u64> =
+            self.pieces.iter().map(|piece| piece.as_ref().map_or(0, |piece| piece.frame_bytes)).collect();
+        for &id in self.graph.order.iter().filter(|&&id| !self.graph[id].checks_stack) {
+            bytes[id.0 as usize] +=
+                self.graph[id].callees.iter().map(|callee| bytes[callee.0 as usize]).max().unwrap_or(0);
+        }
+        bytes
+    }
+
     pub fn link(self, entry: Piece, patcher: &Patcher) -> Code {
         let internal = self.graph.order.iter().rev().filter_map(|&id| Some((id, self.piece(id)?)));
         let pieces: Vec<(FuncId, &Piece)> = [(ENTRY, &entry)].into_iter().chain(internal).collect();
@@ -137,7 +148,8 @@ impl<'a> Unit<'a> {
                 }
             }
         }
-        let stack_bytes = (!self.graph[ENTRY].needs_stack_limit).then_some(entry.unchecked_stack_bytes);
+        let stack_bytes = (!self.graph[ENTRY].needs_stack_limit)
+            .then(|| entry.frame_bytes + self.unchecked_stack_bytes().into_iter().max().unwrap_or(0));
         let arch = self.target.arch;
         Code { arch, bytes, text_len, functions, imports, traps: self.traps, positions, inner_loops, stack_bytes }
     }

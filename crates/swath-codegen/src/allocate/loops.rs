@@ -108,8 +108,13 @@ impl<I> Walk<'_, I> {
                     if liveness.life(operand.reg).start < self.point {
                         let weight = &mut self.storage.tally[operand.reg.index()];
                         demand.invariants.extend((*weight == 0).then_some(operand.reg));
-                        let is_memory =
-                            operand.role.memory_bytes().is_some() && !std::mem::replace(&mut has_memory, true);
+                        let is_readable = !matches!(
+                            self.body.homes[operand.reg.index()],
+                            Home::Integer(_) | Home::DataAddress(_) | Home::FrameAddress(_)
+                        );
+                        let is_memory = is_readable
+                            && operand.role.memory_bytes().is_some()
+                            && !std::mem::replace(&mut has_memory, true);
                         let saved = if is_memory { 1 } else { LOAD_WEIGHT };
                         *weight =
                             weight.saturating_add(if block.in_loop == id { saved } else { saved * NESTED_WEIGHT });

@@ -58,7 +58,7 @@ pub fn emit(
         unwinder: emitter.out.offset(unwinder),
         clobbers: (allocation.used | inherited) & CALLER_SAVED,
         saved: frame.saved,
-        unchecked_stack_bytes: emitter.unchecked_stack_bytes(),
+        frame_bytes: frame.bytes(),
         ..piece
     }
 }
@@ -205,7 +205,7 @@ impl Emitter<'_, '_> {
             }
             Inst::StackLimit { result } => {
                 // A check must leave room for all that can be pushed before the next.
-                let deepest = self.unit.pieces.iter().flatten().map(|piece| piece.unchecked_stack_bytes).max();
+                let deepest = self.unit.unchecked_stack_bytes().into_iter().max();
                 let budget = self.unit.options.stack_budget.min(i32::MAX as usize) as u64;
                 let depth = budget.saturating_sub(deepest.unwrap_or(0) + 16);
                 self.put(Plain::unary(LEA, 8, Mem::at(RBP, -(depth as i32))).to(result));
@@ -336,11 +336,5 @@ impl Emitter<'_, '_> {
             self.frame.epilogue(self.out, unwinds);
         }
         unwinder
-    }
-
-    fn unchecked_stack_bytes(&self) -> u64 {
-        let node = &self.unit.graph[self.frame.id];
-        let callees = node.callees.iter().filter(|_| !node.checks_stack).filter_map(|&id| self.unit.piece(id));
-        self.frame.bytes() + callees.map(|piece| piece.unchecked_stack_bytes).max().unwrap_or(0)
     }
 }
