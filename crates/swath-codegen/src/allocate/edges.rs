@@ -3,7 +3,7 @@
 use super::liveness::NEVER;
 use super::slots::Spill;
 use super::walk::{Holders, Walk, bit_or_none};
-use crate::machine::{Exit, Reg, RegSet, Span, members};
+use crate::machine::{BlockId, Exit, Reg, RegSet, Span, members};
 use smallvec::SmallVec;
 
 /// Parameters leave this many registers of their class to the block's first instructions.
@@ -183,8 +183,16 @@ impl<I> Walk<'_, I> {
     fn point_above_branch(&self, arm: usize) -> Option<u32> {
         let (block, pending) = (&self.body.blocks[arm], &self.storage.pending);
         let branch = self.storage.predecessors[arm][0] as usize;
-        let above = self.body.blocks.get(branch).filter(|above| matches!(above.exit, Exit::Branch(..)))?;
-        if block.cold || !block.insts.is_empty() || above.insts.is_empty() || block.in_loop != above.in_loop {
+        let above = self.body.blocks.get(branch)?;
+        let Exit::Branch(_, [_, second]) = above.exit else { return None };
+        let is_bare = |index: usize| {
+            let is_head = |to: BlockId| self.body.loops.binary_search_by_key(&to, |found| found.head).is_ok();
+            let block = &self.body.blocks[index];
+            block.insts.is_empty() && matches!(block.exit, Exit::Jump(to, _) if !is_head(to))
+        };
+        // Only one arm may, since both could want the same register.
+        let is_chosen = is_bare(arm) && (arm == second.index() || !is_bare(second.index()));
+        if !is_chosen || block.cold || above.insts.is_empty() || block.in_loop != above.in_loop {
             return None;
         }
         let test = self.body.points(branch).end - 2;

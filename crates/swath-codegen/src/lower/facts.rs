@@ -7,6 +7,7 @@ use swath_ir::{Effect, Function, Op, Rule, Type, Value};
 pub struct Fact {
     /// How many operands name it. For a loop: how many `continue`s do.
     pub uses: u32,
+    pub first_user: Value,
     /// The last instruction that uses it, or uses a comparison of it, since that is made where it is used.
     pub last_user: Value,
     /// Equal for two instructions of one region that no write, call or construct separates.
@@ -27,6 +28,7 @@ pub fn gather(function: &Function, facts: &mut Vec<Fact>) {
     facts.clear();
     let blank = Fact {
         uses: 0,
+        first_user: Value::NONE,
         last_user: Value(0),
         epoch: 0,
         loop_depth: 0,
@@ -47,6 +49,9 @@ fn visit(function: &Function, region: &[Value], loop_depth: u16, epoch: &mut u32
         (facts[value.index()].epoch, facts[value.index()].loop_depth) = (*epoch, loop_depth);
         for arg in function.args(value) {
             let fact = &mut facts[arg.index()];
+            if fact.uses == 0 {
+                fact.first_user = value;
+            }
             (fact.uses, fact.last_user) = (fact.uses + 1, value);
             if function.ty(*arg) == Type::BOOL && matches!(function.op(*arg).rule(), Rule::Test(..)) {
                 function.args(*arg).iter().for_each(|tested| facts[tested.index()].last_user = value);

@@ -52,11 +52,13 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         self.scratch.facts[value.index()].is_wanted = false;
     }
 
-    /// Also brings along the reads that nothing else uses, so that they hold a register only briefly.
+    /// Also brings along the reads that it is the first to use, so that they hold a register only briefly.
     fn select_with_reads(&mut self, value: Value, place: Value) {
         self.select_at(value, place);
         for &read in self.function.args(value).iter().rev() {
-            if self.function.op(read) == Op::Read && self.is_wanted(read) && self.can_sink(read) {
+            let (fact, epoch) = (self.fact(read), self.fact(place).epoch);
+            let is_first = fact.first_user == value && (place == value || fact.uses == 1);
+            if self.function.op(read) == Op::Read && fact.is_wanted && is_first && fact.epoch == epoch {
                 self.select_at(read, place);
             }
         }

@@ -302,6 +302,9 @@ impl Generator<'_> {
 
     /// A region's statements, and its values of `types`.
     fn region(&mut self, depth: u32, params: &[Value], types: &[Type]) -> Vec<Value> {
+        if params.is_empty() && self.random.u8(..3) == 0 {
+            return types.iter().map(|&ty| self.constant(ty)).collect();
+        }
         let scope = self.values.len();
         self.values.extend(params);
         self.statements(depth);
