@@ -86,6 +86,15 @@ impl Function {
         self.range_from(value, &|operand| self.range_within(operand, depth - 1))
     }
 
+    /// `(x, y, a, k)`, if the two are `x * a` and `y * (k - a)`.
+    fn blend(&self, first: Value, second: Value) -> Option<(Value, Value, Value, u64)> {
+        let ([p, q], [r, s]) = (self.matches(first, Op::Mul)?, self.matches(second, Op::Mul)?);
+        [(r, s), (s, r)].into_iter().find_map(|(y, rest)| {
+            let [k, a] = self.matches(rest, Op::Sub)?;
+            Some((if p == a { q } else { (q == a).then_some(p)? }, y, a, self.constant(k)?))
+        })
+    }
+
     /// The range of `value`, given a way to get those of its operands.
     pub fn range_from(&self, value: Value, of: &impl Fn(Value) -> Range) -> Range {
         let (inst, args) = (&self[value], self.args(value));
@@ -110,6 +119,13 @@ impl Function {
             }
             // No object takes half of the address space.
             Op::Param if self.is_length(value) => new((0, (elem.sign_bit() - 1).into())),
+            // x * a + y * (k - a) is at most the greater of x and y, times k. Blends of pixels are written so.
+            Op::Add
+                if let Some((x, y, a, k)) = self.blend(args[0], args[1]).or_else(|| self.blend(args[1], args[0]))
+                    && of(a).max() <= k =>
+            {
+                new((0, i128::from(of(x).max().max(of(y).max())).saturating_mul(k.into())))
+            }
             Op::Add | Op::Sub => {
                 let (a, b) = (of(args[0]), of(args[1]));
                 new(if inst.op == Op::Add {

@@ -61,10 +61,8 @@ impl Hook for Unroller<'_> {
         };
         let size = unrolled_size(source, source.region(label, 0)).saturating_mul(trips);
         let is_free = self.enabled && hints.vectorize != Demand::Always && !hints.parallel;
-        let pays = || {
-            trips <= 1 || (trips <= MAX_TRIPS && size <= MAX_SIZE && (trips < MIN_STREAM || !streams(source, label)))
-        };
-        if !(hints.unroll || (is_free && pays())) {
+        let pays = || trips <= MAX_TRIPS && size <= MAX_SIZE && (trips < MIN_STREAM || !streams(source, label));
+        if !(hints.unroll || (is_free && pays()) || (self.enabled && trips <= 1)) {
             return Ok(false);
         }
         if size > 4 * MAX_INSTRUCTIONS as u64 {

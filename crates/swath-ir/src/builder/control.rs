@@ -187,8 +187,20 @@ impl Builder<'_> {
 
         // Where every exit gives the same value from outside, that needs no result.
         let column = |k: usize| exits.iter().map(move |exit| exit.values[k]);
+        let branch = (folds && op == Op::If && exits.len() == 2 && exits[0].region != exits[1].region)
+            .then(|| self.func.arg(label, 0));
+        let truths = |k: usize| {
+            [0, 1].map(|side| {
+                self.func.constant(exits[side].values[k]).filter(|_| self.ty(first.values[k]) == Type::BOOL)
+            })
+        };
+        // A result that is true on one side and false on the other is the condition.
+        let decided: SmallVec<[usize; 2]> = (0..first.values.len())
+            .filter(|&k| branch.is_some() && matches!(truths(k), [Some(a), Some(b)] if a != b))
+            .collect();
         let is_fixed = |k: usize| folds && self.in_scope(first.values[k]) && column(k).all(|v| v == first.values[k]);
-        let varying: SmallVec<[usize; 8]> = (0..first.values.len()).filter(|&k| !is_fixed(k)).collect();
+        let varying: SmallVec<[usize; 8]> =
+            (0..first.values.len()).filter(|&k| !is_fixed(k) && !decided.contains(&k)).collect();
         let least_mutable = |k: usize| column(k).map(|v| self.ty(v)).find(|ty| !ty.is_mutable());
         let types: SmallVec<[Type; 8]> =
             varying.iter().map(|&k| least_mutable(k).unwrap_or(self.ty(first.values[k]))).collect();
@@ -197,6 +209,9 @@ impl Builder<'_> {
         }
         let mut results = first.values.clone();
         varying.iter().zip(self.bind_results(label, &types)).for_each(|(&k, result)| results[k] = result);
+        for (k, condition) in decided.into_iter().zip(branch.into_iter().cycle()) {
+            results[k] = if self.func.constant(first.values[k]) == Some(1) { condition } else { self.not(condition) };
+        }
         if op == Op::If && exits.iter().all(|exit| exit.region == first.region) {
             self.assume(self.func.arg(label, 0), first.region == 0);
         }

@@ -151,7 +151,13 @@ impl Builder<'_> {
             (Op::Sub, &[x, y]) => below(x) && self.is_ordered(y, x, false, depth),
             _ => false,
         };
+        // a < n gives a <= n - 1.
+        let is_last = || {
+            !strict
+                && matches!(self.func.split_constant(b), (Some(count), -1) if self.is_ordered(a, count, true, depth))
+        };
         follows
+            || is_last()
             || self.func.matches(b, Op::MaxU).is_some_and(|[x, y]| !strict && (x == a || y == a))
             || self
                 .facts

@@ -4,6 +4,7 @@
 //! time decides as the order of iterations would have. So NaN and the sign of zero come out as in scalar code.
 
 use super::carried::Classifier;
+use super::plan::Plan;
 use crate::widen::{Role, iota};
 use smallvec::SmallVec;
 use swath_ir::{Builder, Effect, Elem, Flags, Op, Type, Value};
@@ -159,11 +160,24 @@ fn find_key(
             && classifier.uses.get(candidate.value) == 1
     };
     let is_key = if candidate.mask == site.mask {
-        candidate.value == new && candidate.other_uses == 1
+        is_same(classifier.plan, candidate.value, new, 8) && candidate.other_uses == 1
     } else {
         candidate.mask.is_none() && candidate.other_uses == 2 && is_folded()
     };
     is_key.then_some(Key { place: candidate.place, best, is_strict: matches!(test, Op::LtS | Op::LtU | Op::FLt) })
+}
+
+/// Whether two values are equal wherever both exist. One in each of two branches cannot have been shared.
+fn is_same(plan: &Plan, a: Value, b: Value, depth: u32) -> bool {
+    let (source, x, y) = (plan.source, &plan.source[a], &plan.source[b]);
+    let is_steady = || x.op.effect() == Effect::Pure || (x.op == Op::Read && !plan.writes_to(source.arg(a, 0)));
+    let have_same_operands =
+        || source.args(a).iter().zip(source.args(b)).all(|(&a, &b)| is_same(plan, a, b, depth - 1));
+    a == b
+        || (depth > 0
+            && (x.op, x.ty, x.flags, x.imm) == (y.op, y.ty, y.flags, y.imm)
+            && is_steady()
+            && have_same_operands())
 }
 
 impl Extremum {

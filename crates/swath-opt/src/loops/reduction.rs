@@ -143,8 +143,8 @@ pub fn find(plan: &Plan, functions: &[Function], k: usize) -> Option<(Combiner, 
 pub enum Widening {
     /// Sums of neighbouring lanes of this narrow type. This many halvings cannot overflow it.
     Groups { narrow: Elem, signed: bool, halvings: u32 },
-    /// Sums of neighbouring products of these two, which fit `i16`.
-    Products(Value, Value),
+    /// Sums of neighbouring products of factors that fit `i16`. Two products of the least `i16` `can_overflow` an `i32`.
+    Products { factors: [Value; 2], can_overflow: bool },
 }
 
 /// A better way than extending each lane, and the accumulator's lane type. The plan's ranges take the sum to be 0.
@@ -161,10 +161,10 @@ pub fn widening(plan: &Plan, k: usize) -> Option<(Widening, Elem)> {
     if let Some([x, y]) = term.and_then(|term| source.matches(term, Op::Mul))
         && source.ty(x).lane_bits() >= 32
         && [x, y].iter().all(|&factor| shapes.range(factor).fits(16, true))
-        && (own == Elem::I32 || high < 1 << 30)
+        && (own == Elem::I32 || high <= 1 << 30)
         && shapes.narrowest <= Elem::I16
     {
-        return Some((Widening::Products(x, y), own));
+        return Some((Widening::Products { factors: [x, y], can_overflow: own == Elem::I64 && high == 1 << 30 }, own));
     }
     let (narrow, signed) = shapes.fit(&[next], None);
     let room = (narrow.ones() >> 1) / high.max(-low).clamp(1, u64::MAX.into()) as u64;

@@ -265,11 +265,14 @@ impl Stages<'_> {
                         let share = widener.outcome(b, k, elem);
                         only_fresh(b, share)
                     }
-                    Some(Widening::Products(x, y)) => {
-                        let [x, y] = [x, y].map(|factor| widener.lanes_as(b, factor, Elem::I16));
+                    Some(Widening::Products { factors, can_overflow }) => {
+                        let [x, y] = factors.map(|factor| widener.lanes_as(b, factor, Elem::I16));
                         let x = only_fresh(b, x);
                         let pairs = b.emit(Op::PairDot, Type::vector(Elem::I32, lanes / 2), &[x, y], 0);
-                        group_sum(b, pairs, true, elem)
+                        // One less always fits, and the ones are added back in the wide lanes.
+                        let pairs = b.binary_imm(Op::Sub, pairs, can_overflow.into());
+                        let sums = group_sum(b, pairs, true, elem);
+                        b.binary_imm(Op::Add, sums, 2 * u64::from(can_overflow))
                     }
                     Some(Widening::Groups { narrow, signed, halvings }) => {
                         let share = widener.outcome(b, k, narrow);

@@ -23,7 +23,7 @@ pub const VECTORIZED: &str = "vectorized";
 /// The most instructions that unrolling may make of a body.
 const UNROLLED_SIZE: u32 = 160;
 /// Each this many cycles of dependent work in a body are worth one copy of it, up to this size.
-const LONG_CHAIN: u32 = 36;
+const LONG_CHAIN: u32 = 32;
 const INTERLEAVED_SIZE: u32 = 800;
 /// Above this size a body is worth a masked copy, rather than scalar iterations.
 const HEAVY: u32 = 40;
@@ -75,13 +75,10 @@ fn try_design(plan: &mut Plan, functions: &[Function], tables: &[Table], target:
     }
     let carried = carried::classify(plan, functions)?;
     let dependences = dependence::analyze(plan)?;
-    let most = constant_span(plan).map_or(Type::MAX_LANES, |trips| 1 << trips.clamp(1, 1 << 16).ilog2());
+    let most = constant_span(plan).map_or(Type::MAX_LANES, |trips| 1 << trips.clamp(2, 1 << 16).ilog2());
     let has_records =
         plan.sites.iter().any(|site| matches!(plan.roles.get(site.value), Role::Strided { .. } | Role::Field { .. }));
     let most = most.min(dependences.max_lanes).min(if has_records { Type::MAX_LANES / 2 } else { Type::MAX_LANES });
-    if most < 2 {
-        return Err(obstacle("it runs only once", "nothing needs to change"));
-    }
 
     let (narrowest, is_float) = narrowest(plan);
     plan.shapes.narrowest = narrowest;
@@ -427,7 +424,7 @@ fn describe(kind: &Kind, widening: Option<Widening>) -> Option<&'static str> {
     Some(match (kind, widening) {
         (Kind::Induction, _) => return None,
         (_, Some(Widening::Groups { .. })) => "a widening sum",
-        (_, Some(Widening::Products(..))) => "a dot product",
+        (_, Some(Widening::Products { .. })) => "a dot product",
         (Kind::Reduction(_), _) => "a reduction",
         (Kind::Ordered { .. }, _) => "a reduction that keeps its order",
         (Kind::Chained { scan: Some(_), .. }, _) => "a scan",

@@ -10,6 +10,7 @@ mod determinism;
 mod fold;
 mod host;
 mod limits;
+mod loops;
 mod specialization;
 
 use std::fmt::Debug;

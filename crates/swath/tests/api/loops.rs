@@ -1,0 +1,87 @@
+//! Each kind of vectorized loop gives what the interpreter gives, at lengths on both sides of every width.
+
+use crate::{is_full_run, targets};
+use swath::{Arg, ErrorKind, Kernel, Module, Scalar, Type, Value, Values};
+
+const SAMPLED_LENGTHS: [usize; 15] = [0, 1, 3, 7, 8, 9, 16, 31, 32, 37, 64, 71, 129, 257, 600];
+
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        self.0 ^ self.0 >> 29
+    }
+
+    /// Small numbers repeat, which makes ties, and float sums of them are exact in any order.
+    fn lane(&mut self, scalar: Scalar) -> u64 {
+        let (choice, small) = (self.next() % 16, (self.next() % 19) as i64 - 9);
+        let float = [f64::NAN, -0.0].get(choice as usize).copied().unwrap_or(small as f64);
+        match scalar {
+            Scalar::F32 => (float as f32).to_bits().into(),
+            Scalar::F64 => float.to_bits(),
+            _ if choice < 8 => small as u64,
+            _ if choice == 8 => 1 << (8 * scalar.bytes() - 1),
+            _ => self.next(),
+        }
+    }
+}
+
+/// The results and all slices as text, in which every NaN is the same. `short` is a parameter that gets half the length.
+fn outcome(kernel: &Kernel, length: usize, short: Option<usize>) -> Result<String, ErrorKind> {
+    let mut random = Random(length as u64);
+    let types: Vec<Type> = kernel.signature().parameters().iter().map(|parameter| parameter.ty()).collect();
+    let mut fill = |(place, ty): (usize, &Type)| {
+        let (size, count) = (ty.element().bytes(), if short == Some(place) { length / 2 } else { length });
+        let count = if matches!(ty, Type::Scalar(_)) { 1 } else { count };
+        let mut bytes = vec![0; count * size + 8];
+        let start = bytes.as_ptr().align_offset(8);
+        for lane in bytes[start..][..count * size].chunks_mut(size) {
+            lane.copy_from_slice(&random.lane(ty.element()).to_le_bytes()[..size]);
+        }
+        (bytes, start..start + count * size)
+    };
+    let mut buffers: Vec<_> = types.iter().enumerate().map(&mut fill).collect();
+    let value = |scalar, bytes: &[u8]| {
+        Value::from_bits(scalar, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    };
+    let mut args: Vec<Arg> = Vec::new();
+    for (&ty, (bytes, range)) in types.iter().zip(&mut buffers) {
+        args.push(match ty {
+            Type::Scalar(scalar) => value(scalar, &bytes[range.clone()]).into(),
+            _ => Arg::from_bytes_mut(ty.element(), &mut bytes[range.clone()]).unwrap(),
+        });
+    }
+    let mut values = kernel.call::<Values>(&mut args[..]).map_err(|error| error.kind())?.to_vec();
+    for (ty, (bytes, range)) in types.iter().zip(&buffers) {
+        values.extend(bytes[range.clone()].chunks(ty.element().bytes()).map(|lane| value(ty.element(), lane)));
+    }
+    Ok(format!("{values:?}"))
+}
+
+#[test]
+fn every_kind_of_loop_agrees_with_the_interpreter() {
+    let module = Module::parse(include_str!("../../../../tests/loops/kinds.swath")).unwrap();
+    let lengths: Vec<usize> = if is_full_run() { (0..=600).collect() } else { SAMPLED_LENGTHS.into() };
+    for function in module.functions() {
+        let kernels: Vec<Kernel> = targets().map(|target| function.clone().target(target).compile().unwrap()).collect();
+        let parameters = kernels[0].signature().parameters().len();
+        let mut answers = 0;
+        for (length, short) in
+            lengths.iter().map(|&length| (length, None)).chain((0..parameters).map(|place| (150, Some(place))))
+        {
+            // Of several possible traps, any may be reported.
+            let want = outcome(&kernels[0], length, short).ok();
+            answers += usize::from(want.is_some());
+            for kernel in &kernels[1..] {
+                let (name, target) = (function.name(), kernel.target());
+                assert_eq!(
+                    outcome(kernel, length, short).ok(),
+                    want,
+                    "`{name}` on {target}, length {length}, short {short:?}"
+                );
+            }
+        }
+        assert!(answers > lengths.len() / 2, "`{}` mostly traps, so it shows little", function.name());
+    }
+}
