@@ -24,7 +24,8 @@ mod walk;
 mod x86;
 
 use emit::Emitter;
-use swath_ir::{Error, Function, Module, Op, Pos, Value};
+use rustc_hash::FxHashSet;
+use swath_ir::{Error, Function, Module, Op, Pos, Rule, Value};
 use swath_target::{Arch, Target};
 use walk::{Emulation, Walk};
 
@@ -42,10 +43,16 @@ pub fn run(
     for function in module.functions.iter_mut().filter(|function| !function.attributes.external) {
         let mut e = Emitter::new(function.outline(), std::mem::take(&mut module.tables), target, isa, flush);
         e.forbids_lane_by_lane = forbids_lane_by_lane;
-        for Emulation { value, per_register } in Walk::run(function, &e, remark.is_some()) {
-            let (pos, what) = (function[value].pos, describe(function, value));
+        // A loop's body and its tail are one place in the source.
+        let mut told = FxHashSet::default();
+        for Emulation { value, per_register } in Walk::run(function, &e, remark.is_some())? {
+            let inst = &function[value];
+            if !told.insert((inst.pos, inst.op, inst.ty.elem(), per_register.is_some())) {
+                continue;
+            }
+            let (pos, what) = (inst.pos, describe(function, value));
             let text = match per_register {
-                Some(count) => format!("{what} is emulated with a sequence of {count} instructions"),
+                Some(count) => format!("{what} is emulated, in {count} instructions a register"),
                 None if forbids_lane_by_lane => {
                     let error = Error::new(pos, format!("{what} would be done lane by lane on {target}"));
                     return Err(error.help("use another operation or element type, or allow lane-by-lane code"));
@@ -69,7 +76,7 @@ fn describe(function: &Function, value: Value) -> String {
             format!("`{}` of {}", op.name(), function.ty(function.arg(value, 2)))
         }
         _ => match operands.filter(|ty| ty.has_lanes()).find(|operand| operand.lanes() >= ty.lanes()) {
-            Some(from) if matches!(op.rule(), swath_ir::Rule::Convert(..)) => {
+            Some(from) if matches!(op.rule(), Rule::Convert(..)) => {
                 format!("`{}` from {from} to {ty}", op.name())
             }
             Some(from) if ty.is_bool() || ty.is_scalar() => format!("`{}` of {from}", op.name()),

@@ -22,10 +22,11 @@ impl<'e> Walk<'e> {
             };
             self.values[value.index()] = result.id;
         }
-        let effort = e.take_effort();
+        // The compiler's own index arithmetic is of no interest.
+        let (effort, is_index) = (e.take_effort(), inst.op == Op::SubSatU && inst.ty == e.usize);
         if effort.lane_by_lane {
             self.emulated.push(Emulation { value, per_register: None });
-        } else if self.wants_remarks && effort.instructions > self.registers_in(value) {
+        } else if self.wants_remarks && !is_index && effort.instructions > self.registers_in(value) {
             let per_register = Some(effort.instructions.div_ceil(self.registers_in(value)));
             self.emulated.push(Emulation { value, per_register });
         }

@@ -3,7 +3,11 @@
 use super::demand::{self, Demand};
 use super::emit::Emitter;
 use super::val::{Parts, Val};
-use swath_ir::{Elem, Function, Op, Type, Value, Values};
+use crate::Outcome;
+use swath_ir::{Effect, Elem, Error, Function, Op, Type, Value, Values};
+
+/// One operation can become thousands of instructions, so the limit before this pass does not bound its result.
+const MOST_VALUES: usize = 2_000_000;
 
 pub struct Walk<'e> {
     pub old: &'e Function,
@@ -29,7 +33,7 @@ pub struct Emulation {
 impl<'e> Walk<'e> {
     /// Builds the legal form of `old`, and returns the instructions that were emulated: all of them if `wants_remarks`,
     /// and otherwise those that went lane by lane.
-    pub fn run(old: &'e Function, e: &'e Emitter, wants_remarks: bool) -> Vec<Emulation> {
+    pub fn run(old: &'e Function, e: &'e Emitter, wants_remarks: bool) -> Outcome<Vec<Emulation>> {
         let none = vec![Value::NONE; old.value_count()];
         let (demands, origins, emulated) = (demand::analyze(old), Vec::new(), Vec::new());
         let mut walk =
@@ -41,28 +45,38 @@ impl<'e> Walk<'e> {
         }
         let result_types = old.result_types.iter().flat_map(|&ty| walk.layout(ty, None)).collect();
         e.builder().set_result_types(result_types);
-        walk.region(old.body());
-        walk.emulated
+        walk.region(old.body())?;
+        Ok(walk.emulated)
     }
 
     pub fn get(&self, old: Value) -> Val<'e> {
         self.e.val(self.values[old.index()])
     }
 
-    fn region(&mut self, region: &[Value]) {
+    fn region(&mut self, region: &[Value]) -> Outcome {
         for &value in region {
             self.e.builder().pos = self.old[value].pos;
-            self.instruction(value);
-            if !self.e.builder().is_reachable() {
+            if self.old.op(value).effect() == Effect::Nests {
+                self.construct(value)?
+            } else {
+                self.instruction(value)
+            }
+            let builder = self.e.builder();
+            if builder.func().value_count() > MOST_VALUES {
+                let message = "the kernel has more than two million instructions once its vectors are split into \
+                    registers and its operations emulated, which is the limit";
+                return Err(Error::new(self.old[value].pos, message));
+            }
+            if !builder.is_reachable() {
                 break;
             }
         }
+        Ok(())
     }
 
     fn instruction(&mut self, value: Value) {
         let (old, e, inst, args) = (self.old, self.e, &self.old[value], self.old.args(value));
         match inst.op {
-            Op::Block | Op::If | Op::Loop | Op::For => self.construct(value),
             Op::Break => {
                 let values = self.send(args, Some(old.results(inst.label())));
                 e.builder().break_to(self.values[inst.label().index()], &values);
@@ -88,7 +102,7 @@ impl<'e> Walk<'e> {
         }
     }
 
-    fn construct(&mut self, value: Value) {
+    fn construct(&mut self, value: Value) -> Outcome {
         let (old, e, hints) = (self.old, self.e, self.old.node(value).hints);
         let (params, first) = old.carried(value);
         let (first, mut taken) = (self.send(first, Some(params)), 0);
@@ -105,16 +119,17 @@ impl<'e> Walk<'e> {
         };
         self.values[value.index()] = label;
         self.receive(old.loop_params(value), &registers, true);
-        self.region(old.region(value, taken));
+        self.region(old.region(value, taken))?;
         if old.op(value) == Op::If && known.is_none() {
             e.builder().begin_else(&[]);
-            self.region(old.region(value, 1));
+            self.region(old.region(value, 1))?;
         }
         e.builder().pos = old[value].pos;
         let results = e.builder().end(&[]);
         if e.builder().is_reachable() {
             self.receive(old.results(value), &results, true);
         }
+        Ok(())
     }
 
     /// The lanes that a mask is kept for. With no `receiver`, it passes between functions.

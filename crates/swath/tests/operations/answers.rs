@@ -1,6 +1,6 @@
 //! Machine code gives the interpreter's answers. One kernel holds every built-in of a type and lane count.
 
-use crate::catalog::{self, NUMBERS, PARAMETERS, PROLOGUE};
+use crate::catalog::{self, NUMBERS, PARAMETERS};
 use crate::sample;
 use swath::{Arg, Function, Module, Scalar, Target, Value};
 
@@ -70,9 +70,10 @@ fn check(scalar: Scalar, lanes: usize) {
     let statements = entries.iter().enumerate().map(|(index, entry)| {
         format!("{{ let r = {}; store(out, {} + i, {}); }}\n", entry.expression, index * COUNT, entry.vector())
     });
+    let body: String = statements.collect();
     let source = format!(
-        "fn everything<T, const N: usize>({PARAMETERS}) {{ for i in (0..{COUNT}).step_by(N) {{ {PROLOGUE}\n{} }} }}",
-        statements.collect::<String>()
+        "fn everything<T, const N: usize>({PARAMETERS}) {{ for i in (0..{COUNT}).step_by(N) {{ {}\n{body} }} }}",
+        catalog::prologue(&body)
     );
     let function =
         Module::parse(&source).and_then(|module| module.function("everything")?.bind("T", scalar)?.bind("N", lanes));
@@ -96,5 +97,5 @@ fn check(scalar: Scalar, lanes: usize) {
 #[test]
 fn every_built_in_agrees_with_the_interpreter() {
     let shapes = NUMBERS.into_iter().flat_map(|scalar| (0..=6).map(move |power| (scalar, 1 << power)));
-    sample(shapes, 6).for_each(|(scalar, lanes)| check(scalar, lanes));
+    sample(shapes, 8).for_each(|(scalar, lanes)| check(scalar, lanes));
 }

@@ -4,7 +4,7 @@ use swath::Scalar::{self, *};
 
 pub const NUMBERS: [Scalar; 10] = [I8, U8, I16, U16, I32, U32, I64, U64, F32, F64];
 
-/// A built-in applied to the variables of `PROLOGUE`. `T` is the element and `N` the lane count.
+/// A built-in applied to `VARIABLES`. `T` is the element and `N` the lane count.
 #[derive(Clone)]
 pub struct Entry {
     pub name: String,
@@ -34,9 +34,26 @@ const PAIR: Gives = Other("select(m, r.0, r.1)");
 
 /// The parameters and variables that expressions use. `places` are indexes into `xs` and `ys`.
 pub const PARAMETERS: &str = "out: &mut [T], ys: &mut [T], bitmap: &mut [u8], xs: &[T], others: &[T], indexes: &[u32]";
-pub const PROLOGUE: &str = "let a = load::<N>(xs, i); let b = load::<N>(others, i); let c = load::<N>(xs, i / 2 + 1); \
-    let places = load::<N>(indexes, i); let k = indexes[i] as usize % (N + 1); let m = c < b; let x = others[i + 1]; \
-    let d = select(b == 0, 1, b); let counts = places as T::Unsigned;";
+const VARIABLES: [(&str, &str); 9] = [
+    ("a", "load::<N>(xs, i)"),
+    ("b", "load::<N>(others, i)"),
+    ("c", "load::<N>(xs, i / 2 + 1)"),
+    ("places", "load::<N>(indexes, i)"),
+    ("k", "indexes[i] as usize % (N + 1)"),
+    ("m", "c < b"),
+    ("x", "others[i + 1]"),
+    ("d", "select(b == 0, 1, b)"),
+    ("counts", "places as T::Unsigned"),
+];
+
+/// One line that defines the variables that `code` needs.
+pub fn prologue(code: &str) -> String {
+    VARIABLES.iter().rfold(String::new(), |later, (name, value)| {
+        let is_used =
+            [code, &later].iter().any(|text| text.split(|c: char| !c.is_alphanumeric()).any(|word| word == *name));
+        if is_used { format!("let {name} = {value}; {later}") } else { later }
+    })
+}
 
 /// The groups of built-ins, by title.
 pub fn groups() -> Vec<(&'static str, Vec<Entry>)> {

@@ -1,6 +1,6 @@
 //! Which built-ins are one instruction, a sequence, or done lane by lane, as `explain` and the IR tell it.
 
-use crate::catalog::{self, Entry, Gives, NUMBERS, PARAMETERS, PROLOGUE};
+use crate::catalog::{self, Entry, Gives, NUMBERS, PARAMETERS};
 use crate::{check_generated, sample};
 use std::fmt::Write;
 use swath::{Function, Line, Module, Options, Scalar, Target};
@@ -14,11 +14,8 @@ enum Cost {
 
 /// A function that has the entry's expression alone on line 2.
 fn function(entry: &Entry, scalar: Scalar, lanes: usize, target: Target) -> Function {
-    let source = format!(
-        "fn f<T, const N: usize>({PARAMETERS}, i: usize) {{ {PROLOGUE}\nlet r = {};\nstore(out, i, {}); }}",
-        entry.expression,
-        entry.vector()
-    );
+    let body = format!("let r = {};\nstore(out, i, {});", entry.expression, entry.vector());
+    let source = format!("fn f<T, const N: usize>({PARAMETERS}, i: usize) {{ {}\n{body} }}", catalog::prologue(&body));
     let function = Module::parse(&source).and_then(|module| module.function("f")?.bind("T", scalar)?.bind("N", lanes));
     function.unwrap_or_else(|error| panic!("{error}")).target(target)
 }
