@@ -4,7 +4,7 @@ use crate::failure::Result;
 use crate::source::Files;
 use crate::usage::{Assignment, Call};
 use crate::values::{Data, declared_element};
-use swath::{Arg, Binding, Function, Kernel, Options, Parameter, Signature, Values};
+use swath::{Binding, Function, Kernel, Options, Parameter, Signature, Values};
 
 /// A function with everything bound that the command line binds.
 pub struct Bound {
@@ -87,10 +87,6 @@ pub fn arguments(signature: &Signature, passed: &[Assignment], seed: u64) -> Res
     signature.parameters().iter().map(value).collect()
 }
 
-pub fn borrow(arguments: &mut [Data]) -> swath::Result<Vec<Arg<'_>>> {
-    arguments.iter_mut().map(Data::borrow).collect()
-}
-
 pub fn invoke(kernel: &Kernel, arguments: &mut [Data]) -> swath::Result<Values> {
-    kernel.call(&mut borrow(arguments)?[..])
+    kernel.call(&mut arguments.iter_mut().map(Data::borrow).collect::<swath::Result<Vec<_>>>()?[..])
 }

@@ -44,9 +44,13 @@ impl Data {
         (0..self.array.len()).map(|index| self.value(index))
     }
 
-    fn value(&self, index: usize) -> Value {
+    pub fn value(&self, index: usize) -> Value {
         let stored = with_elements!(&self.array, elements => Value::from(elements[index]));
         Value::from_bits(self.ty.element(), stored.to_bits())
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        with_elements!(&self.array, elements => bytemuck::cast_slice(elements))
     }
 
     pub fn borrow(&mut self) -> swath::Result<Arg<'_>> {
@@ -67,7 +71,7 @@ impl Data {
     pub fn to_binding(&self) -> swath::Result<Binding> {
         match self.ty {
             Type::Scalar(_) => Ok(self.value(0).into()),
-            ty => with_elements!(&self.array, all => Binding::from_bytes(ty.element(), bytemuck::cast_slice(all))),
+            ty => Binding::from_bytes(ty.element(), self.bytes()),
         }
     }
 }

@@ -5,7 +5,7 @@
 use crate::runtime::{Executable, Fault, Layout};
 use crate::signature::{list, result_text};
 use crate::{Arg, Arguments, Error, Function, Module, Result, Results, Scalar, Signature, Target, Trap, Type, host};
-use std::{ffi::c_void, fmt, slice, sync::Arc};
+use std::{ffi::c_void, fmt, num::NonZeroU64, slice, sync::Arc};
 
 /// A compiled function. Cloning it is cheap, and its code is freed with the last clone.
 #[derive(Clone)]
@@ -63,23 +63,22 @@ impl Kernel {
     #[inline]
     pub fn call<R: Results>(&self, mut arguments: impl Arguments) -> Result<R> {
         let loaded = &*self.0;
-        let (mut count, mut fits) = (0, R::TYPES.is_none_or(|types| *types == *loaded.results));
-        arguments.visit_types(&mut |given| {
-            fits &= loaded.parameters.get(count).is_some_and(|wanted| wanted.accepts(given));
-            count += 1;
-        });
-        if !fits || count != loaded.parameters.len() {
-            let mut given = Vec::new();
-            arguments.visit_types(&mut |ty| given.push(ty));
-            return Err(loaded.mismatch(&given, R::TYPES));
-        }
+        loaded.check::<R>(&arguments)?;
         if !loaded.is_simple {
-            return loaded.call_general(arguments);
+            return loaded.call_general(arguments, 1);
         }
         let (mut words, mut places) = ([0; FEW_WORDS], loaded.layout.places.iter());
         arguments.visit(&mut |argument| place(argument, true, &mut words, &mut places));
         // SAFETY: the types have been checked, and `arguments` borrows the slices until this function returns.
-        unsafe { loaded.run(&mut words) }
+        unsafe { loaded.run(&mut words) }?;
+        Ok(loaded.read(&words))
+    }
+
+    /// Calls it `times` times with the same arguments, which are checked only once, and returns the last results. This
+    /// is for timing a kernel that takes nanoseconds.
+    pub fn repeat<R: Results>(&self, times: NonZeroU64, arguments: impl Arguments) -> Result<R> {
+        self.0.check::<R>(&arguments)?;
+        self.0.call_general(arguments, times.get())
     }
 
     /// What it takes and gives.
@@ -129,9 +128,19 @@ fn place(argument: &Arg<'_>, with_length: bool, words: &mut [u64], places: &mut 
 }
 
 impl Loaded {
+    #[inline]
+    fn check<R: Results>(&self, arguments: &impl Arguments) -> Result<()> {
+        let (mut count, mut fits) = (0, R::TYPES.is_none_or(|types| *types == *self.results));
+        arguments.visit_types(&mut |given| {
+            fits &= self.parameters.get(count).is_some_and(|wanted| wanted.accepts(given));
+            count += 1;
+        });
+        if fits && count == self.parameters.len() { Ok(()) } else { Err(self.mismatch(arguments, R::TYPES)) }
+    }
+
     /// The arguments have the right types.
     #[inline(never)]
-    fn call_general<R: Results>(&self, mut arguments: impl Arguments) -> Result<R> {
+    fn call_general<R: Results>(&self, mut arguments: impl Arguments, times: u64) -> Result<R> {
         let mut words = smallvec::SmallVec::<[u64; 96]>::from_elem(0, self.layout.results.end);
         let (mut parameters, mut places) = (self.signature.parameters().iter(), self.layout.places.iter());
         let mut misfit = None;
@@ -142,19 +151,26 @@ impl Loaded {
             }
             place(argument, parameter.length().is_none(), &mut words, &mut places);
         });
+        if let Some(error) = misfit {
+            return Err(error);
+        }
+        let words = &mut words[..];
         // SAFETY: the types and lengths have been checked, and `arguments` borrows the slices until this returns.
-        misfit.map_or_else(|| unsafe { self.run(&mut words) }, Err)
+        (0..times).try_for_each(|_| unsafe { self.run(words) })?;
+        Ok(self.read(words))
     }
 
     /// # Safety
     /// `words` has the size that the layout needs, and holds valid arguments.
-    #[inline]
-    unsafe fn run<R: Results>(&self, words: &mut [u64]) -> Result<R> {
+    #[inline(always)]
+    unsafe fn run(&self, words: &mut [u64]) -> Result<()> {
         // SAFETY: by this function's contract.
-        match unsafe { self.executable.run(&self.layout, &self.signature, words) } {
-            Ok(()) => Ok(R::read(&self.results, &words[self.layout.results.start..])),
-            Err(fault) => Err(self.error(fault)),
-        }
+        unsafe { self.executable.run(&self.layout, &self.signature, words) }.map_err(|fault| self.error(fault))
+    }
+
+    #[inline]
+    fn read<R: Results>(&self, words: &[u64]) -> R {
+        R::read(&self.results, &words[self.layout.results.start..])
     }
 
     #[cold]
@@ -169,11 +185,12 @@ impl Loaded {
     }
 
     #[cold]
-    fn mismatch(&self, given: &[Type], results: Option<&[Scalar]>) -> Error {
-        let parameters = self.signature.parameters();
-        let wrong = parameters.iter().zip(given).find(|(parameter, given)| !parameter.ty().accepts(**given));
+    fn mismatch(&self, arguments: &impl Arguments, results: Option<&[Scalar]>) -> Error {
+        let (parameters, mut given) = (self.signature.parameters(), Vec::new());
+        arguments.visit_types(&mut |ty| given.push(ty));
+        let wrong = parameters.iter().zip(&given).find(|(parameter, given)| !parameter.ty().accepts(**given));
         let problem = match wrong {
-            _ if given.len() != parameters.len() => format!("it was called with ({})", list(given)),
+            _ if given.len() != parameters.len() => format!("it was called with ({})", list(&given)),
             Some((parameter, given)) => format!("`{}` was given a `{given}`", parameter.name()),
             None => format!("the caller expects it to return `{}`", result_text(results.unwrap_or_default())),
         };

@@ -12,9 +12,9 @@
 //!         reduce(acc, op)
 //!     }",
 //! )?;
-//! let xs = [1.5f32, 7.0, -2.0];
-//! let kernel = module.function("fold")?.bind("op", "max")?.infer(&&xs)?.compile()?;
-//! let largest: f32 = kernel.call(&xs)?;
+//! let xs: &[f32] = &[1.5, 7.0, -2.0];
+//! let kernel = module.function("fold")?.bind("op", "max")?.infer(&xs)?.compile()?;
+//! let largest: f32 = kernel.call(xs)?;
 //! assert_eq!(largest, 7.0);
 //! # Ok::<(), swath::Error>(())
 //! ```

@@ -1,10 +1,11 @@
 //! `swath bench`.
 
 use crate::call::{self, Prepared};
-use crate::{failure::Result, output::Output, usage::Bench};
+use crate::{failure::Result, output::Output, usage::Bench, values::Data};
 use serde_json::json;
+use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
-use swath::{Function, Kernel, Values};
+use swath::{Arg, Function, Kernel, Type, Values};
 
 /// How long each of the two measurements goes on, once it has its fewest samples.
 const SPAN: Duration = Duration::from_millis(200);
@@ -15,8 +16,8 @@ const BATCH: Duration = Duration::from_micros(200);
 pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
     let mut prepared = call::prepare(&bench.call)?;
     let kernel = prepared.bound.function.compile()?;
-    let mut arguments = call::arguments(kernel.signature(), &bench.call.arguments, bench.call.bindings.seed)?;
-    let call_ns = 1e9 * time_per_call(&kernel, &mut call::borrow(&mut arguments)?)?;
+    let arguments = call::arguments(kernel.signature(), &bench.call.arguments, bench.call.bindings.seed)?;
+    let call_ns = 1e9 * time_per_call(&kernel, &arguments)?;
     let compile_us = 1e6 * median(samples(|| timed(|| from_source(&mut prepared)?.compile()))?);
     let passes = if bench.passes { microseconds_by_pass(&mut prepared)? } else { Vec::new() };
 
@@ -40,14 +41,31 @@ fn from_source(Prepared { files, options, bound }: &mut Prepared) -> swath::Resu
     bound.bindings.iter().try_fold(function, |function, (name, value)| function.bind(name, value.clone()))
 }
 
-fn time_per_call(kernel: &Kernel, arguments: &mut [swath::Arg<'_>]) -> swath::Result<f64> {
-    let mut batch =
-        |calls: u32| timed(|| (0..calls).try_for_each(|_| kernel.call::<Values>(&mut *arguments).map(drop)));
-    let mut calls = 1;
+fn time_per_call(kernel: &Kernel, arguments: &[Data]) -> swath::Result<f64> {
+    let mut copies: Vec<Vec<CacheLine>> = arguments.iter().map(aligned_copy).collect();
+    let arguments = arguments.iter().zip(&mut copies).map(|(data, copy)| match data.ty {
+        Type::Scalar(_) => Ok(data.value(0).into()),
+        ty => Arg::from_bytes_mut(ty.element(), &mut bytemuck::cast_slice_mut(copy)[..data.bytes().len()]),
+    });
+    let mut arguments = arguments.collect::<swath::Result<Vec<Arg>>>()?;
+    let mut batch = |calls| timed(|| kernel.repeat::<Values>(calls, &mut arguments[..]));
+    let mut calls = NonZeroU64::MIN;
     while batch(calls)? < BATCH.as_secs_f64() {
-        calls *= 2;
+        calls = calls.saturating_add(calls.get());
     }
-    Ok(median(samples(|| batch(calls))?) / f64::from(calls))
+    Ok(median(samples(|| batch(calls))?) / calls.get() as f64)
+}
+
+/// Vectors that straddle cache lines are slower, and whether they do should not be the allocator's whim.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+fn aligned_copy(data: &Data) -> Vec<CacheLine> {
+    let bytes = data.bytes();
+    let mut lines = vec![CacheLine([0; 64]); bytes.len().div_ceil(64)];
+    bytemuck::cast_slice_mut(&mut lines)[..bytes.len()].copy_from_slice(bytes);
+    lines
 }
 
 fn microseconds_by_pass(prepared: &mut Prepared) -> swath::Result<Vec<(&'static str, f64)>> {

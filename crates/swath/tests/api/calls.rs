@@ -77,6 +77,10 @@ fn wrong_types_are_refused_before_anything_runs() {
         assert_eq!(ys, [1.0; 3]);
         assert_eq!(kernel.call::<usize>((&mut ys, &mut xs.to_vec(), 2.0f32)).unwrap(), 3);
         assert_eq!(ys, [5.0; 3]);
+
+        let times = 10.try_into().unwrap();
+        check_error(kernel.repeat::<usize>(times, (&ys, &xs, 2.0f32)), ErrorKind::Usage, "`ys` was given");
+        assert_eq!((kernel.repeat::<usize>(times, (&mut ys, &xs, 2.0f32)).unwrap(), ys), (3, [45.0; 3]));
     }
 }
 
