@@ -48,6 +48,15 @@ pub const PASSES: &[Pass] = &[
 /// What an attribute or a later pass needs is still done.
 pub const OPTIONAL: &[&str] = &["inline", "counted", "unroll", "arrays", "forward", "hoist", "vectorize", "tune"];
 
+/// The pass that is called `name`, or that `name` is an optional part of.
+pub fn pass_of(name: &str) -> Option<&'static str> {
+    match name {
+        "inline" => Some("specialize"),
+        "hoist" | "vectorize" | "tune" => Some("loops"),
+        _ => PASSES.iter().map(|pass| pass.name).find(|&pass| pass == name),
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     /// A bit for each of `OPTIONAL`.

@@ -63,11 +63,12 @@ impl Function {
         self.ir_after(last.unwrap_or(INPUT))
     }
 
-    /// The IR after one of [`Options::passes`], or with `"input"` before them all. An error in a later pass is ignored.
+    /// The IR after one of [`Options::passes`] or [`Options::optional_passes`], or with `"input"` before them all. An
+    /// error in a later pass is ignored.
     pub fn ir_after(&self, pass: &str) -> Result<Listing> {
-        if pass != INPUT && Options::passes().all(|known| known != pass) {
+        let Some(pass) = swath_opt::pass_of(pass).or((pass == INPUT).then_some(INPUT)) else {
             return Err(Error::unknown("pass", pass, [INPUT].into_iter().chain(Options::passes())));
-        }
+        };
         let lines = stack::with_room(|| {
             let entry = pipeline::lower(self)?;
             if pass == INPUT {

@@ -77,7 +77,7 @@ impl Expectation {
             return Err("write it as #[expect(asm, \"pattern\", count = 1)]".into());
         };
         let stages: Vec<&str> = ["asm", "ir", "explain", "input"].into_iter().chain(Options::passes()).collect();
-        if !stages.contains(&stage) {
+        if !stages.contains(&stage) && Options::optional_passes().all(|pass| pass != stage) {
             return Err(format!("unknown pass `{stage}`; the choices are {}", stages.join(", ")));
         }
         let in_loop = arguments.0.iter().position(|&argument| argument == (None, "in_loop"));

@@ -110,6 +110,7 @@ fn any_optional_pass_can_be_switched_off() {
     let xs: Vec<i32> = (0..100).collect();
     assert!(Options::optional_passes().any(|pass| pass == "vectorize"));
     for pass in Options::optional_passes() {
+        sum.clone().target("avx2".parse().unwrap()).ir_after(pass).unwrap();
         for kernel in kernels(&sum.clone().options(Options::new().skip_pass(pass).unwrap())) {
             assert_eq!(kernel.call::<i32>(&xs).unwrap(), 14850, "without {pass}");
         }
