@@ -102,6 +102,22 @@ fn recognize_test(source: &Function, label: Value, test: (Value, bool)) -> Optio
     let exit =
         follow_failure(source, label, test).filter(|&exit| !source.args(exit).iter().any(|&value| is_inside(value)))?;
     let shapes = Shapes::new(source, label);
+    // An iteration that ends on a value, and walks no memory, gains nothing and is simpler to run in lanes as it is.
+    let mut inside = shapes.table(false);
+    source.loop_params(label).iter().for_each(|&param| inside.set(param, true));
+    let (mut walks, mut breaks) = (false, 0);
+    source.walk(region, &mut |value| {
+        inside.set(value, true);
+        walks |= matches!(source.op(value).effect(), Effect::Reads | Effect::Writes)
+            && source.args(value)[..2].iter().any(|&arg| inside.get(arg));
+        breaks += u32::from(source.op(value).effect() == Effect::Ends && shapes.leaves(value));
+    });
+    let is_sole_test = region.iter().any(|&value| {
+        source.matches(value, Op::If) == Some([test.0]) && source.regions(value).any(|side| side == [exit])
+    });
+    if !walks && (breaks > 1 || !is_sole_test) {
+        return None;
+    }
     let mut steps = shapes.jumps(label, Op::Continue).map(|jump| source.split_constant(source.arg(jump, place)));
     let (_, step) = steps
         .next()

@@ -150,7 +150,13 @@ fn run_legalize(module: &mut Module, context: &mut Context) -> Outcome {
     let with_vectors = module.functions.iter_mut().filter(|function| function.param_types().any(|ty| ty.is_vector()));
     with_vectors.for_each(|function| function.extents.clear());
     let (listens, log) = (context.log.remarks.is_some(), &mut *context.log);
-    let mut remark = |pos, text| log.remark(Topic::Operation, pos, || text);
+    // Unrolling and inlining repeat an operation, and once is enough to hear of it.
+    let mut heard = rustc_hash::FxHashSet::default();
+    let mut remark = |pos, text: String| {
+        if heard.insert((pos, text.clone())) {
+            log.remark(Topic::Operation, pos, || text);
+        }
+    };
     let remark = listens.then_some(&mut remark as &mut dyn FnMut(_, _));
     legalize::run(module, context.target, context.options.forbid_lane_by_lane, remark)
 }

@@ -1,6 +1,6 @@
 //! Rules for conversions.
 
-use crate::{Builder, Elem, Op, Op::*, Type, Value};
+use crate::{Builder, Elem, Op, Op::*, Range, Type, Value};
 
 impl Builder<'_> {
     pub(super) fn fold_conversion(&mut self, op: Op, ty: Type, a: Value) -> Option<Value> {
@@ -30,6 +30,13 @@ impl Builder<'_> {
                 } else {
                     return None;
                 }
+            }
+            // The conversion saturates, so a bound outside its range adds nothing. A NaN stays one up to there.
+            (FloatToS | FloatToU, bound @ (FMin | FMax)) => {
+                let (limit, (least, greatest)) =
+                    (from.elem().float(func.constant(func.arg(a, 1))?), Range::full(to).bounds(op == FloatToS));
+                let is_needless = if bound == FMin { limit >= greatest as f64 } else { limit <= least as f64 };
+                self.convert(op, inner.filter(|_| is_needless)?, to)
             }
             // f32 to f64 and back is exact, unless subnormals are flushed on the way.
             (FloatToFloat, FloatToFloat) if to == Elem::F32 && !self.flushes() => inner?,

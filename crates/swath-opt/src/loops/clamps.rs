@@ -2,6 +2,7 @@
 //!
 //! Progress is a *distance*: the counter minus its start. A limit admits the iterations at distances below it.
 
+use super::linear::Linear;
 use super::plan::Plan;
 use crate::copier::Copier;
 use crate::widen::Widener;
@@ -13,6 +14,8 @@ pub enum Clamp {
     Below { subject: Value, index: Value, bound: Value, margin: i64, shift: u64 },
     /// `index` is too small for `subject` to see it wrap.
     Small { subject: Value, index: Value },
+    /// `greatest`, the most that the index of `subject` can be, is below `bound`.
+    Covered { subject: Value, greatest: u64, bound: Value },
     /// An access lies inside its object, whether it is reached or not.
     Inside(Value),
     /// The operand of an extension has not wrapped.
@@ -30,10 +33,45 @@ impl Clamp {
     /// The instruction that it makes needless.
     pub fn subject(&self) -> Option<Value> {
         match *self {
-            Clamp::Below { subject, .. } | Clamp::Small { subject, .. } => Some(subject),
+            Clamp::Below { subject, .. } | Clamp::Small { subject, .. } | Clamp::Covered { subject, .. } => {
+                Some(subject)
+            }
             _ => None,
         }
     }
+}
+
+/// How many neighbours a clamp is compared with.
+const NEIGHBOURS: usize = 32;
+
+/// Which of `clamps` follow from others: an index between two that are in range is in range too.
+pub fn implied(plan: &Plan, clamps: &[Clamp]) -> Vec<bool> {
+    let form = |clamp: &Clamp| match *clamp {
+        Clamp::Below { index, bound, margin, shift, .. } if clamps.len() > 1 => {
+            Some((Linear::of(plan.source, index), index, (bound, margin, shift)))
+        }
+        _ => None,
+    };
+    let forms: Vec<_> = clamps.iter().map(form).collect();
+    let is_implied = |(place, own): (usize, &Option<(Linear, Value, _)>)| {
+        let Some((linear, index, kind)) = own else { return false };
+        let near = place.saturating_sub(NEIGHBOURS)..forms.len().min(place + NEIGHBOURS);
+        let mut gaps = forms[near]
+            .iter()
+            .flatten()
+            .filter(|other| other.2 == *kind)
+            .filter_map(|other| other.0.minus(linear))
+            .filter(|gap| gap.unsigned_abs() < 1 << 20);
+        let cannot_wrap = || {
+            let mut first = linear.clone();
+            first.substitute(plan.source, plan.source.loop_params(plan.label)[0], plan.source.arg(plan.label, 0));
+            first.terms.is_empty() && first.constant >= 0 && plan.shapes.of(*index).stride() > Some(0)
+        };
+        plan.source.range(kind.0).is_nonnegative()
+            && gaps.clone().any(|gap| gap > 0)
+            && (gaps.any(|gap| gap < 0) || cannot_wrap())
+    };
+    forms.iter().enumerate().map(is_implied).collect()
 }
 
 /// The least of the loop's own span and the limits of `clamps`, for stages of at most `lanes` iterations.
@@ -47,7 +85,8 @@ pub fn least<'c>(
 ) -> (Value, Value) {
     let span = b.binary(SubSatU, args[1], args[0]);
     let mut least = span;
-    for clamp in clamps {
+    let clamps: Vec<Clamp> = clamps.copied().collect();
+    for (clamp, _) in clamps.iter().zip(implied(plan, &clamps)).filter(|(_, is_implied)| !is_implied) {
         let limit = limit(plan, clamp, copier, b, args, lanes);
         least = b.binary(MinU, least, limit);
     }
@@ -124,6 +163,10 @@ pub fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args:
             let start = b.binary_imm(Xor, start, if signed { elem.sign_bit() } else { 0 });
             let (start, bound) = (b.resize(start, usize, false), b.usize(elem.ones()));
             return below(plan, b, start, stride(narrow), bound);
+        }
+        Clamp::Covered { greatest, bound, .. } => {
+            let greatest = b.usize(greatest);
+            b.binary(LtU, greatest, copier.get(bound))
         }
         Clamp::Short => return b.usize(u64::from(u32::MAX) - 1),
         Clamp::Behind { earlier, later, both_ways } => {

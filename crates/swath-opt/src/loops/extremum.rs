@@ -180,23 +180,34 @@ fn is_same(plan: &Plan, a: Value, b: Value, depth: u32) -> bool {
             && have_same_operands())
 }
 
+impl Key {
+    /// The best of `keys`, with either sign if it is a zero.
+    pub fn best_of(self, b: &mut Builder, mut keys: Value) -> Value {
+        // A NaN is never beaten and never beats, so either no lane holds one or all do, and any lane will serve.
+        b.flags = Flags::NONE;
+        while b.ty(keys).is_vector() && b.ty(keys).is_float() {
+            let half = b.ty(keys).lanes() / 2;
+            let [low, high] = [0, half].map(|first| b.shuffle(keys, keys, first..first + half));
+            let wins = if self.best == Op::FMin { b.binary(Op::FLt, low, high) } else { b.binary(Op::FLt, high, low) };
+            keys = b.select(wins, low, high);
+        }
+        b.emit(Op::ReduceBy, b.ty(keys).lane(), &[keys], self.best as u64)
+    }
+}
+
 impl Extremum {
     /// The lanes in which times are kept: as wide as the key, so that its mask fits them.
     pub fn time_elem(&self, types: impl Fn(usize) -> Type) -> Elem {
         Elem::int(self.key.map_or(32, |key| types(key.place).lane_bits().max(32)))
     }
 
-    /// From each lane's key and time (one more than its vector's distance, or 0 for never): whether any lane was
+    /// From the keys with their best, and each lane's time (one more than its vector's distance, or 0 for never): whether any lane was
     /// updated, the lane that wins, and the distance of its iteration.
-    pub fn winner(&self, b: &mut Builder, keys: Option<Value>, times: Value, step: u64) -> [Value; 3] {
+    pub fn winner(&self, b: &mut Builder, keys: Option<(Value, Value)>, times: Value, step: u64) -> [Value; 3] {
         let (ty, usize) = (b.ty(times), b.func().usize);
         let mut eligible = b.binary_imm(Op::Ne, times, 0);
         let any = b.emit(Op::Any, Type::BOOL, &[eligible], 0);
-        if let Some((key, keys)) = self.key.zip(keys) {
-            // A NaN is never beaten and never beats, so where one is left no lane was updated.
-            b.flags = Flags::NNAN | Flags::NSZ;
-            let best = b.emit(Op::ReduceBy, b.ty(keys).lane(), &[keys], key.best as u64);
-            b.flags = Flags::NONE;
+        if let Some((keys, best)) = keys {
             let best = b.splat(best, ty.lanes());
             let is_best = b.binary(if b.ty(keys).is_float() { Op::FEq } else { Op::Eq }, keys, best);
             eligible = b.binary(Op::And, eligible, is_best);

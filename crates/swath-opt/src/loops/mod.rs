@@ -135,6 +135,9 @@ impl Loops<'_, '_> {
                 results
             }
             Err(obstacle) => {
+                if self.context.options.is_enabled("hoist") {
+                    plan.cover_byte_indexes();
+                }
                 let tuning =
                     tune::design(&plan, self.functions, self.context.options.is_enabled("tune") && !self.is_copy);
                 self.report(copier, label, Err(obstacle), || tuning.describe(&plan))?;
@@ -223,6 +226,9 @@ impl Loops<'_, '_> {
         }
         let details = details();
         let remark = log.open(Topic::Loop, pos);
+        if source.node(label).hints.parallel {
+            log.remark(Topic::Loop, pos, || "`#[parallel]`: the iterations run on the calling thread".into());
+        }
         if let Some(obstacle) = obstacle {
             log.remark(Topic::Loop, obstacle.pos, || format!("obstacle: {}; cure: {}", obstacle.what, obstacle.cure));
         }

@@ -246,6 +246,19 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Makes certain each check of a byte against a table's length, for tables that are long enough for any byte.
+    pub fn cover_byte_indexes(&mut self) {
+        let source = self.source;
+        for site in self.sites.iter().filter(|site| source.op(site.value) == Op::Check) {
+            let Some([index, bound]) = source.matches(source.arg(site.value, 0), Op::LtU) else { continue };
+            let (subject, greatest) = (site.value, source.range(index).max());
+            if greatest <= 255 && source.is_length(bound) && self.roles.get(subject) == Role::Plain {
+                self.roles.set(subject, Role::Dropped);
+                self.clamps.push(Clamp::Covered { subject, greatest, bound });
+            }
+        }
+    }
+
     /// A clamp is of no use if the first iteration fails it. That is to be expected only under a test of the counter.
     pub fn starts_in_range(&self, site: Site, mut index: Linear, shape: Shape) -> bool {
         index.substitute(self.source, self.source.loop_params(self.label)[0], self.source.arg(self.label, 0));
@@ -264,18 +277,25 @@ impl<'a> Plan<'a> {
         if needs_guard {
             b.begin_if(runs);
         }
-        for &value in &self.ahead {
-            copier.locate(b, value);
-            match is_ranged(value).then(|| self.clamp_for(value)).flatten() {
-                Some(clamp) => {
+        // A read may rely on any check before it, so only the checks between two reads stand in for each other.
+        for run in
+            self.ahead.split_inclusive(|&value| !matches!(source.op(value).effect(), Effect::Pure | Effect::Traps))
+        {
+            let ranged: Vec<Clamp> =
+                run.iter().filter(|&&value| is_ranged(value)).filter_map(|&value| self.clamp_for(value)).collect();
+            let mut ranged = ranged.iter().zip(clamps::implied(self, &ranged));
+            for &value in run {
+                copier.locate(b, value);
+                if !is_ranged(value) {
+                    copier.copy(b, value, &mut Verbatim)?;
+                } else if let Some((clamp, false)) = ranged.next() {
                     let (safe, span) =
-                        (clamps::limit(self, &clamp, copier, b, args, 1), b.binary(Op::SubSatU, args[1], args[0]));
+                        (clamps::limit(self, clamp, copier, b, args, 1), b.binary(Op::SubSatU, args[1], args[0]));
                     copier.locate(b, value);
                     let safe = clamps::rounded_up(self, b, safe);
                     let holds = b.binary(Op::LeU, span, safe);
                     b.check(holds, TrapKind::OutOfRange);
                 }
-                None => copier.copy(b, value, &mut Verbatim)?,
             }
         }
         Ok(needs_guard)

@@ -119,19 +119,38 @@ impl Stages<'_> {
             };
         }
         for (group, extremum) in self.carried.extrema.iter().enumerate() {
-            let [any, lane, distance] = extremum.winner(b, extremum.key.map(|key| own[key.place]), times[group], step);
-            let mut scalars = Widener::new(self.functions, &plan.shapes, None, self.copier, 1);
-            plan.define_counters(&mut scalars, b, self.args, distance);
-            for &(k, _) in &extremum.members {
-                let won = match self.recomputed(group, k) {
-                    Some(value) => scalars.scalar(b, value),
-                    None => b.emit(Op::Extract, b.ty(state[k]), &[own[k], lane], 0),
-                };
-                state[k] = b.select(any, won, state[k]);
-            }
+            let won = self.resolve(b, group, own, times[group], state);
+            extremum.members.iter().zip(won).for_each(|(&(k, _), won)| state[k] = won);
         }
         b.pos = pos;
         results[0]
+    }
+
+    /// The value of each member of an extremum after a stage, from its `lanes` and its state `before`.
+    fn resolve(&self, b: &mut Builder, group: usize, lanes: &[Value], times: Value, before: &[Value]) -> Values {
+        let (plan, extremum) = (self.plan, &self.carried.extrema[group]);
+        let best = extremum.key.map(|key| (lanes[key.place], key.best_of(b, lanes[key.place])));
+        // A key alone needs the time only to tell zeros apart.
+        let alone =
+            best.filter(|&(_, best)| extremum.members.len() == 1 && b.ty(best).is_float()).map(|(_, best)| best);
+        if let Some(best) = alone {
+            let is_zero = b.binary_imm(Op::FEq, best, 0);
+            b.begin_if_hinted(is_zero, Hints { cold: true, ..Hints::default() });
+        }
+        let [any, lane, distance] = extremum.winner(b, best, times, plan.step.unwrap_or(1));
+        let mut scalars = Widener::new(self.functions, &plan.shapes, None, self.copier, 1);
+        plan.define_counters(&mut scalars, b, self.args, distance);
+        let pick = |&(k, _): &(usize, Value)| {
+            let won = match self.recomputed(group, k) {
+                Some(value) => scalars.scalar(b, value),
+                None => b.emit(Op::Extract, b.ty(before[k]), &[lanes[k], lane], 0),
+            };
+            b.select(any, won, before[k])
+        };
+        let won: Values = extremum.members.iter().map(pick).collect();
+        let Some(best) = alone else { return won };
+        b.begin_else(&won);
+        b.end(&[best])
     }
 
     /// The form that carried parameter `k` has within a stage.

@@ -1,314 +1,15 @@
-//! Widens control flow. Where lanes agree it stays as it is. Where they diverge, each path runs under a mask, and a
-//! jump blends its values into variables of the construct that it names.
+//! Widens constructs. Where lanes agree, one stays as it is. Where they diverge, each path runs under a mask.
 
-use super::{Role, Shape, Widener};
+use super::jumps::Target;
+use super::{Role, Widener};
 use smallvec::SmallVec;
-use swath_ir::{Builder, Effect, Elem, Hints, Op, Type, Value, Values, Variable};
+use swath_ir::{Builder, Effect, Elem, Hints, Op, Type, Value, Values};
 
 /// A diverging branch with more instructions than this is skipped when no lane takes it.
 const WORTH_SKIPPING: usize = 24;
 
-/// Where the jumps of one kind to one open construct go.
-pub(super) struct Target {
-    label: Value,
-    op: Op,
-    /// The real construct, or `NONE` if lanes diverge.
-    new: Value,
-    /// Whether each value is lanes, and not a scalar.
-    widened: SmallVec<[bool; 4]>,
-    values: SmallVec<[(Variable, Type); 4]>,
-    /// The lanes that have jumped.
-    arrived: Option<(Variable, Type)>,
-    /// Stands for the jump's own mask in blending.
-    blend: Option<Value>,
-    /// The only jump, if it ends the widened code. Its values are then built on demand.
-    last: Option<Value>,
-}
-
-/// How a vector iteration is given up, for scalar code to run again.
-pub struct Exit {
-    /// The loop to `break`, and its results: the number of this iteration, then the state at its start.
-    pub label: Value,
-    pub state: Values,
-    /// The iterations before the first lane that leaves need not be run again.
-    pub skips: bool,
-    pub leaving: Option<Value>,
-}
-
 impl Widener<'_> {
-    /// Emits the whole loop body or function. `present` are the lanes that exist, if not all do.
-    pub fn body(&mut self, b: &mut Builder, present: Option<Value>) {
-        let (source, label, region) = (self.source, self.shapes.label, self.shapes.region());
-        (self.mask, self.present) = (self.mask.or(present), present);
-        let (op, types): (Op, SmallVec<[Type; 4]>) = match label {
-            Value::NONE => (Op::Return, source.result_types[..].into()),
-            _ => (Op::Continue, source.carried(label).0.iter().map(|&param| source.ty(param)).collect()),
-        };
-        let mut target = self.masked_target(b, label, op, types.iter().map(|&ty| (ty, true)), false);
-        let last = region[region.len() - 1];
-        if source.op(last) == op && !region.iter().any(|&value| self.shapes.flow(value).is_escaped) {
-            target.last = Some(last);
-        }
-        self.targets.push(target);
-        self.region(b, region);
-        if let Some(exit) = &self.exit {
-            self.take_exit(b, exit.skips);
-            self.exit = None;
-            for (write, mask) in std::mem::take(&mut self.pending) {
-                self.mask = mask;
-                self.access(b, write);
-            }
-        }
-        self.mask = self.present;
-    }
-
-    /// After `body`: the lanes of result `k`, or of the next value of carried parameter `k`.
-    pub fn outcome(&mut self, b: &mut Builder, k: usize, elem: Elem) -> Value {
-        let target = &self.targets[0];
-        match (target.last, b.get(target.values[k].0)) {
-            (Some(jump), _) => self.lanes_as(b, self.source.arg(jump, k), elem),
-            (_, Some(merged)) => b.resize(merged, elem, false),
-            (None, None) => b.constant(Type::vector(elem, self.lanes), 0),
-        }
-    }
-
-    fn region(&mut self, b: &mut Builder, region: &[Value]) {
-        self.is_dead = false;
-        for &value in region {
-            let role = self.role(value);
-            if self.is_dead || !b.is_reachable() {
-                break;
-            }
-            match self.source.op(value).effect() {
-                _ if role == Role::Dropped => {}
-                Effect::Nests => self.construct(b, value),
-                Effect::Ends => self.jump(b, value),
-                Effect::Traps => self.check(b, value),
-                Effect::Calls => self.call(b, value),
-                Effect::Writes if self.exit.is_some() => self.pending.push((value, self.mask)),
-                Effect::Reads | Effect::Writes => self.access(b, value),
-                _ if role == Role::Watched => {
-                    let condition = self.vector(b, self.source.arg(value, 0));
-                    let taken = self.within(b, condition);
-                    self.watched.push((value, taken));
-                }
-                _ => {}
-            }
-        }
-        self.is_dead = true;
-    }
-
-    /// The active lanes in which `condition` holds.
-    pub(super) fn within(&self, b: &mut Builder, condition: Value) -> Value {
-        self.mask.map_or(condition, |mask| b.binary(Op::And, mask, condition))
-    }
-
-    pub(super) fn active(&self, b: &mut Builder) -> Value {
-        self.mask.unwrap_or_else(|| b.constant(Type::vector(Elem::Bool, self.lanes), 1))
-    }
-
-    /// Runs `body`, which is not masked, only if some lane is active. Otherwise its results are zeros of `types`.
-    pub(super) fn if_any(
-        &mut self,
-        b: &mut Builder,
-        types: &[Type],
-        body: impl FnOnce(&mut Self, &mut Builder) -> Values,
-    ) -> Values {
-        let Some(mask) = self.mask.filter(|_| self.mask != self.present) else { return body(self, b) };
-        let any = b.emit(Op::Any, Type::BOOL, &[mask], 0);
-        b.begin_if(any);
-        let results = body(self, b);
-        b.begin_else(&results);
-        let zeros: Values = types.iter().map(|&ty| b.constant(ty, 0)).collect();
-        b.end(&zeros)
-    }
-
-    fn leave(&mut self, b: &mut Builder, lanes: Value) {
-        if let Some(exit) = &mut self.exit {
-            exit.leaving = Some(exit.leaving.map_or(lanes, |earlier| b.binary(Op::Or, earlier, lanes)));
-        }
-    }
-
-    /// Gives up the iteration if a lane has left. It comes before anything that such a lane must not do.
-    pub(super) fn take_exit(&mut self, b: &mut Builder, skips: bool) {
-        let Some(exit) = &mut self.exit else { return };
-        let Some(leaving) = exit.leaving.take() else { return };
-        let any = b.emit(Op::Any, Type::BOOL, &[leaving], 0);
-        b.begin_if_hinted(any, Hints { cold: true, ..Hints::default() });
-        let mut state = exit.state.clone();
-        if skips {
-            let passed = b.emit(Op::FirstTrue, b.func().usize, &[leaving], 0);
-            state[0] = b.binary(Op::Add, state[0], passed);
-        }
-        b.break_to(exit.label, &state);
-        b.end(&[]);
-    }
-
-    fn check(&mut self, b: &mut Builder, value: Value) {
-        let (source, condition) = (self.source, self.source.arg(value, 0));
-        self.take_exit(b, false);
-        let mut holds = match (source.matches(condition, Op::LtU), self.mask) {
-            _ if self.shapes.of(condition).is_uniform() => self.scalar(b, condition),
-            // All of a run of indexes is in range if its two ends are.
-            (Some([index, bound]), None)
-                if self.shapes.of(index).stride().is_some()
-                    && self.shapes.of(bound).is_uniform()
-                    && source.ty(index) == source.usize
-                    && source[value].trap_kind() == swath_ir::TrapKind::OutOfRange =>
-            {
-                let reach = self.shapes.of(index).stride().unwrap_or(0) * i64::from(self.lanes - 1);
-                let (first, bound) = (self.scalar(b, index), self.scalar(b, bound));
-                let (lowest, bound) = (
-                    b.binary_imm(Op::Add, first, reach.min(0) as u64),
-                    b.binary_imm(Op::SubSatU, bound, reach.unsigned_abs()),
-                );
-                b.binary(Op::LtU, lowest, bound)
-            }
-            (Some([index, bound]), None)
-                if let Some((counter, shift)) = self.slowed_counter(index)
-                    && self.shapes.of(bound).is_uniform()
-                    && source[value].trap_kind() == swath_ir::TrapKind::OutOfRange =>
-            {
-                let (counter, bound) = (self.scalar(b, counter), self.scalar(b, bound));
-                let [first, last] =
-                    [0, self.lanes - 1].map(|lane| super::memory::slowed_index(b, counter, shift, lane));
-                let highest = b.binary(Op::MaxU, first, last);
-                b.binary(Op::LtU, highest, bound)
-            }
-            _ => self.vector(b, condition),
-        };
-        self.locate(b, value);
-        if let Some(mask) = self.mask.filter(|_| b.ty(holds).is_vector() || self.mask != self.present) {
-            let (all, inactive) = (b.splat(holds, self.lanes), b.not(mask));
-            holds = b.binary(Op::Or, all, inactive);
-        }
-        let holds = b.emit(Op::All, Type::BOOL, &[holds], 0);
-        match &self.exit {
-            // A lane past the one that leaves must not trap, so scalar code decides.
-            Some(exit) => {
-                let fails = b.not(holds);
-                b.begin_if_hinted(fails, Hints { cold: true, ..Hints::default() });
-                b.break_to(exit.label, &exit.state);
-                b.end(&[]);
-            }
-            None => b.check(holds, source[value].trap_kind()),
-        }
-    }
-
-    fn call(&mut self, b: &mut Builder, value: Value) {
-        let source = self.source;
-        let args: Values =
-            source.args(value).iter().map(|&arg| self.operand(b, arg, !self.shapes.of(arg).is_uniform())).collect();
-        self.locate(b, value);
-        let results = super::call(
-            b,
-            self.functions,
-            &self.functions[source[value].function().0 as usize],
-            &args,
-            self.lanes,
-            self.mask,
-        );
-        self.define_all(b, source.results(value), &results);
-    }
-
-    fn operand(&mut self, b: &mut Builder, value: Value, widened: bool) -> Value {
-        if widened { self.vector(b, value) } else { self.scalar(b, value) }
-    }
-
-    fn varies(&self, value: Value) -> bool {
-        self.shapes.of(value) == Shape::Varying
-    }
-
-    fn define_all(&mut self, b: &mut Builder, old: &[Value], new: &[Value]) {
-        old.iter().zip(new).for_each(|(&old, &new)| self.define(b, old, new));
-    }
-
-    fn jump(&mut self, b: &mut Builder, jump: Value) {
-        let (source, inst) = (self.source, &self.source[jump]);
-        if self.role(jump) == Role::Watched {
-            self.watched.push((jump, self.active(b)));
-        }
-        self.locate(b, jump);
-        match inst.op {
-            Op::Unreachable => {}
-            _ if self.shapes.leaves(jump) => {
-                let lanes = self.active(b);
-                self.leave(b, lanes);
-            }
-            Op::Trap => {
-                let active = self.active(b);
-                let any = b.emit(Op::Any, Type::BOOL, &[active], 0);
-                let none = b.not(any);
-                b.check(none, inst.trap_kind());
-            }
-            op => self.arrive(b, if op == Op::Return { Value::NONE } else { inst.label() }, op, source.args(jump)),
-        }
-    }
-
-    /// Takes the active lanes to a target, with `args`.
-    fn arrive(&mut self, b: &mut Builder, label: Value, op: Op, args: &[Value]) {
-        let Some(index) = self.targets.iter().rposition(|target| (target.label, target.op) == (label, op)) else {
-            return;
-        };
-        if self.targets[index].last.is_some() {
-            return;
-        }
-        let values: Values =
-            args.iter().enumerate().map(|(k, &arg)| self.operand(b, arg, self.targets[index].widened[k])).collect();
-        let target = &self.targets[index];
-        if target.new != Value::NONE {
-            return if op == Op::Break { b.break_to(target.new, &values) } else { b.continue_to(target.new, &values) };
-        }
-        let active = self.active(b);
-        for (&(variable, ty), value) in target.values.iter().zip(values) {
-            let earlier = b.get(variable).filter(|_| ty.is_vector());
-            let blended = earlier.map_or(value, |earlier| b.select(target.blend.unwrap_or(active), value, earlier));
-            b.set(variable, blended);
-        }
-        if let Some((arrived, _)) = target.arrived {
-            let all = b.get(arrived).map_or(active, |earlier| b.binary(Op::Or, earlier, active));
-            b.set(arrived, all);
-        }
-    }
-
-    fn masked_target(
-        &self,
-        b: &mut Builder,
-        label: Value,
-        op: Op,
-        types: impl Iterator<Item = (Type, bool)>,
-        counts: bool,
-    ) -> Target {
-        let mut declare = |ty: Type| (b.declare(ty), ty);
-        let (widened, values) =
-            types.map(|(ty, widened)| (widened, declare(if widened { ty.with_lanes(self.lanes) } else { ty }))).unzip();
-        let arrived = counts.then(|| declare(Type::vector(Elem::Bool, self.lanes)));
-        Target { label, op, new: Value::NONE, widened, values, arrived, blend: None, last: None }
-    }
-
-    /// Gives a value to every variable that a jump in `region` sets, before code that may not run or may run again.
-    fn initialize(&self, b: &mut Builder, region: &[Value]) -> SmallVec<[Variable; 8]> {
-        let source = self.source;
-        let is_named = |target: &&Target| {
-            let names = |jump: Value| {
-                source.op(jump) == target.op && (target.op == Op::Return || source[jump].label() == target.label)
-            };
-            source.contains(region, &mut { names })
-                || (target.op == Op::Break
-                    && target.label < region[region.len() - 1]
-                    && source.op(target.label) == Op::For)
-        };
-        let variables =
-            self.targets.iter().filter(is_named).flat_map(|target| target.values.iter().chain(&target.arrived));
-        let initialize = |&(variable, ty): &(Variable, Type)| {
-            let value = b.get(variable).unwrap_or_else(|| b.constant(ty, 0));
-            b.set(variable, value);
-            variable
-        };
-        variables.map(initialize).collect()
-    }
-
-    fn construct(&mut self, b: &mut Builder, label: Value) {
+    pub(super) fn construct(&mut self, b: &mut Builder, label: Value) {
         let (source, flow, entry) = (self.source, self.shapes.flow(label), self.mask);
         let is_loop = matches!(source.op(label), Op::Loop | Op::For);
         if is_loop || !flow.diverges {
@@ -494,8 +195,12 @@ impl Widener<'_> {
         let (new, new_params) = b.begin_loop(&first, &assigned, Hints { tuned: true, ..Hints::default() });
         self.define_all(b, params, &new_params);
         let (live, carried) = (new_params[params.len()], source.carried(label).0);
+        let is_counted_alike = is_for && !self.varies(params[0]) && self.shapes.of(source.arg(label, 1)).is_uniform();
         // With one way out, a result can be overwritten in every live lane: the last time is the one that counts.
-        if let Some(own) = self.targets.last_mut().filter(|_| flow.breaks + u32::from(is_for) == 1 && !flow.is_escaped)
+        if let Some(own) = self
+            .targets
+            .last_mut()
+            .filter(|_| flow.breaks + u32::from(is_for && !is_counted_alike) == 1 && !flow.is_escaped)
         {
             own.blend = Some(live);
         }
@@ -505,15 +210,23 @@ impl Widener<'_> {
         self.mask = Some(live);
         let mut next = Values::new();
         if is_for {
-            let (counter, end) = (self.vector(b, params[0]), self.vector(b, source.arg(label, 1)));
+            let widened = !is_counted_alike;
+            let [counter, end] = [params[0], source.arg(label, 1)].map(|value| self.operand(b, value, widened));
             let step = self.operand(b, source.arg(label, 2), self.varies(params[0]));
             let advance = if source.constant(source.arg(label, 2)) == Some(1) { Op::Add } else { Op::AddSatU };
             next.push(b.binary(advance, new_params[0], step));
-            let goes_on = b.binary(Op::LtU, counter, end);
-            let is_done = b.not(goes_on);
-            self.mask = Some(b.binary(Op::And, live, is_done));
-            self.arrive(b, label, Op::Break, carried);
-            self.mask = Some(b.binary(Op::And, live, goes_on));
+            let is_done = b.binary(Op::LeU, end, counter);
+            if is_counted_alike {
+                b.begin_if_hinted(is_done, Hints { cold: true, ..Hints::default() });
+                self.arrive(b, label, Op::Break, carried);
+                b.break_to(new, &[]);
+                b.end(&[]);
+            } else {
+                self.mask = Some(b.binary(Op::And, live, is_done));
+                self.arrive(b, label, Op::Break, carried);
+                let goes_on = b.not(is_done);
+                self.mask = Some(b.binary(Op::And, live, goes_on));
+            }
         }
         self.region(b, region);
         let target = self.targets.pop().expect("the loop's own target is open");

@@ -7,19 +7,21 @@
 
 mod control;
 mod divide;
+mod jumps;
 mod lookup;
 mod memory;
 mod narrow;
 mod obstacle;
 mod shapes;
+mod walk;
 
-pub use control::Exit;
 pub use divide::prepare_divisors;
 pub use obstacle::{Obstacle, find_obstacle};
 pub use shapes::{Local, Shape, Shapes};
+pub use walk::Exit;
 
 use crate::copier::{Copier, emit_like};
-use control::Target;
+use jumps::Target;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use swath_ir::{Builder, Effect, Elem, Function, Op, Pos, Rule, Type, Value, Values};
