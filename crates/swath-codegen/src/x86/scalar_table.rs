@@ -104,7 +104,8 @@ opcodes! {
     MOVQ = vector(Unary, "66 0F 6E").bytes(8).w1();
     MOVD_STORE = vector(Store, "66 0F 7E").bytes(4);
     MOVQ_STORE = vector(Store, "66 0F 7E").bytes(8).w1();
-    PEXTRW_STORE = vector(Store, "66 0F3A 15 ib").bytes(2);
+    /// Without its EVEX form, which Bochs, the emulator that tests AVX-512, addresses wrongly.
+    PEXTRW_STORE = vector(Store, "66 0F3A 15 ib").no_evex().bytes(2);
     VBROADCASTSS = vector(Unary, "66 0F38 18").bytes(4);
     VBROADCASTSD = vector(Unary, "66 0F38 19").bytes(8).evex_w1();
     KMOVQ = vector(Unary, "0F 90").no_evex().bytes(8).w1();
