@@ -18,7 +18,7 @@ pub(crate) enum Named<'a> {
     Module(&'a Unit),
     Builtin(Builtin),
     Scalar(Scalar),
-    /// Such as `f32::MAX`, with its place in `associated::NAMES`.
+    /// Such as `f32::MAX`, with its place in the table of `associated`.
     Constant(Scalar, usize),
     /// Rust's `std` and a few of its modules, all of which stand for the built-in names.
     Standard,
@@ -148,11 +148,8 @@ impl<'a> Resolver<'a> {
         place: Span,
         namespace: Namespace,
     ) -> Result<Option<Named<'a>>> {
-        let visible = unit.named(name.text).filter(|def| def.item.is_in(namespace) && def.item.is_visible_at(place));
-        // The innermost comes first, and a `use` may turn out to import nothing in this namespace.
-        let mut defs: SmallVec<[Def; 2]> = SmallVec::new();
-        visible.for_each(|def| defs.push(def));
-        while let Some(def) = defs.pop() {
+        // A `use` may turn out to import nothing in this namespace.
+        for def in unit.visible(name.text, place).filter(|def| def.item.is_in(namespace)) {
             match &def.item.kind {
                 ItemKind::Module => return self.module(def).map(|module| Some(Named::Module(module))),
                 ItemKind::Use(path) if path[0] == name.span => {}
@@ -167,7 +164,7 @@ impl<'a> Resolver<'a> {
         if !unit.has_globs {
             return Ok(None);
         }
-        for glob in unit.named("*").filter(|glob| glob.item.is_visible_at(place)) {
+        for glob in unit.visible("*", place) {
             if !self.searched.contains(&(glob.id(), name.span)) {
                 self.searched.push((glob.id(), name.span));
                 let source = self.import(glob, Namespace::Types)?;

@@ -20,8 +20,8 @@ pub(crate) struct Unit {
     pub modules: Vec<(u32, usize)>,
     /// The unit that declared this one first.
     pub parent: Option<usize>,
-    /// The hash of each item's name and the item's place, sorted.
-    by_name: Vec<(u64, usize)>,
+    /// The place of each item, sorted.
+    by_name: Vec<(Key, usize)>,
     pub has_globs: bool,
 }
 
@@ -35,15 +35,21 @@ pub(crate) enum Namespace {
 impl Unit {
     pub fn parse(file: Arc<File>, prefix: String, is_library: bool) -> Result<Unit> {
         let items = syntax::parse(&file, is_library)?;
-        let key = |index: usize| {
-            let item = &items[index];
-            let owner = item.owner.as_ref().map(|owner| file.text(owner.name));
-            (file.text(item.name), owner, item.scope.map(|scope| scope.start), item.is_in(Namespace::Values))
+        let entry = |(index, item): (usize, &Item)| {
+            ((hash(file.text(item.name)), item.scope.map_or(0, |scope| scope.start)), index)
         };
-        let mut by_name: Vec<(u64, usize)> = items.iter().map(|item| hash(file.text(item.name))).zip(0..).collect();
-        by_name.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| (key(a.1), a.1).cmp(&(key(b.1), b.1))));
-        let mut alike = by_name.array_windows().filter(|[a, b]| a.0 == b.0 && key(a.1) == key(b.1));
-        if let Some(pair) = alike.find(|[a, _]| !matches!(key(a.1).0, "*" | "_")) {
+        let rest = |index: usize| {
+            let item = &items[index];
+            (
+                file.text(item.name),
+                item.owner.as_ref().map(|owner| file.text(owner.name)),
+                item.is_in(Namespace::Values),
+            )
+        };
+        let mut by_name: Vec<(Key, usize)> = items.iter().enumerate().map(entry).collect();
+        by_name.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| (rest(a.1), a.1).cmp(&(rest(b.1), b.1))));
+        let mut alike = by_name.array_windows().filter(|[a, b]| a.0 == b.0 && rest(a.1) == rest(b.1));
+        if let Some(pair) = alike.find(|[a, _]| !matches!(rest(a.1).0, "*" | "_")) {
             let [first, second] = pair.map(|(_, index)| items[index].name);
             let error = mistake(second, format!("`{}` is defined twice", file.text(second)));
             return Err(error.note(first, "first defined here"));
@@ -56,16 +62,28 @@ impl Unit {
         self.items.iter().map(|item| Def { unit: self, item })
     }
 
-    /// The items called `name`. Each `use path::*` is called `*`.
-    pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Def<'a>> {
+    /// The items called `name` in blocks that open before `place`, from the last such block to the file itself.
+    fn named_before<'a>(&'a self, name: &str, place: u32) -> impl Iterator<Item = Def<'a>> {
         let wanted = hash(name);
-        let candidates = self.by_name[self.by_name.partition_point(|&(own, _)| own < wanted)..].iter();
-        let defs = candidates
-            .take_while(move |(own, _)| *own == wanted)
+        let before = self.by_name[..self.by_name.partition_point(|&(key, _)| key <= (wanted, place))].iter().rev();
+        let defs = before
+            .take_while(move |((own, _), _)| *own == wanted)
             .map(|&(_, index)| Def { unit: self, item: &self.items[index] });
         defs.filter(move |def| def.name() == name)
     }
+
+    pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Def<'a>> {
+        self.named_before(name, u32::MAX)
+    }
+
+    /// The items that `name` reaches from `place`, innermost first. Each `use path::*` is called `*`.
+    pub fn visible<'a>(&'a self, name: &str, place: Span) -> impl Iterator<Item = Def<'a>> {
+        self.named_before(name, place.start).filter(move |def| def.item.is_visible_at(place))
+    }
 }
+
+/// The hash of an item's name, and where its block starts.
+type Key = (u64, u32);
 
 fn hash(name: &str) -> u64 {
     FxBuildHasher.hash_one(name)

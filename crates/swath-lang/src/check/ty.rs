@@ -315,12 +315,12 @@ impl<'a> Checker<'_, 'a> {
                         mistake(ty.span, message()).help("declare it with `const`, or write its expression here")
                     })?)
                 }
-                _ => {
-                    let mut inner = Checker::new(self.session, scope.clone());
+                _ => self.session.defined(None, ty.span, |session| {
+                    let mut inner = Checker::new(session, scope.clone());
                     let node = inner.path_value(path, Some(Ty::scalar(scalar)))?;
                     let node = inner.fit(node, Ty::scalar(scalar))?;
-                    self.session.fold(&node, &[])?
-                }
+                    session.fold(&node, &[])
+                })?,
             },
             _ => None,
         };

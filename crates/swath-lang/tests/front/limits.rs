@@ -89,6 +89,7 @@ fn definitions_nest_only_so_deep() {
         };
         lower(&chain(250, 1)).unwrap();
         assert_error(lower(&chain(1000, 0)), "the limit is 256");
+        assert_error(lower("fn f(xs: [u8; f]) {}"), "the limit is 256");
         assert_error(lower(&chain(100, 250)), "the limit is 256");
         assert_error(lower("fn g() -> usize { [0; g()].len() } fn f() { g(); }"), "the limit is 256");
     });

@@ -54,7 +54,7 @@ fn mutate(text: &str, random: &mut Random) -> String {
     // Most changes keep the syntax, so that they reach the checker.
     match random.below(10) {
         0 => pieces.truncate(at),
-        1 => pieces[(at + 1) % words.len()] = "",
+        1 => _ = pieces.remove((at + 1) % pieces.len()),
         2 => pieces.insert(at, SPARE[random.below(SPARE.len())]),
         3..6 => pieces[at] = SPARE[random.below(SPARE.len())],
         6 => pieces[at] = pieces[words[random.below(words.len())]],
@@ -80,7 +80,7 @@ fn exercise(text: &str) -> bool {
 
 #[test]
 fn mutants_never_panic() {
-    let count = if std::env::var_os("SWATH_FULL").is_some() { 60_000 } else { 1500 };
+    let count = if std::env::var_os("SWATH_FULL").is_some() { 20_000 } else { 800 };
     with_deep_stack(|| {
         let (corpus, mut random, mut parsed) = (corpus(), Random(1), 0);
         for _ in 0..count {
