@@ -23,8 +23,8 @@ type Outcome<T> = std::result::Result<T, Diagnostic>;
 
 /// A main file and its modules, parsed. Bodies are checked when they are lowered.
 ///
-/// Its work is recursive, to a depth that the language's limits bound. At those limits it needs a stack of about
-/// 64 MiB in a debug build.
+/// Its work is recursive, to a depth that the language's limits bound. At those limits a stack of
+/// 128 MiB is enough, in a debug build too.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     /// The main file comes first.

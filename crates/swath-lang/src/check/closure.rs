@@ -74,10 +74,12 @@ impl<'a> Checker<'_, 'a> {
             let body = checker.operand(body, Some(result))?;
             Ok((parameters, checker.fit(body, result)?))
         });
-        let (parameters, body) = checked.inspect_err(|error| {
-            if hint.is_none() && self.lessons.about(span).is_none() && written.iter().any(|(_, ty)| ty.is_none()) {
-                self.lessons.learn(span, Lesson::Fails(error.clone()));
+        let (parameters, body) = checked.map_err(|error| {
+            if hint.is_some() || self.lessons.about(span).is_some() || written.iter().all(|(_, ty)| ty.is_some()) {
+                return error;
             }
+            self.lessons.learn(span, Lesson::Fails(error.clone()));
+            error.note(span, "give the parameters of this closure their types")
         })?;
         self.flow = outer;
         let mut captures = self.frames.pop().unwrap_or_default().captures;
