@@ -52,14 +52,22 @@ impl<'unit, M: Machine> Lowering<'_, 'unit, M> {
         self.scratch.facts[value.index()].is_wanted = false;
     }
 
-    /// Also brings along the reads that it is the first to use, so that they hold a register only briefly.
+    /// Also brings along the operands that it is the first to use and that come straight from memory, so that they hold
+    /// a register only briefly.
     fn select_with_reads(&mut self, value: Value, place: Value) {
         self.select_at(value, place);
-        for &read in self.function.args(value).iter().rev() {
-            let (fact, epoch) = (self.fact(read), self.fact(place).epoch);
+        let (function, epoch) = (self.function, self.fact(place).epoch);
+        for &operand in function.args(value).iter().rev() {
+            let fact = self.fact(operand);
             let is_first = fact.first_user == value && (place == value || fact.uses == 1);
-            if self.function.op(read) == Op::Read && fact.is_wanted && is_first && fact.epoch == epoch {
-                self.select_at(read, place);
+            if !fact.is_wanted || !is_first || fact.epoch != epoch {
+                continue;
+            }
+            let is_own_read = |&inner: &Value| function.op(inner) == Op::Read && self.can_sink(inner);
+            if function.op(operand) == Op::Read {
+                self.select_at(operand, place);
+            } else if function.op(operand).effect() == Effect::Pure && function.args(operand).iter().all(is_own_read) {
+                self.select_with_reads(operand, place);
             }
         }
     }
