@@ -1,6 +1,7 @@
 //! Carries in a variable what a loop would read back from memory that it has just written.
 //!
-//! That turns `y[r] += ...` into a reduction and `a[i] += a[i - 1]` into a scan, which can be vectorized.
+//! That turns `y[r] += ...` into a reduction and `a[i] += a[i - 1]` into a scan, which can be vectorized. So can
+//! `if xs[i] > xs[at] { at = i; }`, once the element at `at` is carried beside it.
 
 use crate::copier::{self, Copier, Hook};
 use crate::loops::Linear;
@@ -29,16 +30,68 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
 struct Cell {
     read: Value,
     write: Value,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
     /// It is the same element all along, so only its last value has to be written.
-    is_fixed: bool,
+    Fixed,
+    /// It is one step behind the write.
+    Trailing,
+    /// Its index is carried, and `write` is the `select` that moves that to the index of the `other` read.
+    /// That is in range, so the `check` of the index can fail only in the first iteration.
+    Following { other: Value, check: Value },
+}
+
+/// `xs[at]`, where the loop sets `at` only to an index at which it reads `xs` anyway.
+fn find_follower(source: &Function, label: Value, k: usize) -> Option<Cell> {
+    let (region, param) = (source.region(label, 0), source.carried(label).0[k]);
+    let next =
+        *source.args(region[region.len() - 1]).get(k).filter(|_| source[region[region.len() - 1]].label() == label)?;
+    let [_, index, _] = source.matches(next, Op::Select).filter(|arms| arms[2] == param && region.contains(&next))?;
+    let reading = |index: Value| {
+        region
+            .iter()
+            .copied()
+            .filter(move |&value| source.op(value) == Op::Read && source.arg(value, 1) == index && value < next)
+    };
+    let read = reading(param).next().filter(|&read| source.ty(read) == source.ty(source.arg(read, 0)).lane())?;
+    let pointer = source.arg(read, 0);
+    let other = reading(index).find(|&other| source.arg(other, 0) == pointer && source.ty(other) == source.ty(read))?;
+    let is_bound = |test: Value| {
+        source.matches(test, Op::LtU).is_some_and(|[at, len]| {
+            at == param && source.is_length(len) && source.params()[source[len].position() - 1] == pointer
+        })
+    };
+    let check =
+        region.iter().copied().find(|&value| source.op(value) == Op::Check && is_bound(source.arg(value, 0)))?;
+    let (shapes, calls) =
+        (Shapes::new(source, label), source.contains(region, &mut |value| source.op(value).effect() == Effect::Calls));
+    let is_sole_path = shapes.flow(label).continues == 1 && !shapes.has_exit && !calls;
+    (is_sole_path && source.root(pointer) == Root::Constant).then_some(Cell {
+        read,
+        write: next,
+        kind: Kind::Following { other, check },
+    })
 }
 
 fn find_cells(source: &Function, label: Value) -> SmallVec<[Cell; 2]> {
+    let is_innermost =
+        || !source.contains(source.region(label, 0), &mut |value| matches!(source.op(value), Op::For | Op::Loop));
+    if source.op(label) != Op::For || !is_innermost() {
+        return SmallVec::new();
+    }
+    let mut cells = find_written(source, label);
+    cells.extend((0..source.carried(label).0.len().min(MAX_ACCESSES)).filter_map(|k| find_follower(source, label, k)));
+    cells
+}
+
+fn find_written(source: &Function, label: Value) -> SmallVec<[Cell; 2]> {
     let is_mutable_read =
         |&value: &Value| source.op(value) == Op::Read && matches!(source.root(source.arg(value, 0)), Root::Object(_));
-    let region = if source.op(label) == Op::For { source.region(label, 0) } else { &[] };
-    let is_barrier =
-        |value: Value| matches!(source.op(value), Op::For | Op::Loop) || source.op(value).effect() == Effect::Calls;
+    let region = source.region(label, 0);
+    let is_barrier = |value: Value| source.op(value).effect() == Effect::Calls;
     if !region.iter().any(is_mutable_read) || source.contains(region, &mut { is_barrier }) {
         return SmallVec::new();
     }
@@ -76,7 +129,11 @@ fn find_cells(source: &Function, label: Value) -> SmallVec<[Cell; 2]> {
             && source.constant(source.arg(label, 2)).is_some_and(|step| gap > 0 && step == gap as u64);
         let is_sole_write =
             region.contains(&write) && others.all(|other| other == write || source.op(other) == Op::Read);
-        (is_fixed || (trails && is_sole_write)).then_some(Cell { read, write, is_fixed })
+        (is_fixed || (trails && is_sole_write)).then_some(Cell {
+            read,
+            write,
+            kind: if is_fixed { Kind::Fixed } else { Kind::Trailing },
+        })
     };
     let has_extent = |read: &&Value| crate::loops::has_extent(source, source.arg(**read, 0));
     region.iter().filter(|value| is_mutable_read(value)).filter(has_extent).filter_map(cell).collect()
@@ -91,11 +148,19 @@ impl Hook for Forwarder {
     fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool> {
         let source = copier.source;
         if let Some(&(cell, variable)) = self.open.iter().find(|(cell, _)| value == cell.read || value == cell.write) {
-            match b.get(variable).filter(|_| value == cell.read) {
-                Some(held) => copier.set(value, held),
-                None => b.set(variable, copier.get(source.arg(value, 2))),
+            let held = b.get(variable).expect("a cell has a value from before its loop");
+            match cell.kind {
+                _ if value == cell.read => copier.set(value, held),
+                Kind::Following { other, .. } => {
+                    let next = b.select(copier.get(source.arg(value, 0)), copier.get(other), held);
+                    b.set(variable, next);
+                }
+                _ => b.set(variable, copier.get(source.arg(value, 2))),
             }
-            return Ok(value == cell.read || cell.is_fixed);
+            return Ok(value == cell.read || cell.kind == Kind::Fixed);
+        }
+        if self.open.iter().any(|(cell, _)| matches!(cell.kind, Kind::Following { check, .. } if check == value)) {
+            return Ok(true);
         }
         let cells = find_cells(source, value);
         if cells.is_empty() {
@@ -106,15 +171,21 @@ impl Hook for Forwarder {
         for cell in cells {
             let (old_pointer, old_index, ty) =
                 (source.arg(cell.read, 0), source.arg(cell.read, 1), source.ty(cell.read));
-            let index = if cell.is_fixed {
-                copier.get(old_index)
-            } else {
-                b.binary_imm(Op::Add, args[0], source.split_constant(old_index).1 as u64)
+            let index = match cell.kind {
+                Kind::Fixed => copier.get(old_index),
+                Kind::Trailing => b.binary_imm(Op::Add, args[0], source.split_constant(old_index).1 as u64),
+                Kind::Following { .. } => args[source[old_index].position() + 2],
             };
             // The loop's own checks have not run yet. If the element is not there, they trap, or nothing is done.
             let address = b.offset(copier.get(old_pointer), index);
             let (place, extent) = crate::loops::place_in_object(copier, b, source.base(old_pointer), address);
             let (exists, zero, variable) = (b.binary(Op::LtU, place, extent), b.constant(ty, 0), b.declare(ty));
+            if let Kind::Following { check, .. } = cell.kind {
+                let is_empty = b.binary(Op::LeU, args[1], args[0]);
+                let holds = b.binary(Op::Or, is_empty, exists);
+                copier.locate(b, check);
+                b.check(holds, source[check].trap_kind());
+            }
             b.begin_if(exists);
             let first = b.emit(Op::Read, ty, &[copier.get(old_pointer), index], 0);
             b.begin_else(&[first]);
@@ -123,10 +194,11 @@ impl Hook for Forwarder {
             self.open.push((cell, variable));
             places.push([copier.get(old_pointer), index]);
         }
+        copier.locate(b, value);
         let results = copier.construct(b, value, &args, self)?;
         copier.set_all(source.results(value), &results);
         for ((cell, variable), [pointer, index]) in self.open.drain(..).zip(places) {
-            if let Some(last) = b.get(variable).filter(|_| cell.is_fixed) {
+            if let Some(last) = b.get(variable).filter(|_| cell.kind == Kind::Fixed) {
                 let has_run = b.binary(Op::LtU, args[0], args[1]);
                 b.begin_if(has_run);
                 b.emit(Op::Write, Type::VOID, &[pointer, index, last], 0);

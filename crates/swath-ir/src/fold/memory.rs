@@ -84,10 +84,13 @@ impl Builder<'_> {
         }
     }
 
-    /// Moves a constant offset into the index, and the part of the index that no loop changes into the pointer.
+    /// Arranges an address so that the pointer has what the innermost loop does not change, and the index the rest.
     fn arrange_address(&mut self, mut pointer: Value, mut index: Value) -> (Value, Value) {
         if let Some([base, count]) = self.func.matches(pointer, Offset)
-            && self.func.is_constant(count)
+            && (self.func.is_constant(count)
+                || (self.func.is_constant(index)
+                    && self.loop_depth(count) == self.open_loops()
+                    && self.open_loops() > 0))
         {
             (pointer, index) = (base, self.binary(Add, index, count));
         }

@@ -111,6 +111,7 @@ impl Loops<'_, '_> {
         }
 
         let mut plan = Plan::new(self.functions, source, label, self.context.options.is_enabled("hoist"));
+        plan.is_inner = b.open_loops() > 0;
         let design = if self.context.options.is_enabled("vectorize") {
             vectorize::design(&mut plan, self.functions, self.tables, self.context.target)
         } else {

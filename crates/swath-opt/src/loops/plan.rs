@@ -25,6 +25,8 @@ pub struct Plan<'a> {
     pub sites: Vec<Site>,
     /// How deep loops are nested in it.
     pub nesting: u32,
+    /// It stands in another loop.
+    pub is_inner: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +80,7 @@ impl<'a> Plan<'a> {
             clamps: Vec::new(),
             sites: Vec::new(),
             nesting: 0,
+            is_inner: false,
         };
         let outermost = Site { value: label, is_conditional: false, is_index_guarded: false, is_nested: false };
         plan.find_sites(source.region(label, 0), outermost, 0);

@@ -226,7 +226,10 @@ fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u3
     let (wanted, pressure) = match plan.nesting {
         _ if count(|kind| matches!(kind, Kind::Ordered { .. })) > 0 || estimate.has_gather => (1, 1),
         // Two units that each take four cycles need eight chains. What is loaded for them is used at once.
-        0 if chains > 0 && estimate.size <= 8 * chains => (8 / chains, chains + estimate.pressure.saturating_sub(3)),
+        // A loop that starts often would lose the gain in setting them up and adding them together.
+        0 if chains > 0 && estimate.size <= 8 * chains => {
+            (if plan.is_inner { 4.min(8 / chains) } else { 8 / chains }, chains + estimate.pressure.saturating_sub(3))
+        }
         0 => (4, estimate.pressure + chains + records / 2),
         // An inner loop is bound by latency, which is worth a few spills.
         _ => (8, estimate.pressure.saturating_sub(2).max(1) + chains),
