@@ -120,7 +120,7 @@ fn applications() -> Vec<Case> {
     ]
 }
 
-/// The depths keep a call under a time slice, so that a busy machine disturbs few samples.
+/// The depths make a call a few milliseconds long.
 fn chess() -> Vec<Case> {
     let case = |name, arguments| Case { function: "perft", ..Case::new(Group::Chess, name, arguments) };
     vec![

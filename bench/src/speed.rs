@@ -10,7 +10,7 @@ use crate::table::{Table, figure};
 use crate::toolchain::Toolchain;
 use crate::workload::{Entry, Workload};
 
-/// Long beside the cost of reading the clock, and short beside a time slice.
+/// Long beside the cost of reading the clock, and short enough that some run undisturbed.
 const SAMPLE_SECONDS: f64 = 200e-6;
 /// A size for which a workload is one call.
 const ONE_CALL: usize = 1 << 20;
