@@ -39,7 +39,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
                 functions,
                 tables: &module.tables,
                 context,
-                skipped: vec![false; function.value_count()],
+                treatments: vec![Treatment::Copy; function.value_count()],
                 is_copy: false,
             };
             rebuilt.push((index, copier::rebuild(function, b, &mut loops)?));
@@ -62,18 +62,27 @@ struct Loops<'a, 'c> {
     functions: &'a [Function],
     tables: &'a [Table],
     context: &'a mut Context<'c>,
-    /// What is not copied now: it has been done ahead of its loop, or it holds.
-    skipped: Vec<bool>,
+    treatments: Vec<Treatment>,
     /// The code being built repeats what a stage has, and has had its remarks.
     is_copy: bool,
+}
+
+/// What becomes of an instruction in the code that is being built now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Treatment {
+    Copy,
+    /// It has been done ahead of its loop.
+    Done,
+    /// A check that cannot fail, or a `first_n` that is full.
+    Holds,
 }
 
 impl Hook for Loops<'_, '_> {
     fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool> {
         let source = copier.source;
         let results = match source.op(value) {
-            op if self.skipped[value.index()] => {
-                if op == Op::FirstN {
+            op if self.treatments[value.index()] != Treatment::Copy => {
+                if op == Op::FirstN && self.treatments[value.index()] == Treatment::Holds {
                     copier.set(value, b.constant(source.ty(value), 1));
                 }
                 return Ok(true);
@@ -118,7 +127,7 @@ impl Loops<'_, '_> {
             Err(obstacle("`vectorize` is switched off", "switch it on"))
         };
         let is_guarded = plan.go_ahead(copier, b, &args)?;
-        self.skip(&plan.ahead, true);
+        self.treat(&plan.ahead, Treatment::Done);
         let results = match design {
             _ if !b.is_reachable() => {
                 self.report(copier, label, Ok(()), || ": it always traps, so only the trap is left".into())?;
@@ -145,7 +154,7 @@ impl Loops<'_, '_> {
                 self.nested(|this| tune::emit(this, &plan, &tuning, copier, b, &args))?
             }
         };
-        self.skip(&plan.ahead, false);
+        self.treat(&plan.ahead, Treatment::Copy);
         if !is_guarded {
             return Ok(results);
         }
@@ -178,8 +187,8 @@ impl Loops<'_, '_> {
         Ok(b.end(&[]))
     }
 
-    fn skip(&mut self, values: &[Value], skipped: bool) {
-        values.iter().for_each(|value| self.skipped[value.index()] = skipped);
+    fn treat(&mut self, values: &[Value], treatment: Treatment) {
+        values.iter().for_each(|value| self.treatments[value.index()] = treatment);
     }
 
     /// Runs `build` with what the plan's clamps make certain left out.
@@ -190,9 +199,9 @@ impl Loops<'_, '_> {
             .filter_map(|clamp| clamp.subject())
             .filter(|&value| plan.roles.get(value) == Role::Dropped)
             .collect();
-        self.skip(&certain, true);
+        self.treat(&certain, Treatment::Holds);
         let built = build(self);
-        self.skip(&certain, false);
+        self.treat(&certain, Treatment::Copy);
         built
     }
 

@@ -288,6 +288,9 @@ impl<'a> Plan<'a> {
                 run.iter().filter(|&&value| is_ranged(value)).filter_map(|&value| self.clamp_for(value)).collect();
             let mut ranged = ranged.iter().zip(clamps::implied(self, &ranged));
             for &value in run {
+                if !b.is_reachable() {
+                    break;
+                }
                 copier.locate(b, value);
                 if !is_ranged(value) {
                     copier.copy(b, value, &mut Verbatim)?;

@@ -228,6 +228,13 @@ impl Stages<'_> {
                 Kind::Induction => {}
             }
         }
+        let cursors = self.carried.kinds.iter().filter_map(|kind| match *kind {
+            Kind::Cursor { advance: Advance::Jump(jump) } => Some(jump),
+            _ => None,
+        });
+        cursors
+            .chain(self.carried.extrema.iter().map(|extremum| extremum.site))
+            .for_each(|site| widener.watch(b, site));
         widener.body(b, present);
 
         let reached = b.binary_imm(Op::Add, distance, plan.step.unwrap_or(1) * u64::from(lanes));
@@ -238,7 +245,7 @@ impl Stages<'_> {
         for (extremum, &time) in self.carried.extrema.iter().zip(times) {
             let now = b.binary_imm(Op::Add, distance, 1);
             let now = b.resize(now, b.ty(time).elem(), false);
-            let (now, updated) = (b.splat(now, lanes), watched(b, &widener, extremum.site));
+            let (now, updated) = (b.splat(now, lanes), widener.watched(b, extremum.site));
             next.push(b.select(updated, now, time));
         }
         next
@@ -259,7 +266,7 @@ impl Stages<'_> {
             }
             Kind::Cursor { advance } => {
                 let kept = match advance {
-                    Advance::Jump(jump) => watched(b, widener, jump),
+                    Advance::Jump(jump) => widener.watched(b, jump),
                     Advance::When(keep) => widener.vector(b, keep),
                 };
                 let count = b.emit(Op::CountTrue, source.usize, &[kept], 0);
@@ -335,12 +342,6 @@ impl Stages<'_> {
         let [x, y] = ordered(total, operands);
         Combiner::Call(inst.function()).apply(b, self.functions, x, y)
     }
-}
-
-/// The lanes that came to `site`, which none may have.
-fn watched(b: &mut Builder, widener: &Widener, site: Value) -> Value {
-    let found = widener.watched.iter().find(|(watched, _)| *watched == site);
-    found.map_or_else(|| b.constant(Type::vector(Elem::Bool, widener.lanes), 0), |&(_, lanes)| lanes)
 }
 
 fn group_sum(b: &mut Builder, vector: Value, signed: bool, wide: Elem) -> Value {

@@ -26,7 +26,8 @@ impl Widener<'_> {
     pub(super) fn jump(&mut self, b: &mut Builder, jump: Value) {
         let (source, inst) = (self.source, &self.source[jump]);
         if self.role(jump) == Role::Watched {
-            self.watched.push((jump, self.active(b)));
+            let active = self.active(b);
+            self.record(b, jump, active);
         }
         self.locate(b, jump);
         match inst.op {

@@ -24,7 +24,7 @@ use crate::copier::{Copier, emit_like};
 use jumps::Target;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use swath_ir::{Builder, Effect, Elem, Function, Op, Pos, Rule, Type, Value, Values};
+use swath_ir::{Builder, Effect, Elem, Function, Op, Pos, Rule, Type, Value, Values, Variable};
 
 /// What the analysis of a loop has found out about one of its instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,8 +91,8 @@ pub struct Widener<'a> {
     pub chained: SmallVec<[Chained; 2]>,
     /// For each scan's parameter: its next carry, which does not wait for the scan's own lanes.
     pub totals: SmallVec<[(Value, Value); 2]>,
-    /// The active lanes of each watched instruction.
-    pub watched: SmallVec<[(Value, Value); 2]>,
+    /// The active lanes of each watched instruction. They are variables, because it may stand in a real branch.
+    watched: SmallVec<[(Value, Variable); 2]>,
     pub exit: Option<Exit>,
     /// Writes that wait until no lane can leave any more, or until their record is whole.
     pending: Vec<(Value, Option<Value>)>,

@@ -69,12 +69,30 @@ impl Widener<'_> {
                 _ if role == Role::Watched => {
                     let condition = self.vector(b, self.source.arg(value, 0));
                     let taken = self.within(b, condition);
-                    self.watched.push((value, taken));
+                    self.record(b, value, taken);
                 }
                 _ => {}
             }
         }
         self.is_dead = true;
+    }
+
+    /// Before `body`: prepares to record the lanes that come to `site`, which none may.
+    pub fn watch(&mut self, b: &mut Builder, site: Value) {
+        let ty = Type::vector(Elem::Bool, self.lanes);
+        let (variable, none) = (b.declare(ty), b.constant(ty, 0));
+        b.set(variable, none);
+        self.watched.push((site, variable));
+    }
+
+    pub(super) fn record(&self, b: &mut Builder, site: Value, lanes: Value) {
+        self.watched.iter().filter(|(watched, _)| *watched == site).for_each(|&(_, variable)| b.set(variable, lanes));
+    }
+
+    /// After `body`: the lanes that came to `site`.
+    pub fn watched(&self, b: &Builder, site: Value) -> Value {
+        let found = self.watched.iter().find(|(watched, _)| *watched == site);
+        found.and_then(|&(_, variable)| b.get(variable)).expect("the site has been watched")
     }
 
     /// The active lanes in which `condition` holds.
