@@ -292,6 +292,8 @@ impl<'a> Shapes<'a> {
                 Effect::Nests => self.solve_construct(value, gives_up),
                 Effect::Ends if self.leaves(value) || matches!(source.op(value), Op::Trap | Op::Unreachable) => {}
                 Effect::Ends => self.solve_jump(value),
+                // It waits until no lane can leave any more, and only a mask can say then whether it was reached.
+                Effect::Writes if self.has_exit => (0..self.open.len()).for_each(|k| self.diverge(self.open[k])),
                 Effect::Calls => source.results(value).iter().for_each(|&result| self.set(result, Shape::Varying)),
                 _ => self.revisit(value, self.hoisted.get(value)),
             }
