@@ -80,6 +80,30 @@ fn strides() {
     });
 }
 
+/// Each source fills only a few lanes, so the blocks of its shuffle can disagree inside a run that seems whole.
+#[test]
+fn sparse_picks_from_several_sources() {
+    Matrix::run(1, |matrix| {
+        let mut random = Random(4);
+        for ty in types(&[Elem::I8, Elem::I16, Elem::F32]).filter(|ty| [256, 512].contains(&ty.bits())) {
+            let (n, block) = (ty.lanes(), 128 / ty.lane_bits());
+            let mut pick = |lane: u32| {
+                let source = if random.below(n.into()) < 4 { 2 } else { lane % 2 };
+                source * n + lane / block * block + random.below(u64::from(block / 2)) as u32 * 2 + lane % 2
+            };
+            let patterns: Vec<Vec<u32>> = (0..12).map(|_| (0..n).map(&mut pick).collect()).collect();
+            matrix.case("sparse picks", ty, |k| {
+                let sources = [0, 1, 2].map(|operand| k.input(ty, operand));
+                let thirds = [(0..n).map(|lane| (n + lane) % 3 * n + (n + lane) / 3).collect()];
+                for pattern in patterns.iter().chain(&thirds) {
+                    let result = chain(k, &sources, |lane| pattern[lane as usize]);
+                    k.result(result);
+                }
+            });
+        }
+    });
+}
+
 #[test]
 fn single_lanes_and_slides() {
     Matrix::run(3, |matrix| {

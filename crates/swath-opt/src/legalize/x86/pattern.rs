@@ -95,11 +95,13 @@ impl<'e> Pattern<'e> {
         self.is(|k| expected(k % BLOCK).map(|source, at| Byte::from(source, k - k % BLOCK + at)))
     }
 
-    /// What each block does, if all do the same.
+    /// What each block does, if all do the same. Blocks agree by whole runs, so that `unit` holds for the result too.
     pub fn common_block(&self) -> Option<[Byte; BLOCK]> {
+        let unit = self.unit.min(BLOCK);
         let block = std::array::from_fn(|k| {
-            let known = self.bytes[k..].iter().step_by(BLOCK).find(|&&byte| byte != Byte::Any);
-            known.map_or(Byte::Any, |byte| byte.map(|source, at| Byte::from(source, at % BLOCK)))
+            let known =
+                (k..self.size()).step_by(BLOCK).map(|at| self.run(unit, at / unit)).find(|&run| run != Byte::Any);
+            known.map_or(Byte::Any, |run| run.map(|source, at| Byte::from(source, at % BLOCK + k % unit)))
         });
         self.is_in_blocks(|k| block[k]).then_some(block)
     }
