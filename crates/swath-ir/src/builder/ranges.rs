@@ -24,8 +24,10 @@ impl Builder<'_> {
         let Counting { start, end, signed, inclusive, .. } = range;
         let (elem, usize) = (self.ty(start).elem(), self.func.usize.elem());
         let step = range.step.unwrap_or_else(|| self.usize(1));
-        let descends = range.reversed_before_step != range.reversed_after_step;
-        if elem == usize && !signed && !inclusive && !descends && !(range.step.is_some() && range.reversed_after_step) {
+        // Two reversals cancel, unless a step between them has picked other numbers.
+        let ascends = range.reversed_before_step == range.reversed_after_step
+            && (range.step.is_none() || !range.reversed_after_step);
+        if elem == usize && !signed && !inclusive && ascends {
             let (label, params) = self.begin_for([start, end, step], &[], assigned, hints);
             return (label, params[0]);
         }

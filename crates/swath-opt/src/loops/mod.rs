@@ -25,7 +25,8 @@ use crate::{Context, Outcome, Topic};
 use plan::Plan;
 use swath_ir::{Builder, Demand, Error, Function, Hints, Module, Op, Table, Value, Values};
 
-/// Analysis is repeated for each loop of a nest, so outer loops above this size are only copied.
+/// Analysis is repeated for each loop of a nest, so outer loops above this size or depth are only copied.
+const MAX_NEST_DEPTH: u32 = 4;
 const MAX_NEST_SIZE: usize = 2000;
 
 pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
@@ -50,6 +51,14 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
         module.drop_unreached();
     }
     Ok(())
+}
+
+/// How deep `for` loops are nested in `region`.
+fn nesting(source: &Function, region: &[Value]) -> u32 {
+    let depth = |&value: &Value| {
+        source.regions(value).map(|inner| nesting(source, inner) + u32::from(source.op(value) == Op::For)).max()
+    };
+    region.iter().filter_map(depth).max().unwrap_or(0)
 }
 
 /// The `#[associative]` function that `value` calls, if its inlining has waited for this pass to see the call.
@@ -102,8 +111,10 @@ impl Loops<'_, '_> {
     fn optimize(&mut self, copier: &mut Copier, b: &mut Builder, label: Value) -> Outcome<Values> {
         let (source, args) = (copier.source, copier.get_all(copier.source.args(label)));
         let (region, obstacle) = (source.region(label, 0), |what, cure| Obstacle::new(source[label].pos, what, cure));
-        let is_large_nest =
-            || source.size(region) > MAX_NEST_SIZE && source.contains(region, &mut |value| source.op(value) == Op::For);
+        let is_large_nest = || match nesting(source, region) {
+            0 => false,
+            depth => depth > MAX_NEST_DEPTH || source.size(region) > MAX_NEST_SIZE,
+        };
         let unfit = match source.op(label) {
             Op::Loop => {
                 Some(obstacle("its trip count is not known when it starts", "write it as a `for` over a range"))

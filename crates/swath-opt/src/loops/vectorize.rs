@@ -286,7 +286,7 @@ pub fn emit(
     copier: &mut Copier,
     b: &mut Builder,
     args: &[Value],
-    scalar: &mut dyn FnMut(&mut Copier, &mut Builder, Value, &[Value]) -> Outcome<Values>,
+    scalar: &mut impl FnMut(&mut Copier, &mut Builder, Value, &[Value]) -> Outcome<Values>,
 ) -> Outcome<Values> {
     let all_clamps = || plan.clamps.iter().chain(&design.clamps);
     let (span, limit) = clamps::least(plan, all_clamps(), copier, b, args, design.lanes * design.unroll);
