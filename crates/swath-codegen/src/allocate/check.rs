@@ -28,8 +28,10 @@ pub fn check<I>(body: &Body<I>, liveness: &Liveness, assigned: &[Reg], allocatio
     entries[0] = Some(Vec::new());
     // Facts only shrink, so an input that is missing in any round is missing in the end.
     let mut is_stale = vec![true; body.blocks.len()];
-    while let Some(block) = is_stale.iter().position(|&is_stale| is_stale) {
-        is_stale[block] = false;
+    // Going round and round, since settling each inner loop first takes exponential time in a deep nest.
+    let mut next = 0;
+    while let Some(block) = (next..is_stale.len()).chain(0..next).find(|&block| is_stale[block]) {
+        (is_stale[block], next) = (false, block + 1);
         let facts = checker.block(block, entries[block].clone().expect("a block follows one of its predecessors"));
         for to in body.successors(block) {
             let known = entries[to.index()].get_or_insert_with(|| facts.clone());
