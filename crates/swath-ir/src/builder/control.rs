@@ -264,7 +264,10 @@ impl Builder<'_> {
         }
         (self.pos, self.flags) = outer;
         let pairs = when_true.values.iter().zip(&when_false.values);
-        Some(pairs.map(|(&a, &b)| self.select(condition, copy_of(&copies, a), copy_of(&copies, b))).collect())
+        // What both regions give may be a vector, which a scalar condition cannot select.
+        let merge =
+            |(&a, &b)| if a == b { a } else { self.select(condition, copy_of(&copies, a), copy_of(&copies, b)) };
+        Some(pairs.map(merge).collect())
     }
 
     /// Leaves the open construct `label`, which gets `values` as results.
