@@ -36,6 +36,8 @@ pub struct Site {
     pub is_conditional: bool,
     /// A test of the counter decides that, as in `if i > 0 { xs[i - 1] }`.
     pub is_index_guarded: bool,
+    /// A condition that no iteration changes decides it, as for a slice that may be left empty.
+    pub is_optional: bool,
     pub is_nested: bool,
 }
 
@@ -82,7 +84,8 @@ impl<'a> Plan<'a> {
             nesting: 0,
             is_inner: false,
         };
-        let outermost = Site { value: label, is_conditional: false, is_index_guarded: false, is_nested: false };
+        let outermost =
+            Site { value: label, is_conditional: false, is_index_guarded: false, is_optional: false, is_nested: false };
         plan.find_sites(source.region(label, 0), outermost, 0);
         if hoists {
             plan.find_ahead(functions.iter().any(|function| function.attributes.external));
@@ -107,6 +110,8 @@ impl<'a> Plan<'a> {
                     value,
                     is_conditional: true,
                     is_index_guarded: here.is_index_guarded || tests_index,
+                    is_optional: here.is_optional
+                        || (op == Op::If && !flow.diverges && self.shapes.of(source.arg(value, 0)) == Shape::Invariant),
                     is_nested: here.is_nested || is_loop,
                 };
                 self.shapes.regions(value).for_each(|inner| self.find_sites(inner, inside, depth + u32::from(is_loop)));
@@ -262,11 +267,12 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// A clamp is of no use if the first iteration fails it. That is to be expected only under a test of the counter.
+    /// A clamp is of no use if the first iteration fails it. That is to be expected under a test of the counter, or of an
+    /// option.
     pub fn starts_in_range(&self, site: Site, mut index: Linear, shape: Shape) -> bool {
         index.substitute(self.source, self.source.loop_params(self.label)[0], self.source.arg(self.label, 0));
-        !site.is_index_guarded
-            || (shape.stride() > Some(0) && index.constant >= 0 && index.terms.iter().all(|term| term.1 > 0))
+        let only_grows = shape.stride() > Some(0) && index.constant >= 0 && index.terms.iter().all(|term| term.1 > 0);
+        !site.is_optional && (!site.is_index_guarded || only_grows)
     }
 
     /// Emits `ahead`. Returns whether it has opened an `if` for a loop that runs at all, which the caller closes.

@@ -109,7 +109,7 @@ pub fn find(plan: &Plan, functions: &[Function], k: usize) -> Option<(Combiner, 
                 }
                 return;
             }
-            (Op::Invoke, _, 0) if functions[inst.function().0 as usize].attributes.associative && args.len() == 2 => {
+            (Op::Invoke, _, 0) if can_regroup(&functions[inst.function().0 as usize]) && args.len() == 2 => {
                 (Combiner::Call(inst.function()), source.results(value)[0])
             }
             (Op::Sub, 0, 0) => (Combiner::Op(Op::Add, inst.flags), value),
@@ -136,6 +136,12 @@ pub fn find(plan: &Plan, functions: &[Function], k: usize) -> Option<(Combiner, 
         shapes.jumps(construct, op).all(|jump| members.get(source.arg(jump, position)))
     };
     found.filter(|_| !escapes && merges.iter().all(is_closed)).map(|combiner| (combiner, strict))
+}
+
+/// Regrouping gives a function operands that it would not see in order, so it must not be able to trap.
+fn can_regroup(function: &Function) -> bool {
+    let may_trap = |value: Value| matches!(function.op(value), Op::Check | Op::Trap | Op::Invoke);
+    function.attributes.associative && !function.contains(function.body(), &mut { may_trap })
 }
 
 /// How what one vector of iterations adds to an integer sum is brought to the accumulator's width.
