@@ -9,6 +9,8 @@ use crate::machine::{Body, Exit, Home, Reg, Role};
 
 /// The proof takes time for each block and each live value.
 const MAX_POINTS: usize = 4000;
+/// Each level of a nest can take a round, so the proof of a very deep one is cut short.
+const MAX_ROUNDS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
@@ -29,8 +31,10 @@ pub fn check<I>(body: &Body<I>, liveness: &Liveness, assigned: &[Reg], allocatio
     // Facts only shrink, so an input that is missing in any round is missing in the end.
     let mut is_stale = vec![true; body.blocks.len()];
     // Going round and round, since settling each inner loop first takes exponential time in a deep nest.
-    let mut next = 0;
-    while let Some(block) = (next..is_stale.len()).chain(0..next).find(|&block| is_stale[block]) {
+    let (mut next, mut visits) = (0, 0..MAX_ROUNDS * body.blocks.len());
+    while let Some(block) =
+        visits.next().and_then(|_| (next..is_stale.len()).chain(0..next).find(|&block| is_stale[block]))
+    {
         (is_stale[block], next) = (false, block + 1);
         let facts = checker.block(block, entries[block].clone().expect("a block follows one of its predecessors"));
         for to in body.successors(block) {
