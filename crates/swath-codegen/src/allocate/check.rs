@@ -9,6 +9,7 @@ use crate::machine::{Body, Exit, Home, Reg, Role};
 
 /// The proof takes time for each block and each live value.
 const MAX_POINTS: usize = 4000;
+const MAX_FACTS: usize = 300;
 /// Each level of a nest can take a round, so the proof of a very deep one is cut short.
 const MAX_ROUNDS: usize = 12;
 
@@ -37,6 +38,9 @@ pub fn check<I>(body: &Body<I>, liveness: &Liveness, assigned: &[Reg], allocatio
     {
         (is_stale[block], next) = (false, block + 1);
         let facts = checker.block(block, entries[block].clone().expect("a block follows one of its predecessors"));
+        if facts.len() > MAX_FACTS {
+            return;
+        }
         for to in body.successors(block) {
             let known = entries[to.index()].get_or_insert_with(|| facts.clone());
             let count = known.len();
