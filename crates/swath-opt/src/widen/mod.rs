@@ -195,6 +195,9 @@ impl<'a> Widener<'a> {
 
     /// Lane 0 of a value that is uniform or affine.
     pub fn scalar(&mut self, b: &mut Builder, value: Value) -> Value {
+        if !b.is_reachable() {
+            return b.constant(self.source.ty(value), 0);
+        }
         let (source, known) = (self.source, self.scalars.get(value));
         if known != Value::NONE && b.in_scope(known) {
             return known;
@@ -222,6 +225,10 @@ impl<'a> Widener<'a> {
 
     /// The lanes of `value`. For an integer `elem` may be narrower than its type, and then they are the low bits.
     pub fn lanes_as(&mut self, b: &mut Builder, value: Value, elem: Elem) -> Value {
+        // After a check that always fails nothing is in scope, and nothing that is built is kept.
+        if !b.is_reachable() {
+            return b.constant(Type::vector(elem, self.lanes), 0);
+        }
         let own = self.source.ty(value).elem();
         let known =
             self.vectors.get(value).map(|known| Some(known).filter(|&known| known != Value::NONE && b.in_scope(known)));
