@@ -101,6 +101,9 @@ pub struct Switches {
     /// The stack that a call may use before it traps
     #[arg(long, value_name = "BYTES", default_value_t = Options::DEFAULT_STACK_BUDGET)]
     stack_budget: usize,
+    /// Name the kernels for the `perf` profiler, as SWATH_PERF_MAP=1 does
+    #[arg(long)]
+    perf_map: bool,
 }
 
 #[derive(Args)]
@@ -191,6 +194,7 @@ impl Compiler {
 impl Switches {
     pub fn options(&self) -> swath::Result<Options> {
         let options = Options::new().forbid_lane_by_lane(self.forbid_lane_by_lane).stack_budget(self.stack_budget)?;
+        let options = if self.perf_map { options.perf_map(true) } else { options };
         self.skip_pass.iter().try_fold(options, |options, pass| options.skip_pass(pass))
     }
 }

@@ -90,6 +90,12 @@ impl Diagnostic {
         self.file(self.mistake.span).map(|file| file.locate(self.mistake.span.pos()))
     }
 
+    /// The number of characters that are underlined at the location.
+    pub fn width(&self) -> usize {
+        let span = self.mistake.span;
+        self.file(span).map_or(0, |file| file.source.text[underlined(file, span)].chars().count())
+    }
+
     /// The message with its source lines, notes and help, in terminal colours if asked.
     pub fn render(&self, color: bool) -> String {
         let Mistake { severity, span, message, notes, help } = &*self.mistake;

@@ -175,6 +175,11 @@ impl Diagnostic {
     pub fn location(&self) -> Option<Location> {
         self.0.location().map(Location::of)
     }
+
+    /// How many characters an editor should underline from [`Diagnostic::location`] on. They lie on one line.
+    pub fn width(&self) -> usize {
+        self.0.width()
+    }
 }
 
 impl Location {

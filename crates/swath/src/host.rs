@@ -50,7 +50,7 @@ type Erased = dyn Fn(&[u64]) -> Result<u64, String> + Send + Sync;
 
 pub(crate) struct Host {
     pub name: String,
-    pub parameters: &'static [Type],
+    pub parameters: Box<[Type]>,
     result: Option<Scalar>,
     /// Has the contract of `Callable::call`.
     function: Box<Erased>,
@@ -69,7 +69,19 @@ impl Host {
     pub fn new<Marker, F: Callable<Marker>>(name: &str, function: F) -> Host {
         // SAFETY: only `Host::call` calls this closure, and has the same contract.
         let function = Box::new(move |words: &[u64]| unsafe { function.call(words) });
-        Host { name: name.to_owned(), parameters: F::PARAMETERS, result: F::RESULT, function }
+        Host { name: name.to_owned(), parameters: F::PARAMETERS.into(), result: F::RESULT, function }
+    }
+
+    pub fn raw(
+        name: &str,
+        parameters: &[Type],
+        result: Option<Scalar>,
+        function: impl Fn(&[u64]) -> Result<u64, String> + Send + Sync + 'static,
+    ) -> Host {
+        // Code relies on a `bool` being 0 or 1, and on zeros above a narrow value.
+        let tidy = move |word| result.map_or(0, |scalar| crate::Value::from_bits(scalar, word).to_bits());
+        let function = Box::new(move |words: &[u64]| function(words).map(tidy));
+        Host { name: name.to_owned(), parameters: parameters.into(), result, function }
     }
 
     /// Refuses a declaration with another signature. Code may call a host only after this.
@@ -87,7 +99,7 @@ impl Host {
             self.name,
             list(&declared.parameters),
             result_text(result.as_slice()),
-            list(self.parameters),
+            list(&self.parameters),
             result_text(self.result.as_slice()),
         )))
     }

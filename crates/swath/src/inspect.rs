@@ -111,20 +111,22 @@ impl Function {
     }
 
     /// Compiles it once, and returns the time that each phase took, in order. Parsing is not among them.
+    /// The last, `publish`, is left out if the target cannot run here or a host function is missing.
     pub fn compile_times(&self) -> Result<Vec<(&'static str, Duration)>> {
         fn timed<T>(name: &'static str, log: &mut Log, work: impl FnOnce() -> Result<T>) -> Result<T> {
             let start = Instant::now();
             work().inspect(|_| log.times.get_or_insert_default().push((name, start.elapsed())))
         }
-        self.options.target.check_executable()?;
         stack::with_room(|| {
             let mut log = Log::default();
             let entry = timed("lower", &mut log, || pipeline::lower(self))?;
-            pipeline::hosts(self, &entry.externs)?;
+            let can_load = self.options.target.check_executable().and(pipeline::hosts(self, &entry.externs)).is_ok();
             let lowered = pipeline::optimize(self, &entry, &mut log)?;
             if !self.options.target.is_interpreter() {
                 let code = timed("generate", &mut log, || pipeline::generate(self, &entry, &lowered, Linkage::Jit))?;
-                timed("publish", &mut log, || pipeline::load(self, code))?;
+                if can_load {
+                    timed("publish", &mut log, || pipeline::load(self, code))?;
+                }
             }
             Ok(log.times.unwrap_or_default())
         })

@@ -46,6 +46,7 @@ mod module;
 #[cfg(feature = "object")]
 mod object;
 mod options;
+mod perf;
 mod pipeline;
 mod runtime;
 mod scalar;

@@ -98,6 +98,34 @@ impl Module {
     /// # Ok::<(), swath::Error>(())
     /// ```
     pub fn define<Marker>(&mut self, name: &str, function: impl HostFunction<Marker>) -> Result<()> {
+        self.supply(Host::new(name, function))
+    }
+
+    /// Does [`Module::define`] for a signature that is known only at run time, as a binding to another language needs.
+    ///
+    /// `function` gets a word for each scalar, in the form of [`Value::from_bits`](crate::Value::from_bits), and two
+    /// for each slice: its address and its length. It returns the result's bits, which are ignored if there is none.
+    ///
+    /// ```
+    /// use swath::{Scalar, Type};
+    ///
+    /// let mut module = swath::Module::parse("extern fn next(x: u8) -> u8; fn f() -> u8 { next(41) }")?;
+    /// module.define_raw("next", &[Type::Scalar(Scalar::U8)], Some(Scalar::U8), |words| Ok(words[0] + 1))?;
+    /// assert_eq!(module.function("f")?.compile()?.call::<u8>(())?, 42);
+    /// # Ok::<(), swath::Error>(())
+    /// ```
+    pub fn define_raw(
+        &mut self,
+        name: &str,
+        parameters: &[crate::Type],
+        result: Option<crate::Scalar>,
+        function: impl Fn(&[u64]) -> Result<u64, String> + Send + Sync + 'static,
+    ) -> Result<()> {
+        self.supply(Host::raw(name, parameters, result, function))
+    }
+
+    fn supply(&mut self, host: Host) -> Result<()> {
+        let name = host.name.as_str();
         let declarations = self.program().functions();
         let externs = declarations.iter().filter(|declaration| declaration.is_extern).map(|d| d.name.as_str());
         if !externs.clone().any(|known| known == name) {
@@ -105,7 +133,7 @@ impl Module {
         }
         let hosts = &mut Arc::make_mut(&mut self.0).hosts;
         hosts.retain(|host| host.name != name);
-        hosts.push(Arc::new(Host::new(name, function)));
+        hosts.push(Arc::new(host));
         Ok(())
     }
 

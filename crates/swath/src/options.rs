@@ -10,6 +10,7 @@ pub struct Options {
     pub(crate) stack_budget: u32,
     pub(crate) optimizer: swath_opt::Options,
     pub(crate) step_limit: u64,
+    pub(crate) perf_map: bool,
 }
 
 impl Options {
@@ -24,6 +25,7 @@ impl Options {
             stack_budget: Options::DEFAULT_STACK_BUDGET as u32,
             optimizer: swath_opt::Options::default(),
             step_limit: u64::MAX,
+            perf_map: crate::perf::is_requested(),
         }
     }
 
@@ -49,6 +51,12 @@ impl Options {
     pub fn forbid_lane_by_lane(mut self, forbid: bool) -> Options {
         self.optimizer.forbid_lane_by_lane = forbid;
         self
+    }
+
+    /// Names the kernel for the `perf` profiler, in `/tmp/perf-PID.map`. It is off unless the environment variable
+    /// `SWATH_PERF_MAP` is `1`. A named kernel's memory is freed as usual, but its addresses are never used again.
+    pub fn perf_map(self, write: bool) -> Options {
+        Options { perf_map: write, ..self }
     }
 
     /// Switches off one of [`Options::optional_passes`], to find out which pass causes something.

@@ -82,7 +82,7 @@ unsafe fn passed<'a>(parameter: &Parameter, words: &mut impl Iterator<Item = u64
 /// The interpreter's memory is plain bytes, so the host function gets aligned copies.
 fn call_host(host: &Host, arguments: &mut [Argument<'_>]) -> Option<Vec<u64>> {
     let (mut words, mut copies) = (Vec::new(), Vec::new());
-    for (argument, ty) in arguments.iter().zip(host.parameters) {
+    for (argument, ty) in arguments.iter().zip(&host.parameters) {
         let bytes: &[u8] = match argument {
             Argument::Memory(Buffer::Shared(bytes)) => bytes,
             Argument::Memory(Buffer::Mutable(bytes)) => bytes,

@@ -97,6 +97,13 @@ impl Executable {
         stack::with_bytes(bytes, run).map_err(Fault::Other)?
     }
 
+    pub fn name_for_profilers(&mut self, function: &crate::Function) -> Result<()> {
+        let Executable::Native(native) = self else { return Ok(()) };
+        // The map has no times in it, so an address can have only one name.
+        native.pages.reserve_for_ever();
+        crate::perf::announce(function, native.pages.start().addr(), &native.code.functions)
+    }
+
     fn native(&self) -> Option<&Native> {
         if let Executable::Native(native) = self { Some(native) } else { None }
     }

@@ -9,6 +9,8 @@ impl Pages {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub fn reserve_for_ever(&mut self) {}
+
     pub fn start(&self) -> *const u8 {
         match *self {}
     }

@@ -58,6 +58,11 @@ impl Pages {
     pub fn start(&self) -> *const u8 {
         self.start
     }
+
+    /// Makes a drop free the memory but not the addresses.
+    pub fn reserve_for_ever(&mut self) {
+        std::mem::forget(self.claim.replace(Claim { word: 0, bits: 0 }));
+    }
 }
 
 impl Drop for Pages {

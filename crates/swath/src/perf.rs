@@ -1,0 +1,58 @@
+//! Names for profilers: the file `/tmp/perf-PID.map`, in which `perf` looks up code that no library holds.
+
+use crate::binding::Kind;
+use crate::{Error, Function, Result};
+use std::fmt::Write as _;
+use std::io::{self, Write as _};
+use std::sync::atomic::{AtomicU8, Ordering};
+use swath_codegen::Symbol;
+
+/// Whether `SWATH_PERF_MAP` asks for names. It is read once, and without a lock that a `fork` could leave locked.
+pub fn is_requested() -> bool {
+    const UNREAD: u8 = 2;
+    static REQUESTED: AtomicU8 = AtomicU8::new(UNREAD);
+    if REQUESTED.load(Ordering::Relaxed) == UNREAD {
+        let is_set = std::env::var_os("SWATH_PERF_MAP").is_some_and(|value| !value.is_empty() && value != "0");
+        REQUESTED.store(is_set.into(), Ordering::Relaxed);
+    }
+    REQUESTED.load(Ordering::Relaxed) == 1
+}
+
+/// Names the entry of `function`, which is loaded at `start`, and the functions that were not inlined into it.
+#[cold]
+pub fn announce(function: &Function, start: usize, symbols: &[Symbol]) -> Result<()> {
+    let (kernel, mut lines) = (kernel_name(function), String::new());
+    for (index, Symbol { name, range, .. }) in symbols.iter().enumerate() {
+        let name = if index == 0 { kernel.clone() } else { format!("{kernel}/{name}") };
+        let name = name.replace(char::is_control, "?");
+        let _ = writeln!(lines, "{:x} {:x} {name}", start + range.start as usize, range.len());
+    }
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    append(&path, &lines).map_err(|error| Error::unavailable(format!("cannot write {path}: {error}")))
+}
+
+/// Such as `swath:fold[T=f32,op=max]`. The bindings tell the kernels of one template apart.
+fn kernel_name(function: &Function) -> String {
+    let bindings = function.bindings.iter().map(|(name, binding)| match &binding.0 {
+        Kind::Name(text) => format!("{name}={text}"),
+        Kind::Scalar(number) => format!("{name}={}", number.0),
+        Kind::Slice(element, table) => format!("{name}=[{element};{}]", table.count()),
+    });
+    match bindings.collect::<Vec<_>>().join(",") {
+        none if none.is_empty() => format!("swath:{}", function.name()),
+        bindings => format!("swath:{}[{bindings}]", function.name()),
+    }
+}
+
+/// One appending write, because other threads and other compilers in the process share the file.
+fn append(path: &str, lines: &str) -> io::Result<()> {
+    let mut options = std::fs::OpenOptions::new();
+    options.append(true).create(true);
+    // Anyone can put a link or a pipe into /tmp under that name.
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::unix::fs::OpenOptionsExt;
+        options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    }
+    options.open(path)?.write_all(lines.as_bytes())
+}
