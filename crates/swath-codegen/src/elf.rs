@@ -12,6 +12,8 @@ use swath_target::Arch;
 pub fn object_file(entries: &[(&str, &Code)]) -> Result<Vec<u8>, String> {
     let architecture = match entries.first().map_or(Arch::X86_64, |(_, code)| code.arch) {
         Arch::X86_64 => Architecture::X86_64,
+        Arch::Aarch64 => Architecture::Aarch64,
+        Arch::Armv7 => Architecture::Arm,
     };
     let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
     let text = object.section_id(StandardSection::Text);

@@ -30,6 +30,7 @@ use swath_target::{Arch, Target};
 pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Code, Box<Error>> {
     match target.arch {
         Arch::X86_64 => x86::compile(module, target, options),
+        Arch::Aarch64 | Arch::Armv7 => Err(Error::new(Default::default(), format!("`{target}` has no back end"))),
     }
 }
 
@@ -38,6 +39,7 @@ pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Co
 pub fn listing(code: &Code) -> Vec<Line> {
     match code.arch {
         Arch::X86_64 => x86::listing(code),
+        Arch::Aarch64 | Arch::Armv7 => Vec::new(),
     }
 }
 

@@ -2,7 +2,9 @@
 //!
 //! This crate is internal to Swath and promises no compatibility. It knows nothing of the IR, and encodes nothing.
 
+pub mod arm;
 mod feature;
+mod host;
 mod target;
 mod tuning;
 pub mod x86;
@@ -19,8 +21,9 @@ pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 
 /// How the IR's text spells the instruction, with its immediate, that a `native` names.
 pub fn native_name(imm: u64) -> String {
-    match x86::Native::from_imm(imm) {
-        Some((native, 0)) => native.to_string(),
+    let of_x86 = x86::Native::from_imm(imm).map(|(native, immediate)| (native.to_string(), immediate));
+    match of_x86.or_else(|| arm::Native::from_imm(imm).map(|(native, immediate)| (native.to_string(), immediate))) {
+        Some((native, 0)) => native,
         Some((native, immediate)) => format!("{native}.{immediate}"),
         None => imm.to_string(),
     }
@@ -29,5 +32,7 @@ pub fn native_name(imm: u64) -> String {
 /// Undoes `native_name`.
 pub fn native_from_name(text: &str) -> Option<u64> {
     let (name, immediate) = text.split_once('.').unwrap_or((text, "0"));
-    Some(x86::Native::from_name(name)?.imm(immediate.parse().ok()?))
+    let immediate = immediate.parse().ok()?;
+    let of_x86 = x86::Native::from_name(name).map(|native| native.imm(immediate));
+    of_x86.or_else(|| Some(arm::Native::from_name(name)?.imm(immediate)))
 }

@@ -6,6 +6,15 @@ use std::{fmt, str::FromStr, sync::OnceLock};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arch {
     X86_64,
+    Aarch64,
+    /// Hard-float, with NEON, VFPv4 and hardware division.
+    Armv7,
+}
+
+impl Arch {
+    pub const fn is_arm(self) -> bool {
+        matches!(self, Arch::Aarch64 | Arch::Armv7)
+    }
 }
 
 /// A machine to compile for.
@@ -43,10 +52,18 @@ impl Target {
     pub const AVX: Target = Target::x86(AVX);
     pub const AVX2: Target = Target::x86(AVX2);
     pub const AVX512: Target = Target::x86(AVX2.union(AVX512_GROUP));
+    pub const AARCH64: Target = Target::arm(Arch::Aarch64, Features::of(&[Aarch64]));
+    pub const ARMV7: Target = Target::arm(Arch::Armv7, Features::of(&[Armv7, Neon]));
 
     /// The targets that have a name, weakest first.
     pub const NAMED: &[(&str, Target)] =
         &[("sse4.2", Target::SSE42), ("avx", Target::AVX), ("avx2", Target::AVX2), ("avx512", Target::AVX512)];
+
+    const ARM: &[(&str, Target)] = &[("aarch64", Target::AARCH64), ("armv7", Target::ARMV7)];
+
+    const fn arm(arch: Arch, features: Features) -> Target {
+        Target { arch, features, tuning: Tuning::GENERIC }
+    }
 
     const fn x86(features: Features) -> Target {
         Target { arch: Arch::X86_64, features, tuning: Tuning::GENERIC }
@@ -55,12 +72,12 @@ impl Target {
     /// The best target that this CPU and operating system can execute, if there is one.
     pub fn host() -> Option<Target> {
         static HOST: OnceLock<Option<Target>> = OnceLock::new();
-        *HOST.get_or_init(detect_host)
+        *HOST.get_or_init(crate::host::detect)
     }
 
-    /// The host, or on a machine with no back end the weakest target, whose shape the interpreter can use.
+    /// The host, or on a machine with no back end a weak target, whose shape the interpreter can use.
     pub fn native() -> Target {
-        Target::host().unwrap_or(Target::SSE42)
+        Target::host().unwrap_or(if usize::BITS == 32 { Target::ARMV7 } else { Target::SSE42 })
     }
 
     pub const fn has(&self, feature: Feature) -> bool {
@@ -84,19 +101,33 @@ impl Target {
             (.., true) => (128, 256),
             _ => (128, 128),
         };
-        Shape { usize_bits: 64, int_vector_bits, float_vector_bits }
+        let usize_bits = if matches!(self.arch, Arch::Armv7) { 32 } else { 64 };
+        Shape { usize_bits, int_vector_bits, float_vector_bits }
     }
 
     pub const fn vector_registers(&self) -> u32 {
-        if self.has_avx512() { 32 } else { 16 }
+        if self.has_avx512() || matches!(self.arch, Arch::Aarch64) { 32 } else { 16 }
     }
 
     /// The general registers that are left for values.
     pub const fn general_registers(&self) -> u32 {
-        14
+        match self.arch {
+            Arch::Aarch64 => 26,
+            Arch::Armv7 => 12,
+            _ => 14,
+        }
     }
 
     fn switch(mut self, switch: &str) -> Result<Target, TargetError> {
+        if self.arch.is_arm() {
+            let is_present = |name| Feature::from_name(name).is_some_and(|feature| self.has(feature));
+            return match switch == "tune=generic" || is_present(switch.trim_start_matches('+')) {
+                true => Ok(self),
+                false => Err(TargetError(format!(
+                    "`{switch}` does not apply: `{self}` has no features or tunings to choose"
+                ))),
+            };
+        }
         if let Some(name) = switch.strip_prefix("tune=") {
             let found = Tuning::ALL.iter().find(|tuning| tuning.name == name);
             self.tuning = *found.ok_or_else(|| unknown("tuning", name, Tuning::ALL.iter().map(|t| t.name)))?;
@@ -115,24 +146,6 @@ impl Target {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-fn detect_host() -> Option<Target> {
-    // The standard library's test includes the operating system's support for the wider registers.
-    macro_rules! present {
-        ($($name:tt)*) => { [$(($name, std::arch::is_x86_feature_detected!($name))),*] };
-    }
-    let found = present!("sse4.2" "popcnt" "pclmulqdq" "avx" "avx2" "fma" "bmi1" "bmi2" "lzcnt"
-        "avx512f" "avx512bw" "avx512dq" "avx512vl" "avx512cd");
-    let present = found.iter().filter(|(_, present)| *present).filter_map(|(name, _)| Feature::from_name(name));
-    let features = present.fold(Features::NONE, Features::with);
-    features.has(Sse42).then(|| Target { arch: Arch::X86_64, features, tuning: Tuning::of_host() })
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn detect_host() -> Option<Target> {
-    None
-}
-
 /// Reads `avx2`, `avx2,-bmi1` or `native,tune=zen2`.
 impl FromStr for Target {
     type Err = TargetError;
@@ -140,7 +153,7 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Target, TargetError> {
         let mut parts = text.split(',').map(str::trim);
         let name = parts.next().unwrap_or_default();
-        let base = match Target::NAMED.iter().find(|(known, _)| *known == name) {
+        let base = match Target::NAMED.iter().chain(Target::ARM).find(|(known, _)| *known == name) {
             Some(&(_, target)) => target,
             None if name == "native" => Target::native(),
             None => {
@@ -158,7 +171,8 @@ impl fmt::Display for Target {
         let distance = |base: &Target| {
             self.features.difference(base.features).union(base.features.difference(self.features)).iter().count()
         };
-        let (name, base) = Target::NAMED.iter().min_by_key(|(_, base)| distance(base)).ok_or(fmt::Error)?;
+        let related = Target::NAMED.iter().chain(Target::ARM).filter(|(_, base)| base.arch == self.arch);
+        let (name, base) = related.min_by_key(|(_, base)| distance(base)).ok_or(fmt::Error)?;
         f.write_str(name)?;
         base.features.difference(self.features).iter().try_for_each(|off| write!(f, ",-{}", off.name()))?;
         self.features.difference(base.features).iter().try_for_each(|on| write!(f, ",+{}", on.name()))?;
@@ -195,7 +209,8 @@ mod tests {
 
     #[test]
     fn names_parse_back() {
-        for name in ["sse4.2", "avx2,-bmi1", "avx,+fma", "avx512,tune=intel", "avx2,-fma,tune=zen2"] {
+        for name in ["sse4.2", "avx2,-bmi1", "avx,+fma", "avx512,tune=intel", "avx2,-fma,tune=zen2", "aarch64", "armv7"]
+        {
             assert_eq!(name.parse::<Target>().unwrap().to_string(), name);
         }
     }
@@ -214,6 +229,7 @@ mod tests {
         assert!(error("avx3").contains("did you mean `avx`"));
         assert!(error("avx2,-bmi").contains("did you mean `bmi1`"));
         assert!(error("avx2,+neon").contains("unknown x86-64 feature `neon`"));
+        assert!(error("armv7,-neon").contains("`armv7` has no features"));
         assert!(error("avx2,-sse2").contains("at least SSE4.2"));
         assert!(error("avx2,tune=pentium").contains("generic, intel"));
     }

@@ -7,7 +7,7 @@ use crate::diagnostic::{Mistake, Result, mistake};
 use crate::source::Span;
 use crate::{Argument, Attribute};
 use swath_ir::{Condition, Demand, Flags, Intrinsic};
-use swath_target::x86::Native;
+use swath_target::native_from_name;
 
 const ON_FUNCTIONS: [&str; 8] =
     ["inline", "identity", "associative", "commutative", "flush_denormals", "substitute", "test", "expect"];
@@ -224,9 +224,9 @@ impl<'a> Parser<'a> {
     fn intrinsic(&self, attribute: &RawAttribute) -> Result<Intrinsic> {
         let mut intrinsic = Intrinsic { requires: Default::default(), native: None, approximate: false };
         for argument in &attribute.arguments {
-            match (self.key(argument), argument.string.as_deref().and_then(Native::from_name)) {
+            match (self.key(argument), argument.string.as_deref().and_then(native_from_name)) {
                 ("requires", _) => intrinsic.requires = self.condition(argument)?.present,
-                ("native", Some(native)) => intrinsic.native = Some(native.imm(0)),
+                ("native", Some(native)) => intrinsic.native = Some(native),
                 ("approximate", _) => intrinsic.approximate = true,
                 _ => return Err(mistake(argument.value, "unknown argument or instruction")),
             }

@@ -37,7 +37,7 @@ pub fn run(
     mut remark: Option<&mut dyn FnMut(Pos, String)>,
 ) -> Result<(), Box<Error>> {
     let isa = match target.arch {
-        Arch::X86_64 => &x86::X86,
+        Arch::X86_64 | Arch::Aarch64 | Arch::Armv7 => &x86::X86,
     };
     let flush = module.functions[0].attributes.flush_denormals;
     for function in module.functions.iter_mut().filter(|function| !function.attributes.external) {
