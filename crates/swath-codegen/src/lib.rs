@@ -1,21 +1,29 @@
 //! From lowered, legal IR to machine code.
 //!
 //! Each function goes through three steps: `lower` selects instructions into basic blocks, `allocate` gives them
-//! registers, and the instruction set's folder emits them in the order that `layout` chose. `link` joins the results.
+//! registers, and `emit` encodes them in the order that `layout` chose. `link` joins the results. Each instruction set's
+//! folder supplies what the traits `Machine`, `Convention`, `Backend` and `Encoding` ask for.
 //!
 //! This crate is internal to Swath and promises no compatibility. It knows neither source syntax nor operations that
 //! are not legal.
 
 mod allocate;
+mod assembler;
+mod backend;
 mod calls;
 mod code;
 mod data;
 #[cfg(feature = "object")]
 mod elf;
+mod emit;
+mod frame;
 mod layout;
 mod link;
+#[cfg(feature = "listing")]
+mod listing;
 mod lower;
 mod machine;
+mod pseudo;
 mod x86;
 
 pub use code::{Code, Import, Line, Linkage, Symbol, Trap};

@@ -47,8 +47,8 @@ pub enum Reference {
     Unwinder,
     /// The end of the entry, which all other functions follow.
     EntryEnd,
-    /// The start of the constant data.
-    Data,
+    /// This offset in the constant data.
+    Data(u32),
     /// A host function's symbol.
     Import(FuncId),
     /// The offset is a jump target: its distance from the table at `table` belongs in entry `index` of that.
@@ -95,7 +95,7 @@ impl<'a> Unit<'a> {
     }
 
     /// For each callee, the most stack that a call of it takes before it returns or the budget is checked.
-    pub fn unchecked_stack_bytes(&self) -> Vec<u64> {
+    fn unchecked_stack_bytes(&self) -> Vec<u64> {
         let mut bytes: Vec<u64> =
             self.pieces.iter().map(|piece| piece.as_ref().map_or(0, |piece| piece.frame_bytes)).collect();
         for &id in self.graph.order.iter().filter(|&&id| !self.graph[id].checks_stack) {
@@ -103,6 +103,14 @@ impl<'a> Unit<'a> {
                 self.graph[id].callees.iter().map(|callee| bytes[callee.0 as usize]).max().unwrap_or(0);
         }
         bytes
+    }
+
+    /// How far below the entry's frame pointer a recursive function may have its stack pointer. A check must leave room
+    /// for all that can be pushed before the next.
+    pub fn stack_depth(&self) -> u32 {
+        let deepest = self.unchecked_stack_bytes().into_iter().max();
+        let budget = self.options.stack_budget.min(i32::MAX as usize) as u64;
+        budget.saturating_sub(deepest.unwrap_or(0) + 16) as u32
     }
 
     pub fn link(self, entry: Piece, patcher: &Patcher) -> Code {
@@ -138,7 +146,7 @@ impl<'a> Unit<'a> {
                     Reference::Function(callee) => (patcher.patch)(&mut bytes, at, starts[callee.0 as usize]),
                     Reference::Unwinder => (patcher.patch)(&mut bytes, at, entry.unwinder),
                     Reference::EntryEnd => (patcher.patch)(&mut bytes, at, entry.bytes.len() as u32),
-                    Reference::Data => (patcher.patch)(&mut bytes, at, data_start),
+                    Reference::Data(offset) => (patcher.patch)(&mut bytes, at, data_start.wrapping_add(offset)),
                     Reference::Import(function) => imports.push(import(function, at)),
                     Reference::Case { table, index } => {
                         let distance = at.wrapping_sub(data_start + table);

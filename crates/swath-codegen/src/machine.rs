@@ -1,5 +1,6 @@
 //! Machine code before register allocation: SSA in basic blocks, for any instruction set.
 
+use crate::pseudo::Pseudo;
 use std::ops::Range;
 use swath_ir::Pos;
 
@@ -91,6 +92,22 @@ impl Home {
     }
 }
 
+/// What a displacement counts from. Only `Anywhere` has a base register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    Anywhere,
+    /// The constant data.
+    Data,
+    /// The frame's arrays.
+    Arrays,
+    /// The caller's stack arguments, which the stack results replace.
+    Incoming,
+    /// The stack arguments of a call, and then its stack results.
+    Outgoing,
+    /// In an entry that flushes subnormals: four bytes of the caller's float mode, then four of its own.
+    FloatModes,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Use,
@@ -121,15 +138,12 @@ impl Role {
 }
 
 /// All that the shared code knows about one instruction set's instructions.
-pub trait Instruction {
+pub trait Instruction: From<Pseudo> {
     /// Visits the virtual registers, always in the same order, each with the physical ones that it may get.
     fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role, RegSet));
 
     /// The registers that it destroys after reading its inputs, apart from its results.
     fn clobbers(&self) -> RegSet;
-
-    /// A copy, which costs nothing where both sides get one register.
-    fn copy(to: Reg, from: Reg, kind: Kind) -> Self;
 
     /// Whether allocation has left it with no effect.
     fn does_nothing(&self) -> bool;

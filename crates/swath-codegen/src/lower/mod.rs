@@ -4,16 +4,23 @@
 //! if a use asked for its register: to fold an operand into a machine instruction, a selector just asks for that
 //! operand's operands instead. Asking never emits anything, so what one selector emits stays together.
 
+pub mod address;
 mod blocks;
+pub mod convention;
+mod cursors;
 mod facts;
 mod flow;
 mod forks;
+mod loops;
+mod patterns;
 mod switch;
 
 use crate::Trap;
 use crate::link::Unit;
-use crate::machine::{Body, Class, Cond, Home, Instruction, Kind, Reg};
+use crate::machine::{Body, Class, Cond, Home, Instruction, Kind, Reg, RegSet};
+use crate::pseudo::Pseudo;
 use blocks::{Label, Step};
+use cursors::Cursor;
 use facts::Fact;
 use rustc_hash::FxHashMap;
 use swath_ir::{Error, FuncId, Function, Op, Pos, TableId, TrapKind, Type, Value};
@@ -22,6 +29,15 @@ use swath_target::Target;
 /// Instruction selection's other half.
 pub trait Machine: Sized {
     type Inst: Instruction;
+    /// What selection remembers from one instruction to the next.
+    type State: Default;
+
+    /// Of a pointer.
+    const WORD: Kind = Kind::GENERAL;
+    /// What a function that follows the C convention may destroy.
+    const CALLER_SAVED: RegSet;
+    /// Whether accesses ask for cursors. Only then is `advance` used, or `Stride::Down`.
+    const HAS_CURSORS: bool = false;
 
     fn kind(ty: Type) -> Kind;
 
@@ -39,8 +55,6 @@ pub trait Machine: Sized {
 
     fn leave(lowering: &mut Lowering<Self>, results: &[Value]);
 
-    fn trap(cond: Option<Cond>, trap: Trap) -> Self::Inst;
-
     /// Sets the flags, and returns the test that passes if a `for` runs at all.
     fn loop_runs(lowering: &mut Lowering<Self>, construct: Value) -> Cond;
 
@@ -49,6 +63,9 @@ pub trait Machine: Sized {
 
     /// Defines the `next` count, and returns the test that passes if the `for` goes on.
     fn loop_step(lowering: &mut Lowering<Self>, construct: Value, stride: Stride, limit: Reg, next: Reg) -> Cond;
+
+    /// Defines the cursor `to` as `from + term`.
+    fn advance(_lowering: &mut Lowering<Self>, _to: Reg, _from: Reg, _term: address::Term) {}
 
     /// Compares `value` with a constant, and returns the tests that pass if it is equal, and if it is less.
     fn compare_case(lowering: &mut Lowering<Self>, value: Value, key: u64, signed: bool) -> [Cond; 2];
@@ -69,6 +86,9 @@ pub enum Stride {
     Exact(u64),
     /// The limit is `end - step`, or 0 if that would wrap. The loop goes on if the old count is below it.
     Any,
+    /// Nothing wants the counter. The limit starts as `end - start` and is what counts: the loop goes on if it was above
+    /// the step before that was subtracted.
+    Down,
 }
 
 /// The state of one function's selection.
@@ -84,7 +104,10 @@ pub struct Lowering<'a, 'unit, M: Machine> {
     pub stack_limit: Reg,
     pub float_modes: Reg,
     pub result_pointers: Vec<Reg>,
+    pub state: M::State,
     scratch: &'a mut Scratch<M::Inst>,
+    /// The `for` around the instruction being selected, if it takes cursors.
+    cursor_loop: Option<Value>,
     /// The instruction being selected.
     current: Value,
     pos: Pos,
@@ -99,6 +122,7 @@ pub struct Scratch<I> {
     /// The steps so far, last first, except for those that are being emitted.
     steps: Vec<(Step<I>, Pos)>,
     labels: Vec<Label>,
+    cursors: Vec<Cursor>,
     /// Equal constants share a register, whatever their types. These are by size, and by class.
     vectors: FxHashMap<(u8, [u8; 64]), Reg>,
     integers: FxHashMap<(u8, u64), Reg>,
@@ -106,8 +130,8 @@ pub struct Scratch<I> {
 
 impl<I> Default for Scratch<I> {
     fn default() -> Self {
-        let (vectors, integers) = Default::default();
-        Scratch { facts: Vec::new(), steps: Vec::new(), labels: Vec::new(), vectors, integers }
+        let (facts, steps, labels, cursors, vectors, integers) = Default::default();
+        Scratch { facts, steps, labels, cursors, vectors, integers }
     }
 }
 
@@ -129,7 +153,7 @@ pub fn lower<M: Machine>(
     scratch.integers.clear();
     facts::gather(function, &mut scratch.facts);
 
-    let mut hidden = |is_needed| if is_needed { body.add_reg(Kind::GENERAL, Home::None) } else { Reg::NONE };
+    let mut hidden = |is_needed| if is_needed { body.add_reg(M::WORD, Home::None) } else { Reg::NONE };
     let mut lowering = Lowering::<M> {
         function,
         target: unit.target,
@@ -140,7 +164,9 @@ pub fn lower<M: Machine>(
         result_pointers: function.result_types.iter().filter(|_| is_entry).map(|_| hidden(true)).collect(),
         unit,
         body,
+        state: M::State::default(),
         scratch,
+        cursor_loop: None,
         current: Value::NONE,
         pos: function.pos,
         cold: false,
@@ -206,7 +232,7 @@ impl<M: Machine> Lowering<'_, '_, M> {
             let inst = &self.function[value];
             if inst.op == Op::Alloca {
                 let offset = self.add_array(&mut top, inst.imm.saturating_mul(inst.ty.elem().bytes().into()));
-                self.scratch.facts[value.index()].reg = self.body.add_reg(Kind::GENERAL, Home::FrameAddress(offset));
+                self.scratch.facts[value.index()].reg = self.body.add_reg(M::WORD, Home::FrameAddress(offset));
             }
             self.function.regions(value).for_each(|inner| self.place_arrays(inner, top));
         }
@@ -253,7 +279,7 @@ impl<M: Machine> Lowering<'_, '_, M> {
 
     /// A constant general register.
     pub fn integer(&mut self, bits: u64) -> Reg {
-        self.constant_bits(Kind::GENERAL, bits)
+        self.constant_bits(M::WORD, bits)
     }
 
     fn constant_bits(&mut self, kind: Kind, bits: u64) -> Reg {
@@ -265,19 +291,19 @@ impl<M: Machine> Lowering<'_, '_, M> {
         self.body.add_reg(kind, Home::None)
     }
 
-    pub fn emit(&mut self, inst: M::Inst) {
-        self.step(Step::Inst(inst));
+    pub fn emit(&mut self, inst: impl Into<M::Inst>) {
+        self.step(Step::Inst(inst.into()));
     }
 
     /// Defines `value` as what `from` holds.
     pub fn copy(&mut self, value: Value, from: Reg) {
         let to = self.reg(value);
-        self.emit(M::Inst::copy(to, from, self.body.kinds[to.index()]));
+        self.emit(Pseudo::Copy { to, from, kind: self.body.kinds[to.index()] });
     }
 
     /// Traps if the flags pass the test; always, if there is none.
     pub fn trap(&mut self, cond: Option<Cond>, kind: TrapKind) {
-        self.emit(M::trap(cond, Trap { kind, pos: self.pos }));
+        self.emit(Pseudo::Trap { cond, trap: Trap { kind, pos: self.pos } });
     }
 
     /// Reports that legalization left an instruction that has no selection.

@@ -1,10 +1,10 @@
 //! The bytes of one instruction whose registers are all physical. The fields are those of chapter 2 in volume 2 of
 //! Intel's manual.
 
-use super::inst::{Area, Mem, Plain, Rm};
+use super::inst::{Mem, Plain, Rm};
 use super::opcode::{Form, Immediate, Scheme};
 use super::registers::{RBP, RSP, is_general, is_vector, number};
-use crate::machine::Reg;
+use crate::machine::{Area, Reg};
 
 /// Appends `inst`, whose tied input must already be in the result's register. If it refers to the constant data,
 /// returns the place of the four bytes that must become the distance from the instruction's end.

@@ -5,6 +5,7 @@ use super::opcode::{Form, Scheme};
 use super::registers::cond;
 use super::scalar_table::*;
 use crate::machine::{Cond, Exit, Instruction, Reg};
+use crate::pseudo::Pseudo;
 
 /// The test that reads the flags as they are before `insts`. Selection puts nothing but `lea` between the two.
 pub fn next_flag_test(insts: &[Inst], exit: Exit) -> Option<Cond> {
@@ -12,7 +13,7 @@ pub fn next_flag_test(insts: &[Inst], exit: Exit) -> Option<Cond> {
         insts.iter().filter(|inst| !matches!(inst, Inst::Plain(plain) if plain.opcode == LEA) && !inst.does_nothing());
     match (rest.next(), exit) {
         (Some(&Inst::Set { cond, .. } | &Inst::Choose { cond, .. }), _) | (None, Exit::Branch(cond, _)) => Some(cond),
-        (Some(&Inst::Trap { cond, .. }), _) => cond,
+        (Some(&Inst::Pseudo(Pseudo::Trap { cond, .. })), _) => cond,
         (Some(Inst::Plain(plain)), _) if plain.opcode == ADC_IMM || plain.opcode == SBB_IMM => Some(cond::BELOW),
         _ => None,
     }

@@ -2,18 +2,14 @@
 
 use super::opcode::{Form, Opcode, Scheme};
 use super::registers::*;
-use crate::Trap;
-use crate::machine::{Cond, Instruction, Kind, Reg, RegSet, Role};
-use swath_ir::FuncId;
+use crate::lower::convention::Place;
+use crate::machine::{Area, Cond, Instruction, Reg, RegSet, Role};
+use crate::pseudo::Pseudo;
 
 #[derive(Clone, Debug)]
 pub enum Inst {
     Plain(Plain),
-    Copy {
-        to: Reg,
-        from: Reg,
-        kind: Kind,
-    },
+    Pseudo(Pseudo),
     /// 1 if the flags pass the test, else 0: in the low byte, or if it `fills`, in the whole register.
     Set {
         fills: bool,
@@ -42,23 +38,10 @@ pub enum Inst {
         a: Reg,
         b: Reg,
     },
-    /// Traps if the flags pass the test; always, if there is none.
-    Trap {
-        cond: Option<Cond>,
-        trap: Trap,
-    },
     /// Jumps to the case `index` of the block's exit.
     Switch {
         index: Reg,
         temporaries: [Reg; 2],
-    },
-    /// Defines the parameters that arrive in registers.
-    Enter(Vec<Fixed>),
-    Call(Box<Call>),
-    Return(Vec<Fixed>),
-    /// The lowest stack pointer that a recursive function may have.
-    StackLimit {
-        result: Reg,
     },
     SwapBytes {
         result: Reg,
@@ -83,24 +66,10 @@ pub enum Wide {
     },
 }
 
-/// A virtual register, and the physical one that a convention puts it in.
-pub type Fixed = (Reg, Reg);
-
-#[derive(Clone, Debug)]
-pub struct Call {
-    pub callee: Callee,
-    pub arguments: Vec<Fixed>,
-    pub results: Vec<Fixed>,
-    pub clobbers: RegSet,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Callee {
-    Internal(FuncId),
-    /// A host function, by its symbol.
-    Symbol(FuncId),
-    /// A host function, whose address is at this offset in the constant data.
-    Slot(u32),
+impl From<Pseudo> for Inst {
+    fn from(pseudo: Pseudo) -> Inst {
+        Inst::Pseudo(pseudo)
+    }
 }
 
 /// An instruction that a table row describes. `Form` says what the operands mean.
@@ -140,7 +109,13 @@ impl From<Mem> for Rm {
     }
 }
 
-/// `area + base + index * scale + displacement`.
+impl From<Place> for Mem {
+    fn from(Place { area, base, displacement }: Place) -> Mem {
+        Mem { area, ..Mem::at(base, displacement) }
+    }
+}
+
+/// `area + base + index * scale + displacement`. The constant data allows no index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mem {
     pub area: Area,
@@ -151,20 +126,6 @@ pub struct Mem {
     pub displacement: i32,
     /// One element, repeated by EVEX.
     pub broadcast: bool,
-}
-
-/// What a displacement counts from. Only `Anywhere` has a base register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Area {
-    Anywhere,
-    /// The constant data. It allows no index.
-    Data,
-    /// The frame's arrays.
-    Arrays,
-    /// The caller's stack arguments, which the stack results replace.
-    Incoming,
-    /// In an entry that flushes subnormals: four bytes of the caller's MXCSR, then four of its own.
-    FloatModes,
 }
 
 impl Mem {
@@ -302,16 +263,14 @@ impl Plain {
 
 impl Instruction for Inst {
     fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role, RegSet)) {
-        fn fixed(list: &mut [Fixed], role: Role, visit: &mut impl FnMut(&mut Reg, Role, RegSet)) {
-            list.iter_mut().for_each(|(reg, physical)| visit(reg, role, physical.bit()));
-        }
         match self {
             Inst::Plain(plain) => plain.operands(visit),
-            Inst::Copy { to, from, .. } | Inst::SwapBytes { result: to, a: from, .. } => {
+            Inst::Pseudo(pseudo) => pseudo.operands(visit),
+            Inst::SwapBytes { result: to, a: from, .. } => {
                 visit(from, Role::Tied, !0);
                 visit(to, Role::Def, !0);
             }
-            Inst::Set { result, .. } | Inst::StackLimit { result } => visit(result, Role::Def, !0),
+            Inst::Set { result, .. } => visit(result, Role::Def, !0),
             Inst::Choose { result, yes, no, .. } => {
                 visit(no, Role::Tied, !0);
                 visit(yes, Role::Tied, !0);
@@ -328,33 +287,22 @@ impl Instruction for Inst {
                 visit(b, Role::Use, !0);
                 visit(result, Role::Def, !0);
             }
-            Inst::Trap { .. } => {}
             Inst::Switch { index, temporaries } => {
                 visit(index, Role::Use, !0);
                 temporaries.iter_mut().for_each(|temporary| visit(temporary, Role::EarlyDef, !0));
             }
-            Inst::Enter(params) => fixed(params, Role::Def, visit),
-            Inst::Call(call) => {
-                fixed(&mut call.arguments, Role::Use, visit);
-                fixed(&mut call.results, Role::Def, visit);
-            }
-            Inst::Return(results) => fixed(results, Role::Use, visit),
         }
     }
 
     fn clobbers(&self) -> RegSet {
         match self {
             Inst::Wide { .. } => RAX.bit() | RDX.bit(),
-            Inst::Call(call) => call.clobbers,
+            Inst::Pseudo(pseudo) => pseudo.clobbers(),
             _ => 0,
         }
     }
 
-    fn copy(to: Reg, from: Reg, kind: Kind) -> Inst {
-        Inst::Copy { to, from, kind }
-    }
-
     fn does_nothing(&self) -> bool {
-        matches!(self, Inst::Copy { to, from, .. } if to == from)
+        matches!(self, Inst::Pseudo(pseudo) if pseudo.does_nothing())
     }
 }

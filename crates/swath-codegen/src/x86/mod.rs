@@ -1,12 +1,11 @@
 //! The x86-64 back end, for SSE4.2 to AVX-512 under the System V convention.
 
-mod abi;
-mod assembler;
 mod emit;
 mod encode;
 mod flags;
 mod frame;
 mod inst;
+mod jumps;
 #[cfg(feature = "listing")]
 mod listing;
 mod moves;
@@ -20,54 +19,73 @@ mod vector_table;
 #[cfg(feature = "listing")]
 pub use listing::listing;
 
-use crate::allocate::{Allocator, Registers};
-use crate::calls::ENTRY;
-use crate::layout::Layout;
-use crate::link::{Patcher, Piece, Unit};
-use crate::machine::Body;
-use crate::{Code, Options, lower};
-use registers::{CALLEE_SAVED, GENERAL, HIGH_VECTORS, LOW_VECTORS, MASKS};
-use std::cell::Cell;
-use swath_ir::{Error, FuncId, Module};
+use crate::allocate::{Move, Registers};
+use crate::assembler::Label;
+use crate::backend::{self, Backend, Kept};
+use crate::link::{Patcher, Reference, Unit};
+use crate::machine::{Cond, Exit, RegSet};
+use crate::{Code, Options};
+use emit::Emitter;
+use inst::Inst;
+use registers::{CALLEE_SAVED, GENERAL, HIGH_VECTORS, LOW_VECTORS, MASKS, RAX};
+use swath_ir::{Error, Module};
 use swath_target::Target;
 
 pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Code, Box<Error>> {
-    thread_local!(static CONTEXT: Cell<Option<Box<Context>>> = const { Cell::new(None) });
-    let mut context = CONTEXT.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    thread_local!(static KEPT: Kept<X86> = const { Kept::new(None) });
     let mut unit = Unit::new(module, target, options)?;
-    for index in 0..unit.graph.order.len() {
-        let id = unit.graph.order[index];
-        unit.pieces[id.0 as usize] = Some(context.function(&mut unit, id, false)?);
-    }
-    let entry = context.function(&mut unit, ENTRY, true)?;
-    if context.body.insts.capacity() <= MAX_KEPT_INSTRUCTIONS {
-        // A thread that is ending has no use for the storage.
-        _ = CONTEXT.try_with(|kept| kept.set(Some(context)));
-    }
-    Ok(unit.link(entry, &Patcher { padding: assembler::INT3, patch: assembler::patch }))
+    let entry = backend::compile(&mut unit, &KEPT)?;
+    Ok(unit.link(entry, &Patcher { padding: jumps::INT3, patch: jumps::patch }))
 }
 
-/// One huge kernel should not tie up memory for the rest of its thread's life.
-const MAX_KEPT_INSTRUCTIONS: usize = 1 << 14;
+pub struct X86;
 
-/// Storage that is reused from one function to the next.
-#[derive(Default)]
-struct Context {
-    body: Body<inst::Inst>,
-    lowering: lower::Scratch<inst::Inst>,
-    allocator: Allocator,
-    layout: Layout,
-    assembler: assembler::Assembler,
-}
+impl Backend for X86 {
+    type Recent = emit::Recent;
 
-impl Context {
-    fn function(&mut self, unit: &mut Unit, id: FuncId, is_entry: bool) -> Result<Piece, Box<Error>> {
-        lower::lower::<select::X86>(unit, id, is_entry, &mut self.body, &mut self.lowering)?;
-        let vectors = LOW_VECTORS | if unit.target.has_avx512() { HIGH_VECTORS } else { 0 };
-        let registers = Registers { of_class: [GENERAL, vectors, MASKS], callee_saved: CALLEE_SAVED };
-        let allocation = self.allocator.allocate(&mut self.body, &registers);
-        self.layout.compute(&self.body, allocation);
-        let frame = frame::Frame::new(unit, id, is_entry, &self.body, allocation)?;
-        Ok(emit::emit(unit, &self.body, allocation, &self.layout, &frame, &mut self.assembler))
+    const LINK_BYTES: u32 = 16;
+    const STACK_ALIGNMENT: u32 = 16;
+
+    fn registers(target: &Target) -> Registers {
+        let vectors = LOW_VECTORS | if target.has_avx512() { HIGH_VECTORS } else { 0 };
+        Registers { of_class: [GENERAL, vectors, MASKS], callee_saved: CALLEE_SAVED }
+    }
+
+    fn saved(changed: RegSet, _is_entry: bool) -> (RegSet, u32) {
+        let saved = changed & CALLEE_SAVED;
+        (saved, 8 * saved.count_ones())
+    }
+
+    fn prologue(emitter: &mut Emitter) {
+        emitter.prologue();
+    }
+
+    fn transfer(emitter: &mut Emitter, step: Move, rest: &[Inst], exit: Exit) {
+        emitter.transfer_between(step, rest, exit);
+    }
+
+    fn inst(emitter: &mut Emitter, inst: &Inst, rest: &[Inst], exit: Exit) {
+        emitter.inst(inst, rest, exit);
+    }
+
+    fn jump(emitter: &mut Emitter, cond: Option<Cond>, to: Label) {
+        emitter.out.jump(cond, to);
+    }
+
+    fn load_status(emitter: &mut Emitter, status: u32) {
+        emitter.load_integer(RAX, status.into());
+    }
+
+    fn pass_trap(emitter: &mut Emitter) {
+        const JMP_RELATIVE: u8 = 0xe9;
+        emitter.out.relative(JMP_RELATIVE, Reference::Unwinder);
+    }
+
+    fn unwind(emitter: &mut Emitter) {
+        emitter.unwind();
+    }
+
+    fn epilogue(emitter: &mut Emitter, has_moved: bool) {
+        emitter.epilogue(has_moved);
     }
 }

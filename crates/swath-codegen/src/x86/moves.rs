@@ -1,11 +1,11 @@
 //! Loads, stores, copies, and the making of constants.
 
 use super::emit::Emitter;
-use super::inst::{Area, Mem, Plain};
+use super::inst::{Mem, Plain};
 use super::registers::*;
 use super::scalar_table::*;
 use crate::allocate::Move;
-use crate::machine::{Class, Home, Kind, Reg};
+use crate::machine::{Area, Class, Home, Kind, Reg};
 use swath_target::Feature;
 
 /// Reads exactly the bytes of `kind`, which may be unaligned.
@@ -35,9 +35,9 @@ impl Emitter<'_, '_> {
     /// Keeps the flags if `flags_live`.
     pub(super) fn transfer(&mut self, Move { to, from, kind, .. }: Move, flags_live: impl FnOnce() -> bool) {
         let inst = match (self.body.homes[to.index()], self.body.homes[from.index()]) {
-            (Home::Slot(offset), _) => store(kind, from, self.frame.slot(offset)),
+            (Home::Slot(offset), _) => store(kind, from, Mem::at(RSP, self.frame.slot(offset))),
             (_, Home::None) => return self.copy(to, from, kind.bytes),
-            (_, Home::Slot(offset)) => load(kind, self.frame.slot(offset)).to(to),
+            (_, Home::Slot(offset)) => load(kind, Mem::at(RSP, self.frame.slot(offset))).to(to),
             (_, Home::Argument(offset)) => load(kind, Mem::within(Area::Incoming, offset as i32)).to(to),
             (_, Home::Integer(0)) if is_general(to) && !flags_live() => Plain::binary(XOR, 4, to, to).to(to),
             (_, Home::Integer(bits)) if is_general(to) => return self.load_integer(to, bits),
@@ -96,7 +96,7 @@ impl Emitter<'_, '_> {
     pub(super) fn home_operand(&mut self, reg: Reg, inst: &Plain) -> Mem {
         let size = usize::from(inst.opcode.memory_bytes(inst.size).unwrap_or(inst.size));
         match self.body.homes[reg.index()] {
-            Home::Slot(offset) => self.frame.slot(offset),
+            Home::Slot(offset) => Mem::at(RSP, self.frame.slot(offset)),
             Home::Argument(offset) => Mem::within(Area::Incoming, offset as i32),
             Home::Integer(bits) => self.pooled(&bits.to_le_bytes()),
             Home::Vector(index) => {

@@ -1,8 +1,9 @@
 //! Every row of the scalar table, with many registers and addresses, against iced-x86's decoder.
 
 use super::encode;
+use crate::machine::Area;
 use crate::machine::Reg;
-use crate::x86::inst::{Area, Mem, Plain, Rm};
+use crate::x86::inst::{Mem, Plain, Rm};
 use crate::x86::opcode::{Form, Immediate, Opcode, Scheme};
 use crate::x86::registers::{RSP, number, xmm};
 use crate::x86::scalar_table::ROWS;

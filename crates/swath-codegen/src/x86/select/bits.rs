@@ -77,14 +77,13 @@ impl Selector<'_, '_> {
     fn ordered_idiom(&mut self, op: Op, x: Value, y: Value) -> Option<Plain> {
         let (function, size) = (self.function, self.size(x));
         let is_whole = self.bytes(x) >= 4;
-        let negated = function.matches(y, Op::Sub).filter(|&[zero, _]| function.constant(zero) == Some(0));
         let inverted = function.complemented(y).filter(|_| self.is_in_this_loop(y));
         let unary = |this: &mut Self, opcode| Some(Plain::unary(opcode, size, this.reg(x)));
         match op {
             // x & (x - 1), x ^ (x - 1), x & -x
             Op::And if self.has(Bmi1) && self.decremented(y) == Some(x) => return unary(self, BLSR),
             Op::Xor if self.has(Bmi1) && self.decremented(y) == Some(x) => return unary(self, BLSMSK),
-            Op::And if self.has(Bmi1) && negated.is_some_and(|[_, inner]| inner == x) => return unary(self, BLSI),
+            Op::And if self.has(Bmi1) && self.negated(y) == Some(x) => return unary(self, BLSI),
             _ => {}
         }
         // x & ((1 << n) - 1), x & !(!0 << n)

@@ -6,17 +6,13 @@ use crate::x86::inst::{Inst, Mem, Plain, Wide};
 use crate::x86::opcode::Opcode;
 use crate::x86::registers::cond::*;
 use crate::x86::scalar_table::*;
-use swath_ir::{Op, Rule, Value};
+use swath_ir::{Op, Value};
 
 impl Selector<'_, '_> {
     /// Sets the flags from a scalar `bool`, and returns the test that passes if it is true.
-    pub fn condition(&mut self, mut value: Value) -> Cond {
-        let function = self.function;
-        let mut is_inverted = false;
-        while let Some(inner) = function.complemented(value) {
-            (value, is_inverted) = (inner, !is_inverted);
-        }
-        let cond = if self.sets_flags(value) && (self.is_in_this_loop(value) || self.is_cheap_test(value)) {
+    pub fn condition(&mut self, value: Value) -> Cond {
+        let (value, is_inverted) = self.without_complements(value);
+        let cond = if self.repeats_test(value) {
             self.flags_of(value)
         } else if let Some((opcode, [a, b])) = self.bool_logic(value) {
             let (a, b) = (self.low_byte(a, 0), self.low_byte(b, 0));
@@ -56,21 +52,9 @@ impl Selector<'_, '_> {
         result
     }
 
-    /// Whether repeating a test in a loop takes no more registers or instructions than keeping its result would.
-    fn is_cheap_test(&self, test: Value) -> bool {
-        let is_comparison = matches!(self.function.op(test), Op::Eq | Op::Ne | Op::LtS | Op::LtU | Op::LeS | Op::LeU);
-        is_comparison && self.function.args(test).iter().any(|&operand| self.immediate(operand).is_some())
-    }
-
     fn bool_in_memory(&mut self, value: Value) -> Option<Mem> {
         let [pointer, index] = self.function.matches(value, Op::Read)?;
         self.can_sink(value).then(|| self.address(pointer, index))
-    }
-
-    /// Whether the instructions for a scalar `bool` leave it in the flags.
-    pub(super) fn sets_flags(&self, value: Value) -> bool {
-        let op = self.function.op(value);
-        matches!(op.rule(), Rule::Test(..))
     }
 
     fn flags_of(&mut self, value: Value) -> Cond {

@@ -58,15 +58,9 @@ impl Selector<'_, '_> {
     }
 
     /// `a * b + c`, with negated operands folded in. `opcode` is a `vfmadd213`.
-    pub fn fused(&mut self, opcode: Opcode, size: u32, mut operands: [Value; 3]) -> Plain {
-        let mut is_negated = [false; 3];
-        for (operand, is_negated) in operands.iter_mut().zip(&mut is_negated) {
-            if let Some([inner]) = self.function.matches(*operand, Op::FNeg).filter(|_| self.is_in_this_loop(*operand))
-            {
-                (*operand, *is_negated) = (inner, true);
-            }
-        }
-        let opcode = opcode.plus(4 * u8::from(is_negated[0] != is_negated[1]) + 2 * u8::from(is_negated[2]));
+    pub fn fused(&mut self, opcode: Opcode, size: u32, operands: [Value; 3]) -> Plain {
+        let (operands, [product, addend]) = self.without_negations(operands);
+        let opcode = opcode.plus(4 * u8::from(product) + 2 * u8::from(addend));
         let ((a, b), c) = (self.commuted(operands[0], operands[1]), operands[2]);
         if self.commuted(b, c).1 == c {
             return Plain::ternary(opcode, size, self.reg(a), self.reg(b), self.operand(c, opcode, size));

@@ -223,19 +223,8 @@ impl Selector<'_, '_> {
     }
 
     /// The register of a count that the machine takes modulo `bits`, without a mask that does the same.
-    pub(super) fn count(&mut self, mut count: Value, bits: u32) -> Reg {
-        loop {
-            let keeps = |mask| self.function.constant(mask).is_some_and(|mask| !mask & u64::from(bits - 1) == 0);
-            count = match (self.function.op(count), self.function.args(count)) {
-                (Op::And, &[inner, mask]) if keeps(mask) => inner,
-                (Op::ExtendU | Op::ExtendS, &[inner])
-                    if self.function.ty(inner).is_int() && !self.is_zero_extended(inner) =>
-                {
-                    inner
-                }
-                _ => return self.reg(count),
-            };
-        }
+    pub(super) fn count(&mut self, count: Value, bits: u32) -> Reg {
+        self.reg(self.bare_count(count, bits, |inner| self.is_zero_extended(inner)))
     }
 
     fn shift(&mut self, op: Op, a: Value, count: Value) -> Plain {

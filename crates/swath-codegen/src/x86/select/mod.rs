@@ -12,22 +12,23 @@ mod integer;
 mod memory;
 mod vector;
 
+use super::X86;
 use super::inst::{Inst, Plain, Rm};
 use super::opcode::Form;
-use super::registers::cond;
+use super::registers::{CALLEE_SAVED, GENERAL, HIGH_VECTORS, LOW_VECTORS, MASKS, cond};
 use super::scalar_table::*;
-use crate::Trap;
 use crate::lower::{Lowering, Machine, Stride};
-use crate::machine::{Class, Cond, Kind, Reg};
+use crate::machine::{Class, Cond, Kind, Reg, RegSet};
 use swath_ir::{Op, Type, Value};
 use swath_target::Feature;
-
-pub struct X86;
 
 pub type Selector<'a, 'unit> = Lowering<'a, 'unit, X86>;
 
 impl Machine for X86 {
     type Inst = Inst;
+    type State = ();
+
+    const CALLER_SAVED: RegSet = GENERAL & !CALLEE_SAVED | MASKS | LOW_VECTORS | HIGH_VECTORS;
 
     fn kind(ty: Type) -> Kind {
         match ty.is_vector() {
@@ -80,10 +81,6 @@ impl Machine for X86 {
 
     fn leave(selector: &mut Selector, results: &[Value]) {
         selector.leave(results);
-    }
-
-    fn trap(cond: Option<Cond>, trap: Trap) -> Inst {
-        Inst::Trap { cond, trap }
     }
 
     fn loop_runs(selector: &mut Selector, construct: Value) -> Cond {
@@ -153,18 +150,6 @@ impl Selector<'_, '_> {
 
     pub fn has(&self, feature: Feature) -> bool {
         self.target.has(feature)
-    }
-
-    /// The size of `value` in memory.
-    pub fn bytes(&self, value: Value) -> u32 {
-        let ty = self.function.ty(value);
-        if ty.is_pointer() { 8 } else { ty.bits().div_ceil(8) }
-    }
-
-    /// A scalar constant as an immediate, which the machine sign-extends.
-    pub fn immediate(&self, value: Value) -> Option<i32> {
-        let (bits, ty) = (self.function.constant(value)?, self.function.ty(value));
-        i32::try_from(if ty.is_bool() { bits as i64 } else { ty.elem().signed(bits) }).ok()
     }
 
     /// A `bitcast` between a general register and a vector one.

@@ -2,17 +2,31 @@
 //!
 //! Every jump starts short, and grows if it does not reach. Jumps never shrink, so that ends.
 
-use super::encode::encode;
-use super::inst::Plain;
 use crate::link::{Piece, Reference};
-use crate::machine::Cond;
 use swath_ir::Pos;
 
-pub const INT3: u8 = 0xcc;
-const CACHE_LINE: u32 = 64;
-const MIN_ALIGNMENT: u32 = 16;
-/// Above this size, one cache line more makes no difference to a loop.
-const MAX_FITTED_LOOP: u32 = 4 * CACHE_LINE;
+/// How an instruction set writes what stands in the gaps.
+pub trait Encoding {
+    /// A jump without its target.
+    type Jump: Copy;
+
+    /// Of a function that has no loop to align.
+    const ALIGNMENT: u32;
+
+    fn jump_size(jump: Self::Jump, is_long: bool) -> u32;
+
+    /// Whether the short form covers `distance`, which here and in `write_jump` counts from the jump's start.
+    fn reaches(jump: Self::Jump, distance: i32) -> bool;
+
+    fn write_jump(bytes: &mut Vec<u8>, jump: Self::Jump, is_long: bool, distance: i32);
+
+    /// How many bytes to put before a loop of `size` bytes that would be at `start`.
+    fn padding(start: u32, size: u32) -> u32;
+
+    /// Writes instructions that do nothing.
+    fn pad(bytes: &mut Vec<u8>, size: usize);
+}
+
 /// A chain of jumps that push each other out of reach could take a round for each.
 const MAX_ROUNDS: usize = 8;
 
@@ -27,9 +41,9 @@ struct Place {
 }
 
 #[derive(Clone, Copy)]
-enum Gap {
+enum Gap<J> {
     Jump {
-        cond: Option<Cond>,
+        jump: J,
         to: Label,
         is_long: bool,
     },
@@ -39,10 +53,10 @@ enum Gap {
     },
 }
 
-#[derive(Default)]
-pub struct Assembler {
-    bytes: Vec<u8>,
-    gaps: Vec<(u32, Gap)>,
+pub struct Assembler<E: Encoding> {
+    /// Without the gaps.
+    pub bytes: Vec<u8>,
+    gaps: Vec<(u32, Gap<E::Jump>)>,
     /// For each count of gaps, their total size.
     shifts: Vec<u32>,
     labels: Vec<Place>,
@@ -52,7 +66,14 @@ pub struct Assembler {
     loops: Vec<[Label; 2]>,
 }
 
-impl Assembler {
+impl<E: Encoding> Default for Assembler<E> {
+    fn default() -> Self {
+        let (bytes, gaps, shifts, labels, references, cases, positions, loops) = Default::default();
+        Assembler { bytes, gaps, shifts, labels, references, cases, positions, loops }
+    }
+}
+
+impl<E: Encoding> Assembler<E> {
     /// Empties it, and makes the first labels.
     pub fn reset(&mut self, labels: usize) {
         self.bytes.clear();
@@ -78,27 +99,13 @@ impl Assembler {
         self.bytes.extend_from_slice(bytes);
     }
 
-    pub fn put(&mut self, inst: &Plain) {
-        self.put_referring(inst, Reference::Data);
+    /// Has the linker patch what is at `offset` in `bytes`, which is past the last gap.
+    pub fn refer(&mut self, offset: usize, reference: Reference) {
+        self.references.push((self.place(offset), reference));
     }
 
-    /// The instruction's displacement in `Area::Data`, if it has one, counts from `reference` instead.
-    pub fn put_referring(&mut self, inst: &Plain, reference: Reference) {
-        if let Some(field) = encode(&mut self.bytes, inst) {
-            let after = (self.bytes.len() - field - 4) as u32;
-            add_to_field(&mut self.bytes[field..], after.wrapping_neg());
-            self.references.push((self.place(field), reference));
-        }
-    }
-
-    /// `opcode`, then the distance to `reference`.
-    pub fn relative(&mut self, opcode: u8, reference: Reference) {
-        self.raw(&[opcode, 0, 0, 0, 0]);
-        self.references.push((self.place(self.bytes.len() - 4), reference));
-    }
-
-    pub fn jump(&mut self, cond: Option<Cond>, to: Label) {
-        self.gaps.push((self.bytes.len() as u32, Gap::Jump { cond, to, is_long: false }));
+    pub fn jump(&mut self, jump: E::Jump, to: Label) {
+        self.gaps.push((self.bytes.len() as u32, Gap::Jump { jump, to, is_long: false }));
     }
 
     pub fn case(&mut self, table: u32, index: u32, to: Label) {
@@ -138,28 +145,23 @@ impl Assembler {
     pub fn finish(&mut self) -> Piece {
         self.relax();
         let mut bytes = Vec::with_capacity(self.bytes.len() + self.shifts[self.gaps.len()] as usize);
-        let (mut copied, mut alignment) = (0, MIN_ALIGNMENT);
+        let (mut copied, mut alignment) = (0, E::ALIGNMENT as usize);
         for (index, &(offset, gap)) in self.gaps.iter().enumerate() {
             bytes.extend_from_slice(&self.bytes[copied..offset as usize]);
             copied = offset as usize;
-            let Gap::Jump { cond, to, is_long } = gap else {
-                pad(&mut bytes, (self.shifts[index + 1] - self.shifts[index]) as usize);
-                alignment = CACHE_LINE;
-                continue;
-            };
-            match (cond, is_long) {
-                (None, false) => bytes.push(0xeb),
-                (None, true) => bytes.push(0xe9),
-                (Some(cond), false) => bytes.push(0x70 + cond.0),
-                (Some(cond), true) => bytes.extend_from_slice(&[0x0f, 0x80 + cond.0]),
+            match gap {
+                Gap::Jump { jump, to, is_long } => E::write_jump(&mut bytes, jump, is_long, self.distance(index, to)),
+                Gap::Padding { .. } => {
+                    E::pad(&mut bytes, (self.shifts[index + 1] - self.shifts[index]) as usize);
+                    alignment = crate::Code::ALIGNMENT;
+                }
             }
-            bytes.extend_from_slice(&self.distance(index, to).to_le_bytes()[..if is_long { 4 } else { 1 }]);
         }
         bytes.extend_from_slice(&self.bytes[copied..]);
         let references = self.references.iter().map(|&(place, reference)| (self.resolve(place), reference));
         Piece {
             bytes,
-            alignment: alignment as usize,
+            alignment,
             references: references.chain(self.cases.iter().map(|&(to, case)| (self.offset(to), case))).collect(),
             positions: self.positions.iter().map(|&(place, pos)| (self.resolve(place), pos)).collect(),
             inner_loops: self.loops.iter().map(|&[start, end]| self.offset(start)..self.offset(end)).collect(),
@@ -167,9 +169,9 @@ impl Assembler {
         }
     }
 
-    /// From the end of the jump in gap `index`.
+    /// From the start of the jump in gap `index`.
     fn distance(&self, index: usize, to: Label) -> i32 {
-        self.offset(to).wrapping_sub(self.gaps[index].0 + self.shifts[index + 1]) as i32
+        self.offset(to).wrapping_sub(self.gaps[index].0 + self.shifts[index]) as i32
     }
 
     fn relax(&mut self) {
@@ -177,10 +179,10 @@ impl Assembler {
             self.measure();
             let mut has_grown = false;
             for index in 0..self.gaps.len() {
-                if let Gap::Jump { cond, to, is_long: false } = self.gaps[index].1
-                    && (round == MAX_ROUNDS || i8::try_from(self.distance(index, to)).is_err())
+                if let Gap::Jump { jump, to, is_long: false } = self.gaps[index].1
+                    && (round == MAX_ROUNDS || !E::reaches(jump, self.distance(index, to)))
                 {
-                    self.gaps[index].1 = Gap::Jump { cond, to, is_long: true };
+                    self.gaps[index].1 = Gap::Jump { jump, to, is_long: true };
                     has_grown = true;
                 }
             }
@@ -194,65 +196,17 @@ impl Assembler {
         self.shifts.clear();
         self.shifts.push(0);
         let mut shift = 0;
+        let jump_size = |gap| if let Gap::Jump { jump, is_long, .. } = gap { E::jump_size(jump, is_long) } else { 0 };
         for (index, &(offset, gap)) in self.gaps.iter().enumerate() {
             shift += match gap {
-                Gap::Jump { .. } => gap.jump_size(),
+                Gap::Jump { .. } => jump_size(gap),
                 Gap::Padding { end } => {
                     let end = self.labels[end.0 as usize];
-                    let jumps: u32 = self.gaps[index..end.gaps as usize].iter().map(|(_, gap)| gap.jump_size()).sum();
-                    padding(offset + shift, end.offset - offset + jumps)
+                    let jumps: u32 = self.gaps[index..end.gaps as usize].iter().map(|&(_, gap)| jump_size(gap)).sum();
+                    E::padding(offset + shift, end.offset - offset + jumps)
                 }
             };
             self.shifts.push(shift);
         }
     }
-}
-
-impl Gap {
-    fn jump_size(self) -> u32 {
-        match self {
-            Gap::Jump { is_long: false, .. } => 2,
-            Gap::Jump { cond, .. } => 5 + u32::from(cond.is_some()),
-            Gap::Padding { .. } => 0,
-        }
-    }
-}
-
-/// Aligns a loop of `size` bytes, and keeps a small one within as few cache lines as it needs.
-fn padding(start: u32, size: u32) -> u32 {
-    let aligned = start.next_multiple_of(MIN_ALIGNMENT);
-    let is_fitted = (aligned % CACHE_LINE + size).div_ceil(CACHE_LINE) == size.div_ceil(CACHE_LINE);
-    (if is_fitted || size > MAX_FITTED_LOOP { aligned } else { start.next_multiple_of(CACHE_LINE) }) - start
-}
-
-/// The long `nop`s of the vendors' optimization guides, with more prefixes up to the longest instruction.
-fn pad(bytes: &mut Vec<u8>, mut size: usize) {
-    const LONGEST: usize = 15;
-    const NOPS: [&[u8]; 8] = [
-        &[0x90],
-        &[0x66, 0x90],
-        &[0x0f, 0x1f, 0x00],
-        &[0x0f, 0x1f, 0x40, 0],
-        &[0x0f, 0x1f, 0x44, 0, 0],
-        &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
-        &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
-        &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-    ];
-    while size > 0 {
-        let length = size.min(LONGEST);
-        let nop = NOPS[length.min(NOPS.len()) - 1];
-        bytes.resize(bytes.len() + length - nop.len(), 0x66);
-        bytes.extend_from_slice(nop);
-        size -= length;
-    }
-}
-
-/// Adds to the four bytes at `field` the distance from their end to `target`.
-pub fn patch(bytes: &mut [u8], field: u32, target: u32) {
-    add_to_field(&mut bytes[field as usize..], target.wrapping_sub(field + 4));
-}
-
-fn add_to_field(bytes: &mut [u8], amount: u32) {
-    let field: &mut [u8; 4] = bytes.first_chunk_mut().expect("a reference has four bytes");
-    *field = u32::from_le_bytes(*field).wrapping_add(amount).to_le_bytes();
 }

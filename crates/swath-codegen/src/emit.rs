@@ -1,0 +1,190 @@
+//! From allocated blocks to bytes: the jumps between them, the rotation of loops, and the paths of traps.
+
+use crate::Trap;
+use crate::allocate::Allocation;
+use crate::assembler::{Assembler, Label};
+use crate::backend::Backend;
+use crate::frame::Frame;
+use crate::layout::Layout;
+use crate::link::{Piece, Unit};
+use crate::machine::{BlockId, Body, Cond, Exit};
+
+/// The most instructions of a block that are repeated in place of a jump to it.
+const MAX_REPEATED: usize = 8;
+
+pub struct Emitter<'a, 'unit, M: Backend> {
+    pub unit: &'a mut Unit<'unit>,
+    pub body: &'a Body<M::Inst>,
+    pub frame: &'a Frame,
+    pub out: &'a mut Assembler<M>,
+    pub recent: M::Recent,
+    allocation: &'a Allocation,
+    layout: &'a Layout,
+    /// Each trap's path, which is emitted last.
+    traps: Vec<(Label, Trap)>,
+}
+
+pub fn emit<M: Backend>(
+    unit: &mut Unit,
+    body: &Body<M::Inst>,
+    allocation: &Allocation,
+    layout: &Layout,
+    frame: &Frame,
+    out: &mut Assembler<M>,
+) -> Piece {
+    out.reset(body.blocks.len());
+    out.set_pos(unit.module[frame.id].pos);
+    let recent = M::Recent::default();
+    let mut emitter = Emitter { unit, body, frame, out, recent, allocation, layout, traps: Vec::new() };
+    M::prologue(&mut emitter);
+    emitter.blocks();
+    let unwinder = emitter.trap_paths();
+    let piece = emitter.out.finish();
+    let callees = emitter.unit.graph[frame.id].callees.iter();
+    let inherited =
+        callees.fold(0, |all, &id| all | emitter.unit.piece(id).map_or(M::CALLER_SAVED, |piece| piece.clobbers));
+    Piece {
+        unwinder: emitter.out.offset(unwinder),
+        clobbers: (allocation.used | inherited) & M::CALLER_SAVED,
+        saved: frame.saved,
+        frame_bytes: frame.bytes,
+        ..piece
+    }
+}
+
+impl<M: Backend> Emitter<'_, '_, M> {
+    fn blocks(&mut self) {
+        let (body, order) = (self.body, &self.layout.order);
+        let mut open_loop: Option<(u32, Label)> = None;
+        for (place, &id) in order.iter().enumerate() {
+            let block = &body.blocks[id.index()];
+            let inner = block.in_loop.filter(|&inner| body.loops[inner as usize].is_innermost);
+            let inner = inner.filter(|&inner| block.cold == body.blocks[body.loops[inner as usize].head.index()].cold);
+            if let Some((_, end)) = open_loop.take_if(|(open, _)| Some(*open) != inner) {
+                self.out.bind(end);
+            }
+            let next = order.get(place + 1).copied();
+            let is_starting = inner.filter(|_| open_loop.is_none());
+            // A head that the latch repeats runs only once, as the loop's guard.
+            let is_guard = is_starting.is_some_and(|inner| self.is_rotated(inner, id));
+            if let Some(inner) = is_starting.filter(|_| !is_guard) {
+                open_loop = Some((inner, self.out.start_loop(!body.loops[inner as usize].brief && !block.cold)));
+            }
+            self.out.bind(Label(id.0));
+            self.recent = M::Recent::default();
+            self.block(id, next);
+        }
+        open_loop.into_iter().for_each(|(_, end)| self.out.bind(end));
+    }
+
+    fn is_rotated(&self, inner: u32, first: BlockId) -> bool {
+        let found = self.body.loops[inner as usize];
+        let stays = |to: &BlockId| self.layout.targets[to.index()] != found.head;
+        first == found.head
+            && self.layout.targets[found.latch.index()] == found.latch
+            && self.is_repeated(first)
+            && self.body.successors(first.index()).iter().all(stays)
+    }
+
+    /// Whether a jump to the block becomes a copy of it: a small loop head that tests, or a small latch.
+    fn is_repeated(&self, id: BlockId) -> bool {
+        let (block, moves) = (&self.body.blocks[id.index()], &self.layout.first_moves[id.index()..]);
+        let Some(inner) = block.in_loop else { return false };
+        let leaves = |to: &BlockId| self.body.blocks[to.index()].in_loop != Some(inner);
+        matches!(block.exit, Exit::Branch(_, both) if both.iter().any(leaves))
+            && block.insts.range().len() + (moves[1] - moves[0]) as usize <= MAX_REPEATED
+    }
+
+    /// Emits a block that `next` will follow.
+    fn block(&mut self, id: BlockId, next: Option<BlockId>) {
+        let (body, layout) = (self.body, self.layout);
+        let (block, points) = (&body.blocks[id.index()], body.points(id.index()));
+        let insts = &body.insts[block.insts.range()];
+        let first_moves = &layout.first_moves[id.index()..];
+        let mut moves = self.allocation.moves[first_moves[0] as usize..first_moves[1] as usize].iter().peekable();
+        for (index, point) in (points.start..points.end).enumerate() {
+            self.out.set_pos(if index < insts.len() {
+                body.positions[block.insts.start as usize + index]
+            } else {
+                block.pos
+            });
+            while let Some(&found) = moves.next_if(|found| found.point == point) {
+                M::transfer(self, found, &insts[index..], block.exit);
+            }
+            if let Some(inst) = insts.get(index) {
+                M::inst(self, inst, &insts[index + 1..], block.exit);
+            }
+        }
+        match block.exit {
+            Exit::Jump(to, _) => {
+                self.go_to(layout.targets[to.index()], next, block.in_loop >= body.blocks[to.index()].in_loop)
+            }
+            Exit::Branch(cond, both) => {
+                let [yes, no] = both.map(|to| layout.targets[to.index()]);
+                let stays =
+                    |to: BlockId| body.blocks[to.index()].in_loop >= block.in_loop && !body.blocks[to.index()].cold;
+                let is_inverted = Some(yes) == next || (Some(no) != next && stays(no) && !stays(yes));
+                let (cond, taken, other) = if is_inverted { (!cond, no, yes) } else { (cond, yes, no) };
+                M::jump(self, Some(cond), Label(taken.0));
+                if Some(other) != next {
+                    M::jump(self, None, Label(other.0));
+                }
+            }
+            Exit::Switch(_) | Exit::Leave => {}
+        }
+    }
+
+    fn go_to(&mut self, to: BlockId, next: Option<BlockId>, may_repeat: bool) {
+        match to {
+            _ if Some(to) == next => {}
+            _ if self.is_repeated(to) && may_repeat => self.block(to, next),
+            _ => M::jump(self, None, Label(to.0)),
+        }
+    }
+
+    /// Traps if the flags pass the test; always, if there is none.
+    pub fn trap(&mut self, cond: Option<Cond>, trap: Trap) {
+        if self.traps.last().is_none_or(|&(_, last)| last != trap) {
+            self.traps.push((self.out.label(), trap));
+        }
+        M::jump(self, cond, self.traps[self.traps.len() - 1].0);
+    }
+
+    /// The offset in the constant data of a table that holds, in 32 bits, each case's distance from the table.
+    pub fn jump_table(&mut self, exit: Exit) -> u32 {
+        let Exit::Switch(cases) = exit else { unreachable!("a switch ends its block") };
+        let table = self.unit.data.reserve(4 * cases.range().len(), 4);
+        for (place, case) in self.body.cases[cases.range()].iter().enumerate() {
+            self.out.case(table, place as u32, Label(self.layout.targets[case.index()].0));
+        }
+        table
+    }
+
+    /// Each path loads its status and goes to the entry's way out. Returns the label of the unwinder.
+    fn trap_paths(&mut self) -> Label {
+        let (unwinder, way_out) = (self.out.label(), self.out.label());
+        let unwinds = self.frame.is_entry && self.unit.callees_trap;
+        let traps = std::mem::take(&mut self.traps);
+        for (index, &(label, trap)) in traps.iter().enumerate() {
+            self.out.bind(label);
+            self.out.set_pos(trap.pos);
+            let status = self.unit.add_trap(trap);
+            M::load_status(self, status);
+            if !self.frame.is_entry {
+                self.unit.callees_trap = true;
+                M::pass_trap(self);
+            } else if unwinds || index + 1 < traps.len() {
+                M::jump(self, None, way_out);
+            }
+        }
+        if unwinds {
+            self.out.bind(unwinder);
+            M::unwind(self);
+        }
+        if unwinds || (self.frame.is_entry && !traps.is_empty()) {
+            self.out.bind(way_out);
+            M::epilogue(self, unwinds);
+        }
+        unwinder
+    }
+}

@@ -1,0 +1,85 @@
+//! The layout of a function's stack frame.
+//!
+//! From high addresses to low: stack arguments, the return address, the caller's frame pointer (where the frame pointer
+//! points), saved registers, the float modes, padding, arrays, spill slots, and outgoing arguments (where the stack
+//! pointer points).
+
+use crate::MAX_FRAME_BYTES;
+use crate::allocate::Allocation;
+use crate::backend::Backend;
+use crate::link::Unit;
+use crate::machine::{Area, Body, Reg, RegSet};
+use swath_ir::{Error, FuncId};
+
+/// A frame that is made in steps of this size, each touched in turn, cannot step over a guard page.
+pub const PAGE_BYTES: u32 = 4096;
+const FLOAT_MODES_BYTES: u32 = 8;
+
+pub struct Frame {
+    pub id: FuncId,
+    pub is_entry: bool,
+    pub saved: RegSet,
+    /// The size of the saved registers.
+    pub pushed: u32,
+    /// What the prologue subtracts from the stack pointer after its pushes.
+    pub reserved: u32,
+    pub alignment: u32,
+    pub flushes: bool,
+    /// Whether it calls a function, or the host.
+    pub calls: bool,
+    /// The most that it takes, with the return address.
+    pub bytes: u64,
+    link_bytes: u32,
+    slots: u32,
+    arrays: u32,
+}
+
+impl Frame {
+    pub fn new<M: Backend>(
+        unit: &Unit,
+        id: FuncId,
+        is_entry: bool,
+        body: &Body<M::Inst>,
+        allocation: &Allocation,
+    ) -> Result<Frame, Box<Error>> {
+        let mut changed = allocation.used;
+        if is_entry && unit.callees_trap {
+            // A trap skips the epilogues of all frames below.
+            changed |= unit.pieces.iter().flatten().fold(0, |all, piece| all | piece.saved);
+        }
+        let (saved, pushed) = M::saved(changed, is_entry);
+        let flushes = is_entry && unit.flushes_subnormals();
+        let slots = u64::from(body.outgoing_bytes.next_multiple_of(allocation.slot_alignment));
+        let arrays = (slots + allocation.slot_bytes).next_multiple_of(body.array_alignment.into());
+        let modes = if flushes { FLOAT_MODES_BYTES } else { 0 };
+        let size = (u64::from(pushed + modes) + arrays + body.array_bytes).next_multiple_of(M::STACK_ALIGNMENT.into());
+        if size > MAX_FRAME_BYTES {
+            let function = &unit.module[id];
+            let message = format!("`{}` needs a stack frame of {size} bytes, and the limit is 1 MiB", function.name);
+            return Err(Error::new(function.pos, message).help("pass large arrays in as `&mut` slices"));
+        }
+        let node = &unit.graph[id];
+        let calls = node.reaches_host || !node.callees.is_empty();
+        let reserved = if arrays + body.array_bytes > 0 || flushes || calls { size as u32 - pushed } else { 0 };
+        let alignment = allocation.slot_alignment.max(body.array_alignment);
+        let bytes = (M::LINK_BYTES + pushed + reserved + alignment.saturating_sub(M::STACK_ALIGNMENT)).into();
+        let (link_bytes, slots, arrays) = (M::LINK_BYTES, slots as u32, arrays as u32);
+        Ok(Frame { id, is_entry, saved, pushed, reserved, alignment, flushes, calls, bytes, link_bytes, slots, arrays })
+    }
+
+    /// How far above the stack pointer the spill slot at `offset` is.
+    pub fn slot(&self, offset: u32) -> i32 {
+        (self.slots + offset) as i32
+    }
+
+    /// Where an area of the frame starts: one of the two pointers, and the distance from it.
+    pub fn start_of(&self, area: Area, stack_pointer: Reg, frame_pointer: Reg) -> Option<(Reg, i32)> {
+        match area {
+            Area::Anywhere | Area::Data => None,
+            Area::Outgoing => Some((stack_pointer, 0)),
+            Area::Arrays => Some((stack_pointer, self.arrays as i32)),
+            Area::Incoming => Some((frame_pointer, self.link_bytes as i32)),
+            Area::FloatModes => Some((frame_pointer, -((self.pushed + FLOAT_MODES_BYTES) as i32))),
+        }
+    }
+}

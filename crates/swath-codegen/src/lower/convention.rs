@@ -1,0 +1,294 @@
+//! Parameters, results and calls.
+//!
+//! Between Swath's own functions more values go in registers than C allows, and there is no status.
+
+use super::{Lowering, Machine};
+use crate::Linkage;
+use crate::machine::{Area, Class, Cond, Home, Kind, Reg, RegSet, members};
+use crate::pseudo::{Call, Callee, Fixed, Pseudo};
+use swath_ir::{FuncId, TrapKind, Value};
+
+/// Where in `Area::FloatModes` a function's own mode is, after its caller's.
+pub const OWN_MODE: i32 = 4;
+/// Of a host function's argument or result in memory.
+const WORD_BYTES: u32 = 8;
+
+/// What calls need from an instruction set.
+pub trait Convention: Machine {
+    const C_ARGUMENTS: Sequence;
+    const ARGUMENTS: Sequence;
+    /// The first location is also that of a C function's result.
+    const RESULTS: Sequence;
+
+    /// Reads `kind.bytes` bytes, which in a general register are zero-extended.
+    fn load(lowering: &mut Lowering<Self>, to: Reg, kind: Kind, place: Place);
+
+    /// Writes `kind.bytes` bytes.
+    fn store(lowering: &mut Lowering<Self>, from: Reg, kind: Kind, place: Place);
+
+    fn store_value(lowering: &mut Lowering<Self>, value: Value, place: Place);
+
+    fn load_address(lowering: &mut Lowering<Self>, to: Reg, place: Place);
+
+    /// A register whose low `bytes` bytes are `value`, extended.
+    fn extended(lowering: &mut Lowering<Self>, value: Value, signed: bool, bytes: u32) -> Reg;
+
+    /// Writes the bits of a scalar, zero-extended to 64.
+    fn store_word(lowering: &mut Lowering<Self>, value: Value, place: Place);
+
+    /// Defines `value` as the low byte of `raw`, which is all that C defines of a `bool`.
+    fn low_byte(lowering: &mut Lowering<Self>, value: Value, raw: Reg);
+
+    /// Sets the flags, and returns the test that passes if a 32-bit `status` is not 0.
+    fn has_failed(lowering: &mut Lowering<Self>, status: Reg) -> Cond;
+
+    /// Sets the flags, and returns the test that passes if the stack pointer is below `limit`.
+    fn is_stack_below(lowering: &mut Lowering<Self>, limit: Reg) -> Cond;
+
+    fn set_float_mode(lowering: &mut Lowering<Self>, place: Place);
+}
+
+/// `area + base + displacement`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub area: Area,
+    pub base: Reg,
+    pub displacement: i32,
+}
+
+impl Place {
+    pub const fn at(base: Reg, displacement: i32) -> Place {
+        Place { area: Area::Anywhere, base, displacement }
+    }
+
+    pub const fn within(area: Area, displacement: u32) -> Place {
+        Place { area, base: Reg::NONE, displacement: displacement as i32 }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Location {
+    Register(Reg),
+    /// At this distance from the caller's stack pointer.
+    Stack(u32),
+}
+
+/// Hands out the locations of a list of values, in order.
+pub struct Sequence {
+    pub general: &'static [Reg],
+    pub vectors: RegSet,
+    pub masks: RegSet,
+    pub stack_bytes: u32,
+}
+
+impl Sequence {
+    pub fn next(&mut self, kind: Kind) -> Location {
+        let lowest = |set: &mut RegSet| members(*set).next().inspect(|taken| *set &= !taken.bit());
+        let register = match kind.class {
+            Class::General => self.general.split_off_first().copied(),
+            Class::Vector => lowest(&mut self.vectors),
+            Class::Mask => lowest(&mut self.masks),
+        };
+        register.map(Location::Register).unwrap_or_else(|| {
+            self.stack_bytes += u32::from(kind.bytes);
+            Location::Stack(self.stack_bytes - u32::from(kind.bytes))
+        })
+    }
+}
+
+/// A register, and the kind of the type that it is passed as. After a `recast` its own kind may differ.
+pub type Passed = (Reg, Kind);
+
+impl<M: Convention> Lowering<'_, '_, M> {
+    /// Defines the function's parameters.
+    pub fn enter(&mut self) {
+        let params = self.function.params();
+        let is_raw = |this: &Self, param| this.is_entry && this.function.ty(param).is_bool() && this.is_wanted(param);
+        let mut regs = Vec::with_capacity(params.len() + 2);
+        for &param in params {
+            let reg = if is_raw(self, param) { self.temporary(M::WORD) } else { self.reg(param) };
+            regs.push((reg, self.kind_of(param)));
+        }
+        let sequence = if self.is_entry {
+            regs.extend(self.result_pointers.iter().map(|&pointer| (pointer, M::WORD)));
+            M::C_ARGUMENTS
+        } else {
+            regs.extend(self.hidden_arguments(self.id));
+            M::ARGUMENTS
+        };
+        self.receive(&regs, sequence, Area::Incoming, Pseudo::Enter);
+        for (&param, &(raw, _)) in params.iter().zip(&regs) {
+            if raw != self.reg(param) {
+                M::low_byte(self, param, raw);
+            }
+        }
+        self.prepare_hidden_arguments();
+    }
+
+    /// The entry defines them, and a recursive function checks the stack against one.
+    pub fn prepare_hidden_arguments(&mut self) {
+        if self.is_entry && self.stack_limit.is_some() {
+            self.emit(Pseudo::StackLimit { result: self.stack_limit });
+        }
+        if self.is_entry && self.float_modes.is_some() {
+            M::load_address(self, self.float_modes, Place::within(Area::FloatModes, 0));
+        }
+        if !self.is_entry && self.unit.graph[self.id].checks_stack {
+            let is_below = M::is_stack_below(self, self.stack_limit);
+            self.trap(Some(is_below), TrapKind::StackExhausted);
+        }
+    }
+
+    pub fn leave(&mut self, results: &[Value]) {
+        if self.is_entry {
+            for (index, &result) in results.iter().enumerate() {
+                M::store_value(self, result, Place::at(self.result_pointers[index], 0));
+            }
+            return self.emit(Pseudo::Return(Vec::new()));
+        }
+        let regs = self.passed(results);
+        let (in_registers, _) = self.send(&regs, M::RESULTS, Area::Incoming);
+        self.emit(Pseudo::Return(in_registers));
+    }
+
+    pub fn invoke(&mut self, call: Value) {
+        let id = self.function[call].function();
+        match (self.unit.module[id].attributes.external, self.unit.options.linkage) {
+            (false, _) => self.call_internal(call, id),
+            (true, Linkage::Jit) => self.call_through_slot(call, id),
+            (true, Linkage::Object) => self.call_by_symbol(call, id),
+        }
+    }
+
+    pub fn call_internal(&mut self, call: Value, id: FuncId) {
+        let mut regs = self.passed(self.function.args(call));
+        regs.extend(self.hidden_arguments(id));
+        let arguments = self.send_arguments(&regs, M::ARGUMENTS);
+        let clobbers = self.unit.piece(id).map_or(M::CALLER_SAVED, |piece| piece.clobbers);
+        let results = self.passed(self.function.results(call));
+        let stack_bytes = self.receive(&results, M::RESULTS, Area::Outgoing, |results| {
+            Pseudo::Call(Box::new(Call { callee: Callee::Internal(id), arguments, results, clobbers }))
+        });
+        self.reserve_outgoing(stack_bytes);
+    }
+
+    pub fn call_through_slot(&mut self, call: Value, id: FuncId) {
+        let (args, results) = (self.function.args(call), self.function.results(call));
+        let word = |index: usize| Place::within(Area::Outgoing, WORD_BYTES * index as u32);
+        self.reserve_outgoing(WORD_BYTES * args.len().max(results.len()) as u32);
+        args.iter().enumerate().for_each(|(index, &arg)| M::store_word(self, arg, word(index)));
+        let slot = self.unit.data.slot(id);
+        let [context, words, status] = [(); 3].map(|()| self.temporary(M::WORD));
+        M::load(self, context, M::WORD, Place::within(Area::Data, slot + u32::from(M::WORD.bytes)));
+        M::load_address(self, words, word(0));
+        let arguments = self.send_arguments(&[(context, M::WORD), (words, M::WORD)], M::C_ARGUMENTS);
+        self.call_host(Callee::Slot(slot), arguments, vec![(status, M::RESULTS.general[0])]);
+        let has_failed = M::has_failed(self, status);
+        self.trap(Some(has_failed), TrapKind::HostFailed);
+        results.iter().enumerate().for_each(|(index, &result)| self.load_result(result, word(index)));
+    }
+
+    fn call_by_symbol(&mut self, call: Value, id: FuncId) {
+        let (name, results) = (&self.unit.module[id].name, self.function.results(call));
+        let mut regs = Vec::new();
+        for (index, &arg) in self.function.args(call).iter().enumerate() {
+            let signed = self.unit.options.signed_host_params.iter().any(|(of, place)| of == name && *place == index);
+            regs.push((M::extended(self, arg, signed, 4), self.kind_of(arg)));
+        }
+        let place = |index: usize, first: u32| Place::within(Area::Arrays, first + WORD_BYTES * index as u32);
+        let (mut returned, mut first) = (Vec::new(), 0);
+        if let &[result] = results {
+            let (kind, mut sequence) = (self.kind_of(result), M::RESULTS);
+            if let Location::Register(physical) = sequence.next(kind) {
+                returned.push((self.temporary(kind), physical));
+            }
+        } else {
+            first = self.reserve_array(u64::from(WORD_BYTES) * results.len() as u64);
+            for index in 0..results.len() {
+                let pointer = self.temporary(M::WORD);
+                M::load_address(self, pointer, place(index, first));
+                regs.push((pointer, M::WORD));
+            }
+        }
+        let arguments = self.send_arguments(&regs, M::C_ARGUMENTS);
+        self.call_host(Callee::Symbol(id), arguments, returned.clone());
+        match (results, &returned[..]) {
+            (&[result], &[(raw, _)]) if self.function.ty(result).is_bool() => M::low_byte(self, result, raw),
+            (&[result], &[(raw, _)]) => self.copy(result, raw),
+            _ => results.iter().enumerate().for_each(|(index, &result)| self.load_result(result, place(index, first))),
+        }
+    }
+
+    /// The host runs in the mode that it called in.
+    pub fn call_host(&mut self, callee: Callee, arguments: Vec<Fixed>, results: Vec<Fixed>) {
+        let set_mode = |this: &mut Self, offset| {
+            if this.float_modes.is_some() {
+                M::set_float_mode(this, Place::at(this.float_modes, offset));
+            }
+        };
+        set_mode(self, 0);
+        self.emit(Pseudo::Call(Box::new(Call { callee, arguments, results, clobbers: M::CALLER_SAVED })));
+        set_mode(self, OWN_MODE);
+    }
+
+    fn load_result(&mut self, result: Value, place: Place) {
+        let (to, kind) = (self.reg(result), Kind { bytes: self.bytes(result) as u8, ..self.kind_of(result) });
+        M::load(self, to, kind, place);
+    }
+
+    fn passed(&mut self, values: &[Value]) -> Vec<Passed> {
+        values.iter().map(|&value| (self.reg(value), self.kind_of(value))).collect()
+    }
+
+    pub fn hidden_arguments(&self, callee: FuncId) -> impl Iterator<Item = Passed> + use<M> {
+        let node = &self.unit.graph[callee];
+        let wanted = [(self.stack_limit, node.needs_stack_limit), (self.float_modes, node.reaches_host)];
+        wanted.into_iter().filter(|&(reg, is_needed)| is_needed && reg.is_some()).map(|(reg, _)| (reg, M::WORD))
+    }
+
+    pub fn reserve_outgoing(&mut self, bytes: u32) {
+        self.body.outgoing_bytes = self.body.outgoing_bytes.max(bytes);
+    }
+
+    fn send_arguments(&mut self, regs: &[Passed], sequence: Sequence) -> Vec<Fixed> {
+        let (in_registers, stack_bytes) = self.send(regs, sequence, Area::Outgoing);
+        self.reserve_outgoing(stack_bytes);
+        in_registers
+    }
+
+    /// Stores the values that travel on the stack. Returns the others, and the size of those.
+    fn send(&mut self, regs: &[Passed], mut sequence: Sequence, stack: Area) -> (Vec<Fixed>, u32) {
+        let mut in_registers = Vec::new();
+        for &(reg, kind) in regs {
+            match sequence.next(kind) {
+                Location::Register(physical) => in_registers.push((reg, physical)),
+                Location::Stack(offset) => M::store(self, reg, kind, Place::within(stack, offset)),
+            }
+        }
+        (in_registers, sequence.stack_bytes)
+    }
+
+    /// Emits the instruction that defines the values in registers, then loads the others. Returns their size.
+    fn receive(
+        &mut self,
+        regs: &[Passed],
+        mut sequence: Sequence,
+        stack: Area,
+        inst: impl FnOnce(Vec<Fixed>) -> Pseudo,
+    ) -> u32 {
+        let (mut in_registers, mut loads) = (Vec::with_capacity(regs.len()), Vec::new());
+        for &(reg, kind) in regs {
+            match sequence.next(kind) {
+                Location::Register(physical) => in_registers.push((reg, physical)),
+                // The entry's results never replace its arguments, so those can stay where they are.
+                Location::Stack(offset) if self.is_entry && stack == Area::Incoming => {
+                    self.body.homes[reg.index()] = Home::Argument(offset);
+                }
+                Location::Stack(offset) => loads.push((reg, kind, offset)),
+            }
+        }
+        self.emit(inst(in_registers));
+        loads.into_iter().for_each(|(reg, kind, offset)| M::load(self, reg, kind, Place::within(stack, offset)));
+        sequence.stack_bytes
+    }
+}
