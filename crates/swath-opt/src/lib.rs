@@ -12,6 +12,7 @@ mod log;
 mod loops;
 mod specialize;
 mod unroll;
+mod wide_counters;
 mod widen;
 
 pub use log::{Log, Remark, Topic};

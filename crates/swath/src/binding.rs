@@ -1,5 +1,6 @@
 //! What the host fixes before compiling.
 
+use crate::width::Width;
 use crate::{Element, Error, Parameter, Result, Scalar, Type, Value};
 use std::hash::{Hash, Hasher};
 use swath_ir::{Flags, Table};
@@ -90,17 +91,26 @@ impl Binding {
     }
 
     /// What the optimizer is told about a scalar or slice `parameter` that is bound to this.
-    pub(crate) fn fix(&self, parameter: &Parameter, module: &mut swath_ir::Module) -> Result<swath_ir::Binding> {
+    pub(crate) fn fix(
+        &self,
+        parameter: &Parameter,
+        width: Width,
+        module: &mut swath_ir::Module,
+    ) -> Result<swath_ir::Binding> {
         let refused = |why: String| Error::usage(format!("cannot bind `{parameter}`: {why}"));
+        let misfit = |error: Error| refused(error.to_string());
         match (&self.0, parameter.ty()) {
             (_, Type::SliceMut(_)) => Err(refused("the function may write to it".into())),
-            (Kind::Scalar(Bits(value)), Type::Scalar(scalar)) => match value.convert(scalar) {
+            (Kind::Scalar(Bits(value)), Type::Scalar(scalar)) => match value.convert(width.same_as(scalar)) {
                 Some(value) => Ok(swath_ir::Binding::Constant(value.to_bits())),
                 None => Err(refused(format!("the {} {value} does not fit {scalar}", value.scalar()))),
             },
             (Kind::Slice(given, table), Type::Slice(wanted)) if *given == wanted => match parameter.length() {
                 Some(length) if length as u64 != table.count() => {
                     Err(refused(format!("the slice has {} elements", table.count())))
+                }
+                _ if width.differs(wanted) => {
+                    Ok(swath_ir::Binding::Table(module.add_table(width.lanes(wanted, &table.bytes).map_err(misfit)?)))
                 }
                 _ => Ok(swath_ir::Binding::Table(module.add_table(table.clone()))),
             },

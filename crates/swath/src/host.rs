@@ -51,7 +51,7 @@ type Erased = dyn Fn(&[u64]) -> Result<u64, String> + Send + Sync;
 pub(crate) struct Host {
     pub name: String,
     pub parameters: Box<[Type]>,
-    result: Option<Scalar>,
+    pub result: Option<Scalar>,
     /// Has the contract of `Callable::call`.
     function: Box<Erased>,
 }

@@ -52,6 +52,7 @@ mod runtime;
 mod scalar;
 mod signature;
 mod target;
+mod width;
 
 pub use arguments::{Arg, Arguments, Results, Values};
 pub use binding::Binding;

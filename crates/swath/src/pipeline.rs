@@ -2,6 +2,7 @@
 
 use crate::binding::{Kind, function_and_flags};
 use crate::runtime::{Executable, Hosts, Interpreted};
+use crate::width::Width;
 use crate::{Error, Function, Kernel, Options, Parameter, Result, Scalar, Signature, Type};
 use std::{iter, sync::Arc};
 use swath_codegen::{Code, Linkage};
@@ -120,15 +121,15 @@ pub fn lower(function: &Function) -> Result<Entry> {
         ..Request::new(&function.name, &function.options.target.machine)
     };
     let lowered = function.module.program().lower(&request).map_err(Error::diagnosed)?;
-    bind(lowered, constants)
+    bind(lowered, constants, Width::of(function.options.target))
 }
 
-fn bind(lowered: Lowered, mut constants: Vec<(&str, &crate::Binding)>) -> Result<Entry> {
+fn bind(lowered: Lowered, mut constants: Vec<(&str, &crate::Binding)>, width: Width) -> Result<Entry> {
     let Lowered { mut module, entry, signature, externs } = lowered;
     let mut bindings: Vec<Binding> = signature.slots.iter().map(|slot| slot.binding()).collect();
     let signature = Signature::new(&signature, |parameter, slot| {
         let Some(index) = constants.iter().position(|(name, _)| *name == parameter.name()) else { return Ok(true) };
-        bindings[slot] = constants.swap_remove(index).1.fix(parameter, &mut module)?;
+        bindings[slot] = constants.swap_remove(index).1.fix(parameter, width, &mut module)?;
         Ok(false)
     })?;
     match constants.first() {

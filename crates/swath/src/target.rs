@@ -1,5 +1,6 @@
 //! What a kernel is compiled for.
 
+use crate::width::Width;
 use crate::{Error, Result, Scalar, runtime};
 use std::{fmt, str::FromStr};
 use swath_ir::{Condition, Flags};
@@ -49,7 +50,7 @@ impl Target {
 
     /// The value of `lanes::<T>()` for this `T`.
     pub fn lanes(self, scalar: Scalar) -> usize {
-        self.machine.shape().lanes(8 * scalar.bytes() as u32, scalar.is_float()) as usize
+        self.machine.shape().lanes(Width::of(self).elem(scalar).bytes() * 8, scalar.is_float()) as usize
     }
 
     /// Whether the target has the features that a `when` condition, such as `avx,!avx512f`, asks for. Floating-point

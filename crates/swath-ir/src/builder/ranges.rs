@@ -1,7 +1,7 @@
 //! Every kind of source range as the IR's one kind of counted loop, so that passes see a single form.
 
 use super::{Builder, Variable};
-use crate::{Hints, Op, TrapKind, Value};
+use crate::{Elem, Hints, Op, TrapKind, Value};
 
 /// `start..end` or `start..=end`, then perhaps `.step_by(step)`, with `.rev()` before or after that.
 #[derive(Clone, Copy, Debug)]
@@ -32,8 +32,7 @@ impl Builder<'_> {
             return (label, params[0]);
         }
 
-        let wide = if elem.bits() > usize.bits() { elem } else { usize };
-        let step = self.resize(step, wide, false);
+        let step = self.resize(step, self.count_elem(range), false);
         let count = self.count_steps(range, step);
         let (zero, one) = (self.constant(self.ty(count), 0), self.constant(self.ty(count), 1));
         let (label, params) = self.begin_for([zero, count, one], &[], assigned, hints);
@@ -49,6 +48,14 @@ impl Builder<'_> {
         }
         let last = if inclusive { end } else { self.binary_imm(Op::Sub, end, 1) };
         (label, self.binary(Op::Sub, last, distance))
+    }
+
+    /// The type in which the numbers of `range` can be counted: `usize`, unless there may be too many.
+    pub fn count_elem(&self, range: Counting) -> Elem {
+        let (elem, usize) = (self.ty(range.start).elem(), self.func.usize.elem());
+        let bounds = |value: Value| self.func.range(value).bounds(range.signed);
+        let fits = || bounds(range.end).1 - bounds(range.start).0 + i128::from(range.inclusive) <= usize.ones().into();
+        if usize != Elem::I64 && elem != Elem::I64 && fits() { usize } else { Elem::I64 }
     }
 
     /// How many numbers `range` holds, in the type of `step`. All 2^64 are counted as one fewer, which no loop lives

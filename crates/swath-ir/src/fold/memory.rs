@@ -149,8 +149,9 @@ impl Builder<'_> {
             |ty: Type| i128::from((ty.lanes() * ty.elem().bytes()).div_ceil(func.ty(pointer).elem().bytes()));
         let is_beside = |known: &Content, (index, ty): (Value, Type)| {
             let ((x, written), (y, held)) = (func.split_constant(index), func.split_constant(known.index));
-            let gap = i128::from(held as i32) - i128::from(written as i32);
-            let is_small = written == i64::from(written as i32) && held == i64::from(held as i32);
+            let gap = i128::from(func.usize.elem().signed(held.wrapping_sub(written) as u64));
+            // Further apart, the distance in bytes could wrap.
+            let is_small = gap.abs() < 1 << 28;
             known.pointer == pointer
                 && x == y
                 && is_small

@@ -28,14 +28,15 @@ impl Machine<'_, '_, '_> {
                 self.require(from <= to && to <= whole.len, inst.op)?;
                 View { start: whole.start + from, len: to - from, ..whole }
             }
-            Offset => View { start: self.view(args[0]).start.wrapping_add(self.scalar(args[1])), ..self.view(args[0]) },
+            Offset => View { start: self.moved(func, args[0], self.scalar(args[1])), ..self.view(args[0]) },
             Len => return self.set_scalar(value, self.view(args[0]).len),
             Distance => {
                 // Objects are taken to lie far apart.
-                let address = |view: View| {
-                    ((view.object as u64) << 40).wrapping_add(view.start.wrapping_mul(view.elem.bytes().into()))
-                };
-                return self.set_scalar(value, address(self.view(args[0])).wrapping_sub(address(self.view(args[1]))));
+                let [a, b] = [args[0], args[1]].map(|pointer| self.view(pointer)).map(|view| {
+                    let object = (view.object as u64) << (elem.bits() / 4 * 3);
+                    object.wrapping_add(view.start.wrapping_mul(view.elem.bytes().into()))
+                });
+                return self.set_scalar(value, a.wrapping_sub(b) & elem.ones());
             }
             Copy => {
                 let (to, from) = (self.view(args[0]), self.view(args[1]));
@@ -56,6 +57,11 @@ impl Machine<'_, '_, '_> {
         };
         self.set(value, &view.slots());
         Ok(())
+    }
+
+    /// The element `count` places after `pointer`. It wraps as `usize` does, and may lie before the object.
+    fn moved(&self, func: &Function, pointer: Value, count: u64) -> u64 {
+        func.usize.elem().signed(self.view(pointer).start.wrapping_add(count)) as u64
     }
 
     fn set_scalar(&mut self, value: Value, lane: u64) -> Result<(), Stop> {
@@ -80,7 +86,10 @@ impl Machine<'_, '_, '_> {
             LoadBits | StoreBits => (self.scalar(args[1]).checked_add(k as u64).map_or(u64::MAX, |bit| bit / 8), 0),
             _ => (self.scalar(args[1]), k),
         };
-        (index, k, inst.op.level() == Level::Lowered || index.saturating_add(k as u64) < self.view(args[0]).len)
+        if inst.op.level() == Level::Lowered {
+            return (self.moved(func, args[0], index).wrapping_sub(self.view(args[0]).start), k, true);
+        }
+        (index, k, index.saturating_add(k as u64) < self.view(args[0]).len)
     }
 
     fn load(&mut self, func: &Function, value: Value) -> Result<(), Stop> {
@@ -111,7 +120,7 @@ impl Machine<'_, '_, '_> {
         let mut lanes = Lanes::from(self.slots(args[2]));
         let mut mask = args.get(3).map(|&mask| Lanes::from(self.slots(mask)));
         if matches!(inst.op, WriteMasked | WriteCompressed) && inst.imm == 1 {
-            let is_inside = |k| self.memory.read(view, self.scalar(args[1]), k, elem).is_some();
+            let is_inside = |k| self.memory.read(view, self.locate(func, value, k).0, k, elem).is_some();
             self.require(is_inside(0) && is_inside(lanes.len() - 1), inst.op)?;
         }
         if let Some(mask) = mask.take_if(|_| matches!(inst.op, StoreCompressed | WriteCompressed)) {

@@ -6,7 +6,7 @@ use crate::diagnostic::Result;
 use crate::source::Span;
 use crate::tree::{Cut, Node, Sequence};
 use crate::types::{Head, Ty};
-use swath_ir::{Counting, Hints, Op, TrapKind, Value, Variable};
+use swath_ir::{Counting, Hints, Op, TrapKind, Type, Value, Variable};
 
 /// A sequence whose operands have been evaluated.
 enum Items {
@@ -55,7 +55,7 @@ impl<'a> Lowerer<'_, 'a> {
         }
         let (items, count) = self.items(sequence)?;
         self.at(span);
-        let range = [self.b.usize(0), count, self.b.usize(1)];
+        let range = [self.b.constant(self.b.ty(count), 0), count, self.b.constant(self.b.ty(count), 1)];
         let (label, counter) = self.b.begin_for(range, &[], assigned, hints);
         Ok((label, self.item(&items, counter[0], span)?))
     }
@@ -79,12 +79,12 @@ impl<'a> Lowerer<'_, 'a> {
         })
     }
 
-    /// The items, and how many there are.
+    /// The items, and how many there are: a `usize`, or 64 bits where a range may hold more than that counts.
     fn items(&mut self, sequence: &Sequence<'a>) -> Flow<(Items, Value)> {
         let (inner, operand) = match sequence {
             Sequence::Range { start, end, inclusive } => {
                 let range = self.range(start, end.as_ref(), *inclusive)?;
-                let one = self.b.usize(1);
+                let one = self.b.constant(Type::scalar(self.b.count_elem(range)), 1);
                 return Ok((Items::From(range.start), self.b.count_steps(range, one)));
             }
             Sequence::Elements(node, mutable) if self.types().head(node.ty) == Head::Array => {
@@ -106,25 +106,39 @@ impl<'a> Lowerer<'_, 'a> {
             }
             Sequence::Zip(first, second) => {
                 let ((first, count), (second, other)) = (self.items(first)?, self.items(second)?);
-                return Ok((Items::Pairs(Box::new(first), Box::new(second)), self.b.binary(Op::MinU, count, other)));
+                return Ok((Items::Pairs(Box::new(first), Box::new(second)), self.least(count, other)));
             }
             Sequence::StepBy(inner, operand) | Sequence::Skip(inner, operand) | Sequence::Take(inner, operand) => {
                 (inner, operand)
             }
         };
         let ((items, count), operand) = (self.items(inner)?, self.single(operand)?);
+        let wide = self.like(operand, count);
         Ok(match sequence {
-            Sequence::StepBy(..) => (Items::Moved(Box::new(items), Op::Mul, operand), self.steps(count, operand)),
+            Sequence::StepBy(..) => (Items::Moved(Box::new(items), Op::Mul, wide), self.steps(count, wide)),
             Sequence::Skip(..) => {
-                (Items::Moved(Box::new(items), Op::Add, operand), self.b.binary(Op::SubSatU, count, operand))
+                (Items::Moved(Box::new(items), Op::Add, wide), self.b.binary(Op::SubSatU, count, wide))
             }
-            _ => (items, self.b.binary(Op::MinU, count, operand)),
+            _ => (items, self.least(count, operand)),
         })
+    }
+
+    /// The lesser of two counts, in the narrower of their types.
+    fn least(&mut self, a: Value, b: Value) -> Value {
+        let (wide, narrow) = if self.b.ty(a).bits() < self.b.ty(b).bits() { (b, a) } else { (a, b) };
+        let extended = self.like(narrow, wide);
+        let least = self.b.binary(Op::MinU, wide, extended);
+        self.like(least, narrow)
+    }
+
+    /// The unsigned `number` in the type of `other`.
+    fn like(&mut self, number: Value, other: Value) -> Value {
+        self.b.resize(number, self.b.ty(other).elem(), false)
     }
 
     /// `count / step`, rounded up. A step of 0 fails an assertion.
     fn steps(&mut self, count: Value, step: Value) -> Value {
-        let start = self.b.usize(0);
+        let start = self.b.constant(self.b.ty(count), 0);
         let (reversed_before_step, reversed_after_step) = (false, false);
         let range = Counting {
             start,
@@ -154,13 +168,18 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     fn item(&mut self, items: &Items, k: Value, span: Span) -> Result<Place> {
+        let usize = self.b.func().usize.elem();
         match items {
             &Items::From(start) => {
-                let distance = self.b.resize(k, self.b.ty(start).elem(), false);
+                let distance = self.like(k, start);
                 Ok(Self::temporary(self.b.binary(Op::Add, start, distance)))
             }
-            Items::Elements(place, ty) => self.element(place, *ty, k, span),
+            Items::Elements(place, ty) => {
+                let k = self.b.resize(k, usize, false);
+                self.element(place, *ty, k, span)
+            }
             &Items::Pieces { slice, size, cut } => {
+                let k = self.like(k, size);
                 let start = if cut == Cut::Windows { k } else { self.b.binary(Op::Mul, k, size) };
                 let mut end = self.b.binary(Op::Add, start, size);
                 if cut == Cut::Chunks {
@@ -170,15 +189,19 @@ impl<'a> Lowerer<'_, 'a> {
                 Ok(Self::temporary(self.b.emit(Op::SubSlice, self.b.ty(slice), &[slice, start, end], 0)))
             }
             Items::Reversed(inner, count) => {
-                let last = self.b.binary_imm(Op::Sub, *count, 1);
+                let (last, k) = (self.b.binary_imm(Op::Sub, *count, 1), self.like(k, *count));
                 let k = self.b.binary(Op::Sub, last, k);
                 self.item(inner, k, span)
             }
             Items::Moved(inner, op, operand) => {
+                let k = self.like(k, *operand);
                 let k = self.b.binary(*op, k, *operand);
                 self.item(inner, k, span)
             }
-            Items::Numbered(inner) => Ok(Self::temporary(k).into_iter().chain(self.item(inner, k, span)?).collect()),
+            Items::Numbered(inner) => {
+                let number = self.b.resize(k, usize, false);
+                Ok(Self::temporary(number).into_iter().chain(self.item(inner, k, span)?).collect())
+            }
             Items::Pairs(first, second) => {
                 Ok(self.item(first, k, span)?.into_iter().chain(self.item(second, k, span)?).collect())
             }

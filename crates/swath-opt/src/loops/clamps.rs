@@ -175,6 +175,7 @@ pub fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args:
                 ends.reverse();
             }
             let reach = (address_stride(earlier) * size(earlier)).unsigned_abs() * u64::from(lanes);
+            let reach = reach.min(usize.sign_bit());
             let is_clear = |b: &mut Builder, ends: [Value; 2]| {
                 let gap = b.emit(Distance, source.usize, &ends, 0);
                 let (gap, reach) = (b.binary_imm(Sub, gap, 1), b.usize(reach - 1));
@@ -185,9 +186,10 @@ pub fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args:
             b.binary(And, forward, backward)
         }
         Clamp::Apart(one, other) => {
-            // No object has so many elements that the spans below overflow, and a longer loop is left to scalar code.
-            let span = b.binary(SubSatU, args[1], args[0]);
-            let (is_short, last) = (b.binary_imm(LtU, span, 1 << (usize.bits() / 2)), b.binary_imm(SubSatU, span, 1));
+            // A loop so long that the spans below could overflow is left to scalar code.
+            let pace = [one, other].map(|access| (address_stride(access) * size(access)).unsigned_abs());
+            let (span, most) = (b.binary(SubSatU, args[1], args[0]), usize.sign_bit() / pace[0].max(pace[1]).max(1));
+            let (is_short, last) = (b.binary_imm(LtU, span, most.min(1 << 32)), b.binary_imm(SubSatU, span, 1));
             let last = b.binary_imm(DivU, last, plan.step.unwrap_or(1));
             let [one, other] = [one, other].map(|access| {
                 let (start, stride) = (address(&mut first, b, source, access), address_stride(access));

@@ -24,6 +24,8 @@ pub struct Key {
     best: Op,
     /// An equal key does not update, so the first one wins.
     is_strict: bool,
+    /// `ftz`, if the comparison has it. Then lanes that it took for equal must be so afterwards too.
+    flags: Flags,
 }
 
 struct Candidate {
@@ -164,7 +166,8 @@ fn find_key(
     } else {
         candidate.mask.is_none() && candidate.other_uses == 2 && is_folded()
     };
-    is_key.then_some(Key { place: candidate.place, best, is_strict: matches!(test, Op::LtS | Op::LtU | Op::FLt) })
+    let (is_strict, flags) = (matches!(test, Op::LtS | Op::LtU | Op::FLt), source[condition].flags & Flags::FTZ);
+    is_key.then_some(Key { place: candidate.place, best, is_strict, flags })
 }
 
 /// Whether two values are equal wherever both exist. One in each of two branches cannot have been shared.
@@ -184,7 +187,7 @@ impl Key {
     /// The best of `keys`, with either sign if it is a zero.
     pub fn best_of(self, b: &mut Builder, mut keys: Value) -> Value {
         // A NaN is never beaten and never beats, so either no lane holds one or all do, and any lane will serve.
-        b.flags = Flags::NONE;
+        b.flags = self.flags;
         while b.ty(keys).is_vector() && b.ty(keys).is_float() {
             let half = b.ty(keys).lanes() / 2;
             let [low, high] = [0, half].map(|first| b.shuffle(keys, keys, first..first + half));
@@ -209,6 +212,7 @@ impl Extremum {
         let any = b.emit(Op::Any, Type::BOOL, &[eligible], 0);
         if let Some((keys, best)) = keys {
             let best = b.splat(best, ty.lanes());
+            b.flags = self.key.map_or(Flags::NONE, |key| key.flags);
             let is_best = b.binary(if b.ty(keys).is_float() { Op::FEq } else { Op::Eq }, keys, best);
             eligible = b.binary(Op::And, eligible, is_best);
         }

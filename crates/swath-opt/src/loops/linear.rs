@@ -1,15 +1,16 @@
 //! Addresses as sums, so that two can be compared.
 
 use smallvec::SmallVec;
-use swath_ir::{Function, Op, Value};
+use swath_ir::{Elem, Function, Op, Value};
 
-/// `base + constant + sum(factor * value)`, in elements, wrapping.
+/// `base + constant + sum(factor * value)`, in elements, wrapping as `usize` does.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Linear {
     pub base: Value,
     pub constant: i64,
     /// Sorted, and none has the factor 0.
     pub terms: SmallVec<[(Value, i64); 3]>,
+    usize: Elem,
 }
 
 const MAX_DEPTH: u32 = 8;
@@ -17,7 +18,7 @@ const MAX_DEPTH: u32 = 8;
 impl Linear {
     /// The element that a read or write reaches.
     pub fn address(source: &Function, access: Value) -> Linear {
-        let mut linear = Linear { base: source.arg(access, 0), constant: 0, terms: SmallVec::new() };
+        let mut linear = Linear::at(source, source.arg(access, 0));
         linear.add(source, source.arg(access, 1), 1, MAX_DEPTH);
         while let Some([inner, count]) = source.matches(linear.base, Op::Offset) {
             linear.base = inner;
@@ -27,14 +28,19 @@ impl Linear {
     }
 
     pub fn of(source: &Function, value: Value) -> Linear {
-        let mut linear = Linear { base: Value::NONE, constant: 0, terms: SmallVec::new() };
+        let mut linear = Linear::at(source, Value::NONE);
         linear.add(source, value, 1, MAX_DEPTH);
         linear
     }
 
+    fn at(source: &Function, base: Value) -> Linear {
+        Linear { base, constant: 0, terms: SmallVec::new(), usize: source.usize.elem() }
+    }
+
     /// `self - other`, if that is a constant.
     pub fn minus(&self, other: &Linear) -> Option<i64> {
-        (self.base == other.base && self.terms == other.terms).then(|| self.constant.wrapping_sub(other.constant))
+        (self.base == other.base && self.terms == other.terms)
+            .then(|| self.sum(self.constant, other.constant.wrapping_neg()))
     }
 
     /// Replaces the term `old` by `new`.
@@ -45,11 +51,15 @@ impl Linear {
         }
     }
 
+    fn sum(&self, a: i64, b: i64) -> i64 {
+        self.usize.signed(a.wrapping_add(b) as u64)
+    }
+
     fn add(&mut self, source: &Function, value: Value, factor: i64, depth: u32) {
         let constant = |value: Value| source.constant(value).map(|lane| source.ty(value).elem().signed(lane));
         match (source.op(value), source.args(value)) {
             _ if let Some(number) = constant(value) => {
-                self.constant = self.constant.wrapping_add(number.wrapping_mul(factor))
+                self.constant = self.sum(self.constant, number.wrapping_mul(factor))
             }
             (op @ (Op::Add | Op::Sub), &[a, b]) if depth > 0 => {
                 self.add(source, a, factor, depth - 1);
@@ -69,8 +79,8 @@ impl Linear {
             }
             _ => {
                 match self.terms.binary_search_by_key(&value, |term| term.0) {
-                    Ok(index) => self.terms[index].1 = self.terms[index].1.wrapping_add(factor),
-                    Err(index) => self.terms.insert(index, (value, factor)),
+                    Ok(index) => self.terms[index].1 = self.sum(self.terms[index].1, factor),
+                    Err(index) => self.terms.insert(index, (value, self.sum(0, factor))),
                 }
                 self.terms.retain(|term| term.1 != 0);
             }

@@ -9,6 +9,7 @@ mod clamps;
 mod cost;
 mod dependence;
 mod extremum;
+mod floats;
 mod linear;
 mod plan;
 mod reduction;
@@ -120,7 +121,7 @@ impl Loops<'_, '_> {
                 Some(obstacle("its trip count is not known when it starts", "write it as a `for` over a range"))
             }
             _ if source.ty(source.arg(label, 0)) != source.usize => {
-                Some(obstacle("its counter is wider than `usize`", "count in `usize`"))
+                Some(obstacle("its counter is not a `usize`", "count in `usize`"))
             }
             _ if is_large_nest() => Some(obstacle("it is a large nest", "its inner loops are considered instead")),
             _ => None,
@@ -133,7 +134,7 @@ impl Loops<'_, '_> {
         let mut plan = Plan::new(self.functions, source, label, self.context.options.is_enabled("hoist"));
         plan.is_inner = b.open_loops() > 0;
         let design = if self.context.options.is_enabled("vectorize") {
-            vectorize::design(&mut plan, self.functions, self.tables, self.context.target)
+            vectorize::design(&mut plan, self.functions, self.tables, self.context)
         } else {
             Err(obstacle("`vectorize` is switched off", "switch it on"))
         };

@@ -180,8 +180,9 @@ impl<'a> Plan<'a> {
                 Effect::Reads => is_invariant && is_guarded && !self.writes_to(args[0]),
                 _ => {
                     let runs_to_end = !self.shapes.has_exit && !calls_host && self.shapes.unwrapped.is_empty();
+                    // In 32 bits, an index that is shifted right can wrap and still be in range.
                     let is_bound = source[value].trap_kind() == TrapKind::OutOfRange
-                        && matches!(self.clamp_for(value), Some(Clamp::Below { .. }));
+                        && matches!(self.clamp_for(value), Some(Clamp::Below { shift, .. }) if shift == 0 || source.usize.bits() == 64);
                     is_guarded &= is_invariant || (runs_to_end && is_bound);
                     is_invariant || (runs_to_end && is_bound)
                 }

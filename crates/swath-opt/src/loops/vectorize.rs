@@ -6,16 +6,16 @@
 use super::carried::{self, Advance, Carried, Kind};
 use super::clamps::{self, Clamp};
 use super::cost::{self, Estimate};
-use super::dependence;
 use super::plan::Plan;
 use super::reduction::{self, Combiner, Widening};
 use super::stage::{Edge, Stage, Stages};
-use crate::Outcome;
+use super::{dependence, floats};
 use crate::copier::Copier;
 use crate::widen::{self, Obstacle, Role, Shape};
+use crate::{Context, Outcome};
 use smallvec::SmallVec;
 use swath_ir::{Builder, Demand, Elem, Folding, Function, Op, Table, Type, Value, Values};
-use swath_target::Target;
+use swath_target::{Arch, Target};
 
 /// How the description of a vectorized loop starts.
 pub const VECTORIZED: &str = "vectorized";
@@ -46,13 +46,23 @@ pub struct Design {
 
 type Accumulators = SmallVec<[(Type, Option<Widening>); 4]>;
 
-pub fn design(plan: &mut Plan, functions: &[Function], tables: &[Table], target: &Target) -> Result<Design, Obstacle> {
+pub fn design(
+    plan: &mut Plan,
+    functions: &[Function],
+    tables: &[Table],
+    context: &Context,
+) -> Result<Design, Obstacle> {
     let roles = plan.roles.clone();
-    try_design(plan, functions, tables, target).inspect_err(|_| plan.roles = roles)
+    try_design(plan, functions, tables, context).inspect_err(|_| plan.roles = roles)
 }
 
-fn try_design(plan: &mut Plan, functions: &[Function], tables: &[Table], target: &Target) -> Result<Design, Obstacle> {
-    let (source, label) = (plan.source, plan.label);
+fn try_design(
+    plan: &mut Plan,
+    functions: &[Function],
+    tables: &[Table],
+    context: &Context,
+) -> Result<Design, Obstacle> {
+    let (source, label, target) = (plan.source, plan.label, context.target);
     let (demand, region) = (source.node(label).hints.vectorize, source.region(label, 0));
     let obstacle = |what, cure| Obstacle::new(source[label].pos, what, cure);
     let is_loop = |value: Value| matches!(source.op(value), Op::For | Op::Loop);
@@ -75,6 +85,11 @@ fn try_design(plan: &mut Plan, functions: &[Function], tables: &[Table], target:
     }
     let carried = carried::classify(plan, functions)?;
     let dependences = dependence::analyze(plan)?;
+    if target.arch == Arch::Armv7
+        && let Some(obstacle) = floats::find_obstacle(plan, functions, context.flush)
+    {
+        return Err(obstacle);
+    }
     let most = constant_span(plan).map_or(Type::MAX_LANES, |trips| 1 << trips.clamp(2, 1 << 16).ilog2());
     let has_records =
         plan.sites.iter().any(|site| matches!(plan.roles.get(site.value), Role::Strided { .. } | Role::Field { .. }));

@@ -133,7 +133,8 @@ pub fn lanes_below(b: &mut Builder, indexes: Value, signed: bool, len: Value) ->
 /// Indexes that are known to lie in `0..len`, as `read_each` and `write_each` take them.
 fn element_indexes(b: &mut Builder, indexes: Value, signed: bool, len: Value) -> Value {
     let fits = |value: Value| b.func().range(value).max() <= i32::MAX as u64;
-    let is_narrow = fits(indexes) || fits(len) || (signed && b.ty(indexes).lane_bits() == 32);
+    // No object takes half of the address space.
+    let is_narrow = b.ty(len) == Type::I32 || fits(indexes) || fits(len) || (signed && b.ty(indexes).lane_bits() == 32);
     b.resize(indexes, if is_narrow { Elem::I32 } else { Elem::I64 }, false)
 }
 

@@ -164,8 +164,9 @@ impl Widener<'_> {
         let [counter, shift] = source.matches(index, Op::ShrU)?;
         let shift = source.constant(shift).filter(|shift| (1..=6).contains(shift))?;
         // A 64-bit counter that wrapped between two lanes would have given an index that no object has.
-        let is_steady = self.shapes.of(counter).stride() == Some(1) && source.ty(counter).bits() == 64;
-        is_steady.then_some((counter, shift as u32))
+        let ty = source.ty(counter);
+        let never_wraps = || ty == source.usize && (ty.bits() == 64 || source.range(counter).max() < ty.elem().ones());
+        (self.shapes.of(counter).stride() == Some(1) && never_wraps()).then_some((counter, shift as u32))
     }
 
     /// Reads `pointer[counter >> shift]`. Lane `k` wants the element `k >> shift` places after lane 0's, or the next

@@ -3,7 +3,8 @@
 use super::{Fault, Hosts, Layout};
 use crate::host::Host;
 use crate::pipeline::Entry;
-use crate::{Function, Parameter, Signature, Trap, Type};
+use crate::width::Width;
+use crate::{Function, Parameter, Result, Scalar, Signature, Trap, Type};
 use std::{ptr, slice};
 use swath_ir::{Argument, Binding, Buffer, FuncId, Settings, Stop};
 
@@ -29,19 +30,34 @@ impl Interpreted {
     /// # Safety
     /// As for `Executable::run`.
     pub unsafe fn run(&self, layout: &Layout, signature: &Signature, words: &mut [u64]) -> Result<(), Fault> {
-        let mut parameters = signature.parameters().iter();
+        let width = Width::of(self.function.options.target);
         let mut given = layout.places.iter().map(|&place| words[place as usize]);
+        // SAFETY: by this function's contract.
+        let pass = |parameter| unsafe { Passed::new(parameter, &mut given, width) };
+        let mut passed: Vec<Passed> =
+            signature.parameters().iter().map(pass).collect::<Result<_>>().map_err(Fault::Other)?;
+        let lanes = self.interpret(&mut passed, width)?;
+        passed.into_iter().try_for_each(|passed| passed.finish(width)).map_err(Fault::Other)?;
+        for ((word, result), lanes) in words[layout.results.clone()].iter_mut().zip(signature.results()).zip(lanes) {
+            *word = width.word(result.ty().element(), lanes[0]).map_err(Fault::Other)?;
+        }
+        Ok(())
+    }
+
+    fn interpret(&self, passed: &mut [Passed], width: Width) -> Result<Vec<Vec<u64>>, Fault> {
+        let mut passed = passed.iter_mut();
         let argument = |binding: &Binding| match *binding {
             Binding::Constant(lane) => Some(Argument::Lanes(vec![lane])),
             Binding::Table(table) => Some(Argument::Memory(Buffer::Shared(&self.module[table].bytes))),
             Binding::Function(function, flags) => Some(Argument::Function(function, flags)),
-            // SAFETY: by this function's contract.
-            Binding::Passed | Binding::Length(_) => unsafe { passed(parameters.next()?, &mut given) },
+            Binding::Passed | Binding::Length(_) => passed.next().map(Passed::lend),
         };
         let arguments = self.bindings.iter().filter_map(argument).collect();
 
+        let mut misfit = None;
         let mut host = |function: FuncId, arguments: &mut [Argument<'_>]| {
-            call_host(&self.hosts.iter().find(|(declared, _)| *declared == function)?.1, arguments)
+            let (_, host) = self.hosts.iter().find(|(declared, _)| *declared == function)?;
+            call_host(host, arguments, width).map_err(|error| misfit = Some(error)).ok()?
         };
         let options = &self.function.options;
         let settings = Settings {
@@ -50,60 +66,105 @@ impl Interpreted {
             stack: options.stack_budget.into(),
             host: Some(&mut host),
         };
-        let results =
-            swath_ir::interpret(&self.module, self.entry, arguments, settings).map_err(|stop| match stop {
-                Stop::Trap(kind, pos) => Fault::Trap(Trap::of(kind), pos),
-                Stop::OutOfFuel(pos) => Fault::Trap(Trap::StepLimit, pos),
-                Stop::Invalid(error) => Fault::Other(self.function.module.diagnose(&error)),
-            })?;
-        words[layout.results.clone()].iter_mut().zip(results).for_each(|(word, lanes)| *word = lanes[0]);
+        swath_ir::interpret(&self.module, self.entry, arguments, settings).map_err(|stop| match (stop, misfit) {
+            (_, Some(error)) => Fault::Other(error),
+            (Stop::Trap(kind, pos), _) => Fault::Trap(Trap::of(kind), pos),
+            (Stop::OutOfFuel(pos), _) => Fault::Trap(Trap::StepLimit, pos),
+            (Stop::Invalid(error), _) => Fault::Other(self.function.module.diagnose(&error)),
+        })
+    }
+}
+
+/// An argument of the call.
+struct Passed<'a> {
+    element: Scalar,
+    argument: Argument<'a>,
+    /// A slice in the target's width, where that is not this machine's.
+    resized: Option<Vec<u8>>,
+}
+
+impl<'a> Passed<'a> {
+    /// # Safety
+    /// The next words are a valid argument for `parameter`, which may be borrowed for `'a`.
+    unsafe fn new(parameter: &Parameter, words: &mut impl Iterator<Item = u64>, width: Width) -> Result<Passed<'a>> {
+        let (word, element) = (words.next().unwrap_or_default(), parameter.ty().element());
+        if let Type::Scalar(_) = parameter.ty() {
+            return Ok(Passed { element, argument: Argument::Lanes(vec![width.lane(element, word)?]), resized: None });
+        }
+        let length = parameter.length().unwrap_or_else(|| words.next().unwrap_or_default() as usize);
+        width.check_length(element, length)?;
+        let (start, size) = (ptr::with_exposed_provenance_mut::<u8>(word as usize), element.bytes() * length);
+        // SAFETY: by this function's contract.
+        let buffer = unsafe {
+            match parameter.ty() {
+                Type::SliceMut(_) => Buffer::Mutable(slice::from_raw_parts_mut(start, size)),
+                _ => Buffer::Shared(slice::from_raw_parts(start, size)),
+            }
+        };
+        let resized = width.differs(element).then(|| width.lanes(element, bytes(&buffer))).transpose()?;
+        Ok(Passed { element, argument: Argument::Memory(buffer), resized: resized.map(|table| table.bytes.to_vec()) })
+    }
+
+    fn lend(&mut self) -> Argument<'_> {
+        match (&mut self.argument, &mut self.resized) {
+            (_, Some(bytes)) => Argument::Memory(Buffer::Mutable(bytes)),
+            (Argument::Memory(Buffer::Mutable(bytes)), _) => Argument::Memory(Buffer::Mutable(bytes)),
+            (Argument::Memory(Buffer::Shared(bytes)), _) => Argument::Memory(Buffer::Shared(bytes)),
+            (Argument::Lanes(lanes), _) => Argument::Lanes(lanes.clone()),
+            (&mut Argument::Function(function, flags), _) => Argument::Function(function, flags),
+        }
+    }
+
+    /// Gives the caller what was written to a resized slice.
+    fn finish(self, width: Width) -> Result<()> {
+        if let (Argument::Memory(Buffer::Mutable(bytes)), Some(resized)) = (self.argument, self.resized) {
+            bytes.copy_from_slice(&width.words(self.element, &resized)?.bytes);
+        }
         Ok(())
     }
 }
 
-/// # Safety
-/// The next words are a valid argument for `parameter`, which may be borrowed for `'a`.
-unsafe fn passed<'a>(parameter: &Parameter, words: &mut impl Iterator<Item = u64>) -> Option<Argument<'a>> {
-    let (word, element) = (words.next()?, parameter.ty().element());
-    if let Type::Scalar(_) = parameter.ty() {
-        return Some(Argument::Lanes(vec![word & element.elem().ones()]));
+fn bytes<'a>(buffer: &'a Buffer) -> &'a [u8] {
+    match buffer {
+        Buffer::Shared(bytes) => bytes,
+        Buffer::Mutable(bytes) => bytes,
     }
-    let bytes = element.bytes() * parameter.length().or_else(|| words.next().map(|len| len as usize))?;
-    let start = ptr::with_exposed_provenance_mut::<u8>(word as usize);
-    // SAFETY: by this function's contract.
-    Some(Argument::Memory(unsafe {
-        match parameter.ty() {
-            Type::SliceMut(_) => Buffer::Mutable(slice::from_raw_parts_mut(start, bytes)),
-            _ => Buffer::Shared(slice::from_raw_parts(start, bytes)),
-        }
-    }))
 }
 
-/// The interpreter's memory is plain bytes, so the host function gets aligned copies.
-fn call_host(host: &Host, arguments: &mut [Argument<'_>]) -> Option<Vec<u64>> {
+/// The interpreter's memory is plain bytes, so the host function gets aligned copies. It gives `None` if it fails.
+fn call_host(host: &Host, arguments: &mut [Argument<'_>], width: Width) -> Result<Option<Vec<u64>>> {
     let (mut words, mut copies) = (Vec::new(), Vec::new());
     for (argument, ty) in arguments.iter().zip(&host.parameters) {
+        let element = ty.element();
+        let resized;
         let bytes: &[u8] = match argument {
-            Argument::Memory(Buffer::Shared(bytes)) => bytes,
-            Argument::Memory(Buffer::Mutable(bytes)) => bytes,
+            Argument::Memory(buffer) if width.differs(element) => {
+                resized = width.words(element, bytes(buffer))?;
+                &resized.bytes
+            }
+            Argument::Memory(buffer) => bytes(buffer),
             Argument::Lanes(lanes) => {
-                words.push(lanes[0]);
+                words.push(width.word(element, lanes[0])?);
                 continue;
             }
-            Argument::Function(..) => return None,
+            Argument::Function(..) => return Ok(None),
         };
         let mut copy = vec![0u64; bytes.len().div_ceil(8)];
         bytemuck::cast_slice_mut(&mut copy)[..bytes.len()].copy_from_slice(bytes);
-        words.extend([copy.as_mut_ptr().expose_provenance(), bytes.len() / ty.element().bytes()].map(|x| x as u64));
-        copies.push(copy);
+        words.extend([copy.as_mut_ptr().expose_provenance(), bytes.len() / element.bytes()].map(|x| x as u64));
+        copies.push((copy, bytes.len(), element));
     }
     // SAFETY: `Host::check` has compared the types with the declaration's, and each slice is a copy of its own.
-    let result = unsafe { host.call(&words) }?;
+    let Some(result) = (unsafe { host.call(&words) }) else { return Ok(None) };
     let slices = arguments.iter_mut().filter(|argument| matches!(argument, Argument::Memory(_)));
-    for (argument, copy) in slices.zip(copies) {
-        if let Argument::Memory(Buffer::Mutable(bytes)) = argument {
-            bytes.copy_from_slice(&bytemuck::cast_slice(&copy)[..bytes.len()]);
+    for (argument, (copy, size, element)) in slices.zip(copies) {
+        let Argument::Memory(Buffer::Mutable(bytes)) = argument else { continue };
+        let written = &bytemuck::cast_slice(&copy)[..size];
+        if width.differs(element) {
+            bytes.copy_from_slice(&width.lanes(element, written)?.bytes);
+        } else {
+            bytes.copy_from_slice(written);
         }
     }
-    Some(vec![result])
+    Ok(Some(vec![host.result.map_or(Ok(result), |scalar| width.lane(scalar, result))?]))
 }

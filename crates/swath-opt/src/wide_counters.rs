@@ -1,0 +1,102 @@
+//! Gives every `for` a counter that fits `usize`, so that it takes one register and the loop can be vectorized.
+//!
+//! A wider count that may not fit is done in rounds: a `loop` around a `for` of at most half the range of `usize`.
+
+use crate::copier::{self, Copier, Hook};
+use crate::{Context, Outcome};
+use swath_ir::{Builder, Function, Hints, Module, Op, Value, Values};
+
+pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
+    for function in module.functions.iter_mut().filter(|function| function.usize.bits() < u64::BITS) {
+        if function.contains(function.body(), &mut |value| is_wide(function, value)) {
+            let b = context.builder(function, &module.tables);
+            *function = copier::rebuild(function, b, &mut Narrower { counters: Vec::new() })?;
+        }
+    }
+    Ok(())
+}
+
+fn is_wide(function: &Function, value: Value) -> bool {
+    function.op(value) == Op::For && function.ty(function.arg(value, 0)).bits() > function.usize.bits()
+}
+
+struct Narrower {
+    /// The wide counter of each open loop, and its low bits in a form that the analysis of addresses can follow.
+    counters: Vec<(Value, Value)>,
+}
+
+impl Hook for Narrower {
+    fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool> {
+        let source = copier.source;
+        if let Some([operand]) = source.matches(value, Op::Narrow)
+            && let Some(&(_, low)) = self.counters.iter().find(|(counter, _)| *counter == operand)
+        {
+            copier.set(value, b.resize(low, source.ty(value).elem(), false));
+            return Ok(true);
+        }
+        if !is_wide(source, value) {
+            return Ok(false);
+        }
+        let args = copier.get_all(source.args(value));
+        let (trips, most) = (trips(b, &args), source.usize.elem().sign_bit());
+        copier.set(value, b.begin_block());
+        let last = if b.func().range(trips).max() <= source.usize.elem().ones() {
+            self.round(copier, b, value, [args[0], trips, args[2]], &args[3..])?
+        } else {
+            let first: Values = [args[0], trips].into_iter().chain(args[3..].iter().copied()).collect();
+            let (rounds, params) = b.begin_loop(&first, &[], Hints { tuned: true, ..Hints::default() });
+            let count = b.binary_imm(Op::MinU, params[1], most);
+            let carried = self.round(copier, b, value, [params[0], count, args[2]], &params[2..])?;
+            let (distance, left) = (b.binary_imm(Op::Mul, args[2], most), b.binary(Op::Sub, params[1], count));
+            let (start, goes_on) = (b.binary(Op::Add, params[0], distance), b.binary_imm(Op::Ne, left, 0));
+            b.begin_if_hinted(goes_on, Hints { cold: true, ..Hints::default() });
+            b.continue_to(rounds, &[start, left].into_iter().chain(carried.iter().copied()).collect::<Values>());
+            b.end(&[]);
+            b.break_to(rounds, &carried);
+            b.end(&[])
+        };
+        copier.set_all(source.results(value), &b.end(&last));
+        Ok(true)
+    }
+}
+
+impl Narrower {
+    /// Runs `count` iterations of the loop `label`, and returns the carried values.
+    fn round(
+        &mut self,
+        copier: &mut Copier,
+        b: &mut Builder,
+        label: Value,
+        [start, count, step]: [Value; 3],
+        carried: &[Value],
+    ) -> Outcome<Values> {
+        let (source, usize) = (copier.source, copier.source.usize.elem());
+        let range = [b.usize(0), b.resize(count, usize, false), b.usize(1)];
+        if b.is_empty_range(range[0], range[1]) {
+            return Ok(carried.into());
+        }
+        let (_, mut params) = b.begin_for(range, carried, &[], source.node(label).hints);
+        let [wide, low] = [b.ty(start).elem(), usize].map(|elem| {
+            let [start, trip, step] = [start, params[0], step].map(|value| b.resize(value, elem, false));
+            let distance = b.binary(Op::Mul, trip, step);
+            b.binary(Op::Add, start, distance)
+        });
+        params[0] = wide;
+        self.counters.push((source.loop_params(label)[0], low));
+        let next = copier.iteration(b, label, &params, self)?;
+        self.counters.pop();
+        copier.locate(b, label);
+        Ok(b.end(&next))
+    }
+}
+
+/// How often a `for` with these operands runs.
+fn trips(b: &mut Builder, args: &[Value]) -> Value {
+    let span = b.binary(Op::SubSatU, args[1], args[0]);
+    if b.func().constant(args[2]) == Some(1) {
+        return span;
+    }
+    let (whole, rest) = (b.binary(Op::DivU, span, args[2]), b.binary(Op::RemU, span, args[2]));
+    let partial = b.binary_imm(Op::MinU, rest, 1);
+    b.binary(Op::Add, whole, partial)
+}
