@@ -1,7 +1,7 @@
 //! Errors and warnings, and how they are shown.
 
 use crate::source::{File, Location, Span};
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use std::{fmt, sync::Arc};
 
 pub(crate) type Result<T> = std::result::Result<T, Box<Mistake>>;
@@ -108,6 +108,20 @@ impl Diagnostic {
                 continue;
             }
             shown.push(file);
+            if file.origins.is_some() {
+                // Nobody wrote this text, so only its places are shown.
+                for (span, note) in places.clone().filter(|(span, _)| file.holds(span.pos())) {
+                    let place = file.locate(span.pos());
+                    group = match note {
+                        Some(note) => group.element(Level::NOTE.message(format!("{place}: {note}"))),
+                        None => {
+                            let origin = Origin::path(place.file).line(place.line as usize);
+                            group.element(origin.char_column(place.column as usize))
+                        }
+                    };
+                }
+                continue;
+            }
             let annotations = places.clone().filter(|(span, _)| file.holds(span.pos())).map(|(span, note)| {
                 let kind = if note.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
                 kind.span(underlined(file, span)).label(note.map(String::as_str))

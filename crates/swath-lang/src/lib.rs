@@ -4,6 +4,7 @@
 //! files. Start at [`Program`].
 
 mod associated;
+pub mod build;
 mod builtin;
 mod check;
 mod constant;
@@ -14,6 +15,7 @@ mod lower;
 mod math;
 mod mentions;
 mod names;
+mod origin;
 mod program;
 mod scalar;
 mod session;
@@ -30,6 +32,7 @@ pub use interface::{
     Request, Signature, Slot,
 };
 pub use math::link_math;
+pub use origin::Origin;
 pub use program::{Loader, Program};
 pub use scalar::Scalar;
 pub use source::{Location, Source};

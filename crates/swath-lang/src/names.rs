@@ -143,6 +143,21 @@ impl<'a> Resolver<'a> {
     /// An item or import of `unit` that is visible at `place`.
     pub fn declared(
         &mut self,
+        mut unit: &'a Unit,
+        name: Segment<'_>,
+        mut place: Span,
+        namespace: Namespace,
+    ) -> Result<Option<Named<'a>>> {
+        loop {
+            match (self.declared_in(unit, name, place, namespace)?, unit.extends) {
+                (None, Some(extended)) => (unit, place) = (&self.program.units[extended], Span::NONE),
+                (found, _) => return Ok(found),
+            }
+        }
+    }
+
+    fn declared_in(
+        &mut self,
         unit: &'a Unit,
         name: Segment<'_>,
         place: Span,

@@ -29,6 +29,8 @@ type Outcome<T> = std::result::Result<T, Diagnostic>;
 pub struct Program {
     /// The main file comes first.
     pub(crate) units: Vec<Arc<Unit>>,
+    /// The unit in which the host's names are looked up: the main file, or the function that was built last.
+    pub(crate) root: usize,
     pub(crate) added: Vec<Added>,
     pub(crate) constants: Arc<Mutex<Computed>>,
 }
@@ -113,8 +115,25 @@ impl Program {
         self.report(Mistake::from_ir(error))
     }
 
+    /// Whether both have the same files, and name the same places.
+    pub fn has_files_of(&self, other: &Program) -> bool {
+        let content = |unit: &'_ Arc<Unit>, other: &Arc<Unit>| {
+            Arc::ptr_eq(unit, other)
+                || (&unit.file.source, &unit.file.origins) == (&other.file.source, &other.file.origins)
+        };
+        self.units.len() == other.units.len() && self.units.iter().zip(&other.units).all(|(a, b)| content(a, b))
+    }
+
     fn report(&self, error: Box<Mistake>) -> Diagnostic {
-        Diagnostic::new(error, self.units.iter().map(|unit| unit.file.clone()).chain(library::files()))
+        Diagnostic::new(error, self.files())
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = Arc<File>> {
+        self.units.iter().map(|unit| unit.file.clone()).chain(library::files())
+    }
+
+    pub(crate) fn root(&self) -> &Unit {
+        &self.units[self.root]
     }
 
     pub(crate) fn defs(&self) -> impl Iterator<Item = Def<'_>> {
@@ -124,7 +143,7 @@ impl Program {
     /// The user's function that the host means by `name`.
     pub(crate) fn find(&self, name: &str) -> Result<Def<'_>> {
         let main = self.units.first().ok_or_else(|| mistake(Span::NONE, "the program is empty"))?;
-        if let Ok(Original::Function(def)) = Resolver::quiet(self).function(main, &names::split(name))
+        if let Ok(Original::Function(def)) = Resolver::quiet(self).function(self.root(), &names::split(name))
             && !def.unit.is_library
         {
             return Ok(def);

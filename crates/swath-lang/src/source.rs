@@ -2,6 +2,7 @@
 //!
 //! All files of a program share one range of offsets, so a `Pos` needs no file number. Offset 0 is no place.
 
+use crate::origin::Origins;
 use swath_ir::Pos;
 
 /// The most source text in one program.
@@ -47,6 +48,8 @@ impl Span {
 pub(crate) struct File {
     pub source: Source,
     pub start: u32,
+    /// Where its parts come from, if the text is only a record of what was built.
+    pub origins: Option<Origins>,
     /// The offset in the text of each line, found when a place is first asked for.
     lines: std::sync::OnceLock<Vec<u32>>,
 }
@@ -56,7 +59,11 @@ impl File {
         if source.text.starts_with('\u{feff}') {
             source.text.remove(0);
         }
-        File { source, start, lines: Default::default() }
+        File { source, start, origins: None, lines: Default::default() }
+    }
+
+    pub fn built(name: String, text: String, start: u32, origins: Origins) -> File {
+        File { source: Source { name, text }, start, origins: Some(origins), lines: Default::default() }
     }
 
     #[inline]
@@ -81,11 +88,13 @@ impl File {
         let offset = text.floor_char_boundary((pos.0 - self.start) as usize);
         let line = lines.partition_point(|&start| start as usize <= offset);
         let start = lines[line - 1] as usize;
-        Location {
-            file: &self.source.name,
-            line: line as u32,
-            column: text[start..offset].chars().count() as u32 + 1,
-            text: text[start..].lines().next().unwrap_or_default(),
+        let shown = text[start..].lines().next().unwrap_or_default();
+        match self.origins.as_ref().and_then(|origins| origins.find(offset as u32)) {
+            Some(origin) => Location { text: shown, ..origin },
+            None => {
+                let column = text[start..offset].chars().count() as u32 + 1;
+                Location { file: &self.source.name, line: line as u32, column, text: shown }
+            }
         }
     }
 }

@@ -52,7 +52,7 @@ pub(crate) fn declared(program: &Program) -> Result<Vec<Rule<'_>>> {
     }
     for Added { original, replacement, when } in &program.added {
         let replacement = program.find(replacement)?;
-        let original = find_original(program, &program.units[0], &names::split(original))?;
+        let original = find_original(program, program.root(), &names::split(original))?;
         rules.push(Rule { original, replacement, when: *when, tolerance: 0, span: replacement.item.name });
     }
     Ok(rules)

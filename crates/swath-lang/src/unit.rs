@@ -20,6 +20,8 @@ pub(crate) struct Unit {
     pub modules: Vec<(u32, usize)>,
     /// The unit that declared this one first.
     pub parent: Option<usize>,
+    /// For a built function: the unit whose names it sees behind its own.
+    pub extends: Option<usize>,
     /// The place of each item, sorted.
     by_name: Vec<(Key, usize)>,
     pub has_globs: bool,
@@ -35,6 +37,10 @@ pub(crate) enum Namespace {
 impl Unit {
     pub fn parse(file: Arc<File>, prefix: String, is_library: bool) -> Result<Unit> {
         let items = syntax::parse(&file, is_library)?;
+        Unit::new(file, items, prefix, is_library)
+    }
+
+    pub fn new(file: Arc<File>, items: Vec<Item>, prefix: String, is_library: bool) -> Result<Unit> {
         let entry = |(index, item): (usize, &Item)| {
             ((hash(file.text(item.name)), item.scope.map_or(0, |scope| scope.start)), index)
         };
@@ -55,7 +61,17 @@ impl Unit {
             return Err(error.note(first, "first defined here"));
         }
         let has_globs = items.iter().any(|item| matches!(item.kind, ItemKind::UseAll(_)));
-        Ok(Unit { file, prefix, is_library, items, modules: Vec::new(), parent: None, by_name, has_globs })
+        Ok(Unit {
+            file,
+            prefix,
+            is_library,
+            items,
+            modules: Vec::new(),
+            parent: None,
+            extends: None,
+            by_name,
+            has_globs,
+        })
     }
 
     pub fn defs(&self) -> impl Iterator<Item = Def<'_>> {

@@ -134,11 +134,16 @@ impl Binding {
 
 /// Splits `add:reassoc,ftz` into a name and flags. The name may be a path, such as `shapes::area`.
 pub(crate) fn function_and_flags(text: &str) -> Result<(&str, Flags)> {
-    let Some((name, flags)) = text.rsplit_once(':').filter(|(name, _)| !name.ends_with(':')) else {
-        return Ok((text, Flags::NONE));
-    };
+    match text.rsplit_once(':').filter(|(name, _)| !name.ends_with(':')) {
+        Some((name, names)) => Ok((name, flags(names)?)),
+        None => Ok((text, Flags::NONE)),
+    }
+}
+
+/// Reads `reassoc,ftz`.
+pub(crate) fn flags(names: &str) -> Result<Flags> {
     let flag = |name: &str| {
         Flags::from_name(name).ok_or_else(|| Error::unknown("flag", name, Flags::NAMED.map(|(name, _)| name)))
     };
-    Ok((name, flags.split(',').try_fold(Flags::NONE, |all, name| Ok::<_, Error>(all | flag(name.trim())?))?))
+    names.split(',').try_fold(Flags::NONE, |all, name| Ok(all | flag(name.trim())?))
 }

@@ -118,6 +118,11 @@ impl Function {
         self.original.as_ref().unwrap_or(&self.name)
     }
 
+    /// The module that it belongs to.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
     /// Where it is declared.
     pub fn location(&self) -> Option<Location> {
         self.module.locate(self.declaration().pos)

@@ -26,6 +26,7 @@
 //! | --- | --- |
 //! | choose the CPU, or the interpreter | [`Target`], [`Options`] |
 //! | compile each kernel once | [`Cache`] |
+//! | generate kernels without writing source | [`builder`] |
 //! | let kernels call Rust | [`Module::define`] |
 //! | see what the compiler did | [`Function::explain`], [`Function::ir`], [`Function::assembly`] |
 //! | link ahead of time | [`Object`] |
@@ -36,6 +37,7 @@
 
 mod arguments;
 mod binding;
+pub mod builder;
 mod cache;
 mod error;
 mod function;
@@ -74,6 +76,10 @@ pub use target::Target;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/builder.md")]
+struct BuilderGuide;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -201,6 +201,12 @@ impl Module {
         if errors.is_empty() { Ok(warnings.collect()) } else { Err(Error::compile(warnings.chain(errors).collect())) }
     }
 
+    /// This module with another program, which has all of the present one.
+    pub(crate) fn extended(&self, program: Program) -> Module {
+        let (substitutes, hosts) = (self.0.substitutes.clone(), self.0.hosts.clone());
+        Module(Arc::new(Content { program, substitutes, hosts, source_hash: OnceLock::new() }))
+    }
+
     pub(crate) fn program(&self) -> &Program {
         &self.0.program
     }
@@ -223,7 +229,7 @@ impl PartialEq for Module {
     fn eq(&self, other: &Module) -> bool {
         let (a, b) = (&self.0, &other.0);
         Arc::ptr_eq(a, b)
-            || (a.program.sources().eq(b.program.sources())
+            || (a.program.has_files_of(&b.program)
                 && a.substitutes == b.substitutes
                 && a.hosts.iter().map(Arc::as_ptr).eq(b.hosts.iter().map(Arc::as_ptr)))
     }

@@ -45,6 +45,10 @@ macro_rules! scalars {
                 match scalar { $(swath_lang::Scalar::$variant => Scalar::$variant,)* }
             }
 
+            pub(crate) fn inner(self) -> swath_lang::Scalar {
+                match self { $(Scalar::$variant => swath_lang::Scalar::$variant,)* }
+            }
+
             /// The size of an element in this machine's memory.
             pub const fn bytes(self) -> usize {
                 match self { $(Scalar::$variant => size_of::<$ty>(),)* }

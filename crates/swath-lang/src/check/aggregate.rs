@@ -60,7 +60,7 @@ impl<'a> Checker<'_, 'a> {
         self.array_of(Kind::Repeat(Box::new(element)), elem, length, span)
     }
 
-    fn array_of(&mut self, kind: Kind<'a>, elem: Ty, length: Ty, span: Span) -> Result<Node<'a>> {
+    pub(super) fn array_of(&mut self, kind: Kind<'a>, elem: Ty, length: Ty, span: Span) -> Result<Node<'a>> {
         self.require_storable(elem, "an array", span)?;
         Ok(Node::new(kind, self.make(Head::Array, &[elem, length]), span))
     }

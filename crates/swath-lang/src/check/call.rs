@@ -5,6 +5,7 @@ use super::path::Meaning;
 use crate::diagnostic::{Result, mistake};
 use crate::names::{self, Named};
 use crate::source::Span;
+use crate::substitute::Original;
 use crate::syntax::ast::{Expr, ExprKind, Path, Range};
 use crate::tree::{Call, Kind, Node, SOME_ARRAY};
 use crate::types::{Class, Head, Ty, Tys};
@@ -16,6 +17,8 @@ pub(super) enum Argument<'a> {
     Checked(Node<'a>),
     /// What stands before the dot, which is borrowed if the function wants that.
     Receiver(Node<'a>),
+    /// A function that the builder has named.
+    Named(Original<'a>, Span),
 }
 
 pub(super) type Arguments<'a> = SmallVec<[Argument<'a>; 4]>;
@@ -117,15 +120,20 @@ impl<'a> Checker<'_, 'a> {
         mut accept: impl FnMut(&mut Self, usize, Node<'a>) -> Result<Node<'a>>,
     ) -> Result<Vec<Node<'a>>> {
         let mut nodes = Vec::with_capacity(arguments.len());
-        let mut functions: SmallVec<[(usize, &Expr); 2]> = SmallVec::new();
+        let mut functions: SmallVec<[(usize, Argument); 2]> = SmallVec::new();
         for (index, argument) in arguments.into_iter().enumerate() {
             let parameter = parameters[index];
             let node = match (argument, self.head(parameter)) {
                 (Argument::Written(expr), Head::Function)
                     if matches!(expr.kind, ExprKind::Closure { .. } | ExprKind::Path(_)) =>
                 {
-                    functions.push((index, expr));
+                    functions.push((index, Argument::Written(expr)));
                     nodes.push(Node::unit(expr.span));
+                    continue;
+                }
+                (named @ Argument::Named(_, span), _) => {
+                    functions.push((index, named));
+                    nodes.push(Node::unit(span));
                     continue;
                 }
                 (Argument::Written(expr), _) => self.expr(expr, Some(parameter))?,
@@ -136,16 +144,29 @@ impl<'a> Checker<'_, 'a> {
             };
             nodes.push(accept(self, index, node)?);
         }
-        for (index, expr) in functions {
+        for (index, function) in functions {
             self.solve_recent()?;
-            let node = self.expr(expr, Some(parameters[index]))?;
+            let node = match function {
+                Argument::Written(expr) => self.expr(expr, Some(parameters[index]))?,
+                Argument::Named(function, span) => self.named_value(function, parameters[index], span)?,
+                Argument::Checked(node) | Argument::Receiver(node) => node,
+            };
             nodes[index] = accept(self, index, node)?;
         }
         Ok(nodes)
     }
 
     fn call_value(&mut self, callee: Node<'a>, arguments: Arguments<'a>, span: Span) -> Result<Node<'a>> {
-        let name = self.text(callee.span);
+        self.call_named(self.text(callee.span), callee, arguments, span)
+    }
+
+    pub(super) fn call_named(
+        &mut self,
+        name: &str,
+        callee: Node<'a>,
+        arguments: Arguments<'a>,
+        span: Span,
+    ) -> Result<Node<'a>> {
         if self.known(&callee)? != Head::Function {
             let error = mistake(callee.span, format!("`{name}` is `{}`, not a function", self.show(callee.ty)));
             return Err(match callee.kind {

@@ -16,9 +16,11 @@ mod infer;
 mod path;
 mod pattern;
 mod place;
+mod probe;
 mod sequence;
 mod ty;
 
+pub(crate) use probe::{GenericArgument, Probed};
 pub(crate) use ty::Instance;
 
 use crate::builtin::Builtin;

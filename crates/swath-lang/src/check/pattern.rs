@@ -40,7 +40,8 @@ impl<'a> Checker<'_, 'a> {
             Written::Wildcard => PatternKind::Wildcard,
             Written::Rest => return Err(mistake(span, "`..` can stand once in a tuple, an array or a struct")),
             &Written::Name { name, mutable: false, inner: None }
-                if let Some(constant) = self.constant_named(name)? =>
+                if self.instance.def.unit.extends.is_none()
+                    && let Some(constant) = self.constant_named(name)? =>
             {
                 PatternKind::Equal(self.bound(constant, ty)?)
             }

@@ -246,7 +246,7 @@ fn generic_value<'a>(
 /// The function or built-in `name`, at the type `wanted`.
 fn named_function<'a>(checker: &mut Checker<'_, 'a>, name: &str, wanted: Ty) -> Result<Bound<'a>> {
     let program = checker.session.program;
-    let (bound, ty) = match Resolver::new(program).function(&program.units[0], &names::split(name))? {
+    let (bound, ty) = match Resolver::new(program).function(program.root(), &names::split(name))? {
         Original::Builtin(builtin) => {
             checker.builtin_type(builtin, wanted, Span::NONE).map(|ty| (Bound::Builtin(builtin, ty), ty))?
         }
