@@ -332,6 +332,11 @@ operations! {
     WriteCompressed "write_compressed" Special, Writes Lowered;
     /// `(pointer, indexes, v, mask)`, with indexes as in `read_each`. The highest lane wins.
     WriteEach "write_each" Special, Writes Lowered;
+    /// `(pointer, index)`: the first field of a record of `imm` elements for each lane. Only `legalize` makes it, with a
+    /// `native` for each other field.
+    ReadRecords "read_records" Special, Reads Lowered;
+    /// `(pointer, index, fields...)`: a record for each lane. Only `legalize` makes it.
+    WriteRecords "write_records" Special, Writes Lowered;
 
     /// Whether the target has `Feature::ALL[imm]`.
     HasFeature "has_feature" Special, Pure Input;

@@ -215,6 +215,8 @@ impl Verifier<'_> {
         };
         let is_good_rest = match (inst.op, rest) {
             (Load | Gather | LoadBits | Read | Store | StorePartial | Scatter | StoreBits | Write, []) => true,
+            (ReadRecords, []) => self.stage == Stage::Legal && (2..=4).contains(&inst.imm),
+            (WriteRecords, [_] | [_, _] | [_, _, _]) => self.stage == Stage::Legal && rest.iter().all(|&ty| ty == data),
             (LoadOr, &[fill]) => fill == data,
             (LoadMasked | ReadMasked | ReadEach, &[mask, fill]) => self.is_mask_for(mask, data) && fill == data,
             (StoreMasked | StoreCompressed | WriteMasked | WriteCompressed | WriteEach, &[mask]) => {

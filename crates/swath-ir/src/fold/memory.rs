@@ -65,8 +65,9 @@ impl Builder<'_> {
             (args[0], args[1]) = self.arrange_address(args[0], args[1]);
         }
         let (pointer, index) = (args[0], args[1]);
-        let mask = args.get(if op.effect() == Effect::Reads { 2 } else { 3 }).and_then(|&mask| self.known(mask));
-        match (op, mask) {
+        let mask = args.get(if op.effect() == Effect::Reads { 2 } else { 3 }).filter(|_| op != WriteRecords);
+        match (op, mask.and_then(|&mask| self.known(mask))) {
+            (ReadRecords, _) if self.func.root(pointer) == Root::Constant => self.share(op, ty, &args, imm),
             (ReadMasked | ReadEach, Some(false)) => args[3],
             (_, Some(false)) => Value::NONE,
             (Read, _) | (ReadMasked, Some(true)) => self.fold_read(ty, pointer, index),

@@ -12,7 +12,13 @@ impl<'e> Val<'e> {
     pub fn reduce(self, op: Op, flags: Flags) -> Val<'e> {
         let combine = |a: Val<'e>, b| self.e.lanewise(op, a.ty, &[a, b], flags);
         let mut v = self;
-        while v.lanes() > 2 {
+        while v.lanes() > 1 {
+            let is_one_register = v.lanes() == self.e.fitting(v.ty) && !v.is_joined();
+            if let Some(result) = is_one_register.then(|| self.e.isa.reduce(op, v, flags)).flatten() {
+                return result;
+            } else if v.lanes() == 2 {
+                break;
+            }
             let (low, high) = v.halves();
             v = combine(low, high);
         }

@@ -25,6 +25,7 @@ pub struct Emitter {
     /// What the function before legalization knew about one value.
     known_range: Cell<Option<(Value, Range)>>,
     effort: Cell<Effort>,
+    flush_permission: Cell<Flags>,
 }
 
 /// What an operation has taken.
@@ -55,6 +56,7 @@ impl Emitter {
             scratch: RefCell::default(),
             known_range: Cell::default(),
             effort: Cell::default(),
+            flush_permission: Cell::default(),
         }
     }
 
@@ -218,7 +220,13 @@ impl Emitter {
         self.effort.update(|effort| Effort { lane_by_lane: true, ..effort });
     }
 
-    pub fn begin_operation(&self) {
+    /// `ftz`, if the current operation may flush subnormals. So may each step of its expansion.
+    pub fn flush_permission(&self) -> Flags {
+        self.flush_permission.get()
+    }
+
+    pub fn begin_operation(&self, flags: Flags) {
+        self.flush_permission.set(if self.flush { Flags::FTZ } else { flags & Flags::FTZ });
         self.scratch.borrow_mut().iter_mut().for_each(|(.., is_taken)| *is_taken = false);
         self.take_effort();
     }
@@ -288,7 +296,8 @@ impl<'e> Val<'e> {
 
     /// The least and the greatest lane.
     pub fn bounds(self, signed: bool) -> (i128, i128) {
-        let own = self.e.known_range.get().filter(|&(id, _)| id == self.id).map(|(_, range)| range.bounds(signed));
+        let is_this = |id: Value| id == self.id || (id.0 >= JOINED && self.e.val(id).parts().contains(&self));
+        let own = self.e.known_range.get().filter(|&(id, _)| is_this(id)).map(|(_, range)| range.bounds(signed));
         let of_part = |part: Val| part.inspect(|func| Some(func.range(part.id).bounds(signed)));
         let union = |a: (i128, i128), b: (i128, i128)| (a.0.min(b.0), a.1.max(b.1));
         let found = of_part(self).or_else(|| self.parts().into_iter().filter_map(of_part).reduce(union));

@@ -4,7 +4,8 @@
 //! that makes a back end correct. Every other method is an override, and `None` from it picks the portable expansion.
 
 use super::val::{Parts, Val};
-use swath_ir::{Elem, Flags, Op, Type};
+use super::walk::Walk;
+use swath_ir::{Elem, Flags, Op, Type, Value};
 use swath_target::Target;
 
 pub trait Isa {
@@ -24,6 +25,36 @@ pub trait Isa {
     /// float operations, `sqrt`, `feq`, `flt`, `fle`, `float_to_float`, `s_to_float` from `i32`, and on scalars also
     /// `mul`, `div_s`, `div_u`, `rem_s`, `rem_u`, `narrow` and `select`.
     fn lanewise<'e>(&self, op: Op, ty: Type, args: &[Val<'e>], flags: Flags) -> Option<Val<'e>>;
+
+    /// A lanewise operation of the old function on vectors, where it is cheaper together with those before it.
+    fn idiom<'e>(&self, _walk: &Walk<'e>, _value: Value) -> Option<Val<'e>> {
+        None
+    }
+
+    /// A conversion to wider lanes, of a vector that may span registers.
+    fn widening<'e>(&self, _op: Op, _ty: Type, _v: Val<'e>, _flags: Flags) -> Option<Val<'e>> {
+        None
+    }
+
+    /// Whether a conversion to wider lanes can take its operand from memory, which is then read in small pieces.
+    fn converts_from_memory(&self) -> bool {
+        true
+    }
+
+    /// Whether `mul_high` of 32-bit lanes costs no more than a product of floats with its conversions.
+    fn has_high_products(&self) -> bool {
+        false
+    }
+
+    /// Whether `read_records` and `write_records` work on vectors like `field`, once cut to registers.
+    fn has_records(&self, _target: &Target, _field: Type) -> bool {
+        false
+    }
+
+    /// A field other than the first of a `read_records`.
+    fn field<'e>(&self, _records: Val<'e>, _field: u32) -> Val<'e> {
+        unreachable!("the target reads no records")
+    }
 
     /// A conversion to narrower lanes, of a vector that may span registers.
     fn narrowing<'e>(&self, _op: Op, _ty: Type, _v: Val<'e>, _flags: Flags) -> Option<Val<'e>> {
@@ -48,11 +79,22 @@ pub trait Isa {
     /// The most lanes of `elem` that `look_up` takes as a table.
     fn table_lanes(&self, target: &Target, elem: Elem) -> u32;
 
-    /// `permute` with one register of indexes, which are as wide as the table's lanes.
+    /// `permute` with one register of indexes, which are as wide as the table's lanes. The table may span registers.
     fn look_up<'e>(&self, table: Val<'e>, indexes: Val<'e>) -> Val<'e>;
 
     /// `to_bits` of a mask in integer lanes or mask registers, which may span registers.
     fn mask_bits<'e>(&self, mask: Val<'e>) -> Val<'e>;
+
+    /// `any` or `all` of one register, or `count_true` or `first_true` of up to 64 lanes, without `mask_bits`. The
+    /// mask is integer lanes.
+    fn summarize_mask<'e>(&self, _op: Op, _mask: Val<'e>) -> Option<Val<'e>> {
+        None
+    }
+
+    /// `reduce_by` in one register.
+    fn reduce<'e>(&self, _op: Op, _v: Val<'e>, _flags: Flags) -> Option<Val<'e>> {
+        None
+    }
 
     /// `group_sum_u`, `group_sum_s`, `pair_dot`, `compress` or `expand`, in one register.
     fn across<'e>(&self, _op: Op, _ty: Type, _args: &[Val<'e>]) -> Option<Val<'e>> {
@@ -66,6 +108,25 @@ pub trait Isa {
     /// `expand` on one register of `elem`. A masked read that uses integer lanes as its mask fills with zero.
     fn support(&self, _target: &Target, _op: Op, _elem: Elem) -> Support {
         Support::None
+    }
+}
+
+/// A target's answer to a lanewise operation.
+pub enum Lowering<'e> {
+    /// The back end takes it as it is.
+    Legal,
+    Done(Val<'e>),
+    Portable,
+}
+
+impl<'e> Lowering<'e> {
+    /// The result of `Isa::lanewise`.
+    pub fn finish(self, op: Op, ty: Type, args: &[Val<'e>], flags: Flags) -> Option<Val<'e>> {
+        match self {
+            Lowering::Legal => Some(args[0].e.raw_with(op, ty, args, 0, flags)),
+            Lowering::Done(result) => Some(result),
+            Lowering::Portable => None,
+        }
     }
 }
 

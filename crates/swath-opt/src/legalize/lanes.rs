@@ -121,7 +121,9 @@ impl<'e> Val<'e> {
             let (indexes, all) = (indexes.resize(Elem::I32, false) & last, e.constant(ty.mask(), 1));
             return self.spilled().read_each(indexes, all, e.constant(ty, 0));
         }
-        let (tables, indexes) = (self.pieces(size), indexes.resize(ty.as_int().elem(), false));
+        let table = |first| self.slice(first, size).regrouped(size.min(e.fitting(self.ty)));
+        let tables: Parts = (0..self.lanes()).step_by(size as usize).map(table).collect();
+        let indexes = indexes.resize(ty.as_int().elem(), false);
         e.by_parts(e.fitting(indexes.ty), &[indexes], |part| {
             let mut found: Parts = tables.iter().map(|&table| e.isa.look_up(table, part[0])).collect();
             for bit in size.ilog2()..self.lanes().ilog2() {

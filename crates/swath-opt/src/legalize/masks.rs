@@ -106,6 +106,20 @@ impl<'e> Val<'e> {
         if self.e.mask_type(self.ty) == self.ty { self } else { self.lt_s(0) }
     }
 
+    /// A sum, difference or logic on vectors, without the negations that masks bring with them, if it has any.
+    pub fn without_negations(self, op: Op, other: Val<'e>) -> Option<Val<'e>> {
+        let negated = |v: Val<'e>| v.matches(Op::Sub).filter(|[zero, _]| zero.constant() == Some(0)).map(|[_, x]| x);
+        match op {
+            // a + (0 - m) => a - m.
+            Op::Add => negated(other).map(|m| self - m).or_else(|| Some(other - negated(self)?)),
+            Op::Sub => Some(self + negated(other)?),
+            // !a & !b => !(a | b), so that whatever uses the mask can absorb the negation.
+            _ => {
+                Some(!self.complemented()?.binary(if op == Op::And { Op::Or } else { Op::And }, other.complemented()?))
+            }
+        }
+    }
+
     /// The count, if this is `first_n`.
     pub fn prefix_count(self) -> Option<Val<'e>> {
         if self.is_constant() {
@@ -147,6 +161,9 @@ impl<'e> Val<'e> {
             let (low, high) = mask.halves();
             mask = low.binary(op, high);
         }
+        if let Some(holds) = mask.summarized(if op == Op::Or { Op::Any } else { Op::All }) {
+            return holds;
+        }
         // Bytes always have an instruction that gathers their signs.
         if mask.elem() == Elem::I16 {
             mask = mask.complemented().map_or(mask.view(Elem::I8), |inner| !inner.view(Elem::I8));
@@ -162,7 +179,8 @@ impl<'e> Val<'e> {
             let (low, high) = self.settled().halves();
             return low.count_true() + high.count_true();
         }
-        self.mask_bits().count_ones().resize(self.e.usize.elem(), false)
+        let by_bits = || self.mask_bits().count_ones().resize(self.e.usize.elem(), false);
+        self.summarized(Op::CountTrue).unwrap_or_else(by_bits)
     }
 
     pub fn first_true(self) -> Val<'e> {
@@ -173,7 +191,13 @@ impl<'e> Val<'e> {
             return in_low.lt_u(lanes / 2).select(in_low, high.first_true() + lanes / 2);
         }
         let stop = 1u64.unbounded_shl(self.lanes());
-        (self.mask_bits() | stop).unary(Op::TrailingZeros).resize(self.e.usize.elem(), false)
+        let by_bits = || (self.mask_bits() | stop).unary(Op::TrailingZeros).resize(self.e.usize.elem(), false);
+        self.summarized(Op::FirstTrue).unwrap_or_else(by_bits)
+    }
+
+    fn summarized(self, op: Op) -> Option<Val<'e>> {
+        let is_in_lanes = self.ty.is_int() && self.lanes() > 1 && !self.is_constant();
+        is_in_lanes.then(|| self.e.isa.summarize_mask(op, self))?
     }
 }
 

@@ -10,6 +10,7 @@
 //! target's `Isa` gets the first say on each piece, and `expand` has the rest.
 
 mod across;
+mod arm;
 mod demand;
 mod emit;
 mod expand;
@@ -19,9 +20,12 @@ mod masks;
 mod memory;
 mod operation;
 mod parts;
+mod records;
 mod val;
 mod walk;
 mod x86;
+
+pub use arm::{is_lane_by_lane, needs_ftz};
 
 use emit::Emitter;
 use rustc_hash::FxHashSet;
@@ -36,8 +40,9 @@ pub fn run(
     forbids_lane_by_lane: bool,
     mut remark: Option<&mut dyn FnMut(Pos, String)>,
 ) -> Result<(), Box<Error>> {
-    let isa = match target.arch {
-        Arch::X86_64 | Arch::Aarch64 | Arch::Armv7 => &x86::X86,
+    let isa: &dyn isa::Isa = match target.arch {
+        Arch::X86_64 => &x86::X86,
+        Arch::Aarch64 | Arch::Armv7 => &arm::Neon,
     };
     let flush = module.functions[0].attributes.flush_denormals;
     for function in module.functions.iter_mut().filter(|function| !function.attributes.external) {
@@ -51,12 +56,15 @@ pub fn run(
                 continue;
             }
             let (pos, what) = (inst.pos, describe(function, value));
+            let is_curable = per_register.is_none() && !flush && is_for_want_of_ftz(function, value, target);
             let text = match per_register {
                 Some(count) => format!("{what} is emulated, in {count} instructions a register"),
                 None if forbids_lane_by_lane => {
                     let error = Error::new(pos, format!("{what} would be done lane by lane on {target}"));
-                    return Err(error.help("use another operation or element type, or allow lane-by-lane code"));
+                    let other = "use another operation or element type, or allow lane-by-lane code";
+                    return Err(error.help(if is_curable { FTZ_CURE } else { other }));
                 }
+                None if is_curable => format!("{what} is done lane by lane; {FTZ_CURE}"),
                 None => format!("{what} is done lane by lane"),
             };
             remark.iter_mut().for_each(|remark| remark(pos, text.clone()));
@@ -65,6 +73,14 @@ pub fn run(
         function.sweep();
     }
     Ok(())
+}
+
+const FTZ_CURE: &str = "NEON flushes subnormals on ARMv7, which `#[fp(ftz)]` allows";
+
+fn is_for_want_of_ftz(function: &Function, value: Value, target: &Target) -> bool {
+    let inst = &function[value];
+    let op = if matches!(inst.op, Op::ReduceBy | Op::ScanBy) { inst.combiner() } else { inst.op };
+    needs_ftz(target, op, function.ty(function.arg(value, 0)), inst.ty, inst.flags)
 }
 
 /// An instruction by its name and the type of its data.

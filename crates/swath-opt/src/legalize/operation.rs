@@ -9,7 +9,10 @@ use swath_ir::{Elem, Op, Rule, Type, Value};
 impl<'e> Walk<'e> {
     pub fn operation(&mut self, value: Value) {
         let (old, e, inst) = (self.old, self.e, &self.old[value]);
-        e.begin_operation();
+        e.begin_operation(inst.flags);
+        if inst.op == Op::Write && self.write_records(value) {
+            return;
+        }
         if inst.op == Op::Shuffle {
             self.shuffle(value);
         } else {
@@ -18,10 +21,11 @@ impl<'e> Walk<'e> {
             let result = match inst.op {
                 _ if !inst.op.is_lanewise() => self.special(value, &mut args),
                 _ if is_scalar => e.lanewise(inst.op, inst.ty, &args, inst.flags),
-                _ => self.lanewise(value, &mut args),
+                _ => e.isa.idiom(self, value).unwrap_or_else(|| self.lanewise(value, &mut args)),
             };
             self.values[value.index()] = result.id;
         }
+        self.note_access(value);
         // The compiler's own index arithmetic is of no interest.
         let (effort, is_index) = (e.take_effort(), inst.op == Op::SubSatU && inst.ty == e.usize);
         if effort.lane_by_lane {
@@ -52,7 +56,8 @@ impl<'e> Walk<'e> {
                 args[0].select(e.constant(inst.ty, if inst.op == Op::ExtendU { 1 } else { u64::MAX }), 0)
             }
             Rule::Convert(..) => {
-                if old.op(first) == Op::Read && self.demands[first.index()].elem == Some(inst.ty.elem()) {
+                let is_read = old.op(first) == Op::Read && e.isa.converts_from_memory();
+                if is_read && self.demands[first.index()].elem == Some(inst.ty.elem()) {
                     args[0] = e.val(self.companions[first.index()]);
                 }
                 if inst.op == Op::Narrow {
@@ -60,7 +65,12 @@ impl<'e> Walk<'e> {
                 }
                 e.lanewise(inst.op, inst.ty, args, inst.flags)
             }
-            _ => e.lanewise(inst.op, inst.ty, args, inst.flags),
+            _ => {
+                if crate::widen::is_division(inst.op) {
+                    e.know_range(args[0], old.range(first));
+                }
+                e.lanewise(inst.op, inst.ty, args, inst.flags)
+            }
         }
     }
 
@@ -190,7 +200,7 @@ impl<'e> Walk<'e> {
             FromBits => e.mask_of_bits(ty.lanes(), args[0]),
             FirstN => e.first_n(ty.lanes(), args[0]),
             Read if ty.is_vector() => {
-                if let Some(to) = self.demands[value.index()].elem {
+                if let Some(to) = self.demands[value.index()].elem.filter(|_| e.isa.converts_from_memory()) {
                     let lanes = e.fitting(ty.with_elem(if ty.is_float() { to } else { Elem::int(to.bits()) }));
                     self.companions[value.index()] = args[0].read_in_parts(args[1], ty, lanes).id;
                     e.take_effort();
@@ -225,13 +235,18 @@ impl<'e> Walk<'e> {
         }
         self.values[value.index()] = Value(start as u32);
         if self.demands[value.index()].is_needed {
-            self.values[value.index()] = self.gather_lanes(old.ty(value), &self.origins[start..]).id;
-            self.origins.truncate(start);
+            let mut origins = std::mem::take(&mut self.origins);
+            self.values[value.index()] = self.gather_lanes(old.ty(value), &origins[start..]).id;
+            origins.truncate(start);
+            self.origins = origins;
         }
     }
 
     /// A vector of these lanes of old values.
-    fn gather_lanes(&self, ty: Type, origins: &[(Value, u32)]) -> Val<'e> {
+    pub fn gather_lanes(&mut self, ty: Type, origins: &[(Value, u32)]) -> Val<'e> {
+        if let Some(field) = self.read_field(ty, origins) {
+            return field;
+        }
         let (old, e, (first, lane)) = (self.old, self.e, origins[0]);
         let is_total = old.op(first) == Op::ScanBy && lane == old.ty(first).lanes() - 1 && !ty.is_bool();
         if is_total && origins.iter().all(|&origin| origin == origins[0]) {

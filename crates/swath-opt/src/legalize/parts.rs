@@ -8,6 +8,7 @@ use super::expand;
 use super::isa::Pick;
 use super::val::{Parts, Val};
 use smallvec::{SmallVec, smallvec};
+use std::cmp::Ordering;
 use swath_ir::{Elem, Flags, Op, Rule, Type};
 
 impl Emitter {
@@ -19,11 +20,15 @@ impl Emitter {
         let mut args: SmallVec<[Val; 3]> = args.into();
         if op == Op::Select {
             args[0] = args[0].mask_for(ty.elem());
-        } else if matches!(op.rule(), Rule::Convert(..))
-            && ty.lane_bits() < args[0].ty.lane_bits()
-            && let Some(narrowed) = self.isa.narrowing(op, ty, args[0], flags)
-        {
-            return narrowed;
+        } else if matches!(op.rule(), Rule::Convert(..)) {
+            let converted = match ty.lane_bits().cmp(&args[0].ty.lane_bits()) {
+                Ordering::Less => self.isa.narrowing(op, ty, args[0], flags),
+                Ordering::Equal => None,
+                Ordering::Greater => self.isa.widening(op, ty, args[0], flags),
+            };
+            if let Some(converted) = converted {
+                return converted;
+            }
         }
         let lanes = self.lanes_per_step(op, ty, &args);
         self.by_parts(lanes, &args, |args| self.in_register(op, ty.with_lanes(lanes), args, flags))

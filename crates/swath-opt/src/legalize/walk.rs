@@ -2,6 +2,7 @@
 
 use super::demand::{self, Demand};
 use super::emit::Emitter;
+use super::records::Records;
 use super::val::{Parts, Val};
 use crate::Outcome;
 use swath_ir::{Effect, Elem, Error, Function, Op, Type, Value, Values};
@@ -22,6 +23,8 @@ pub struct Walk<'e> {
     /// The old instructions that took more than one instruction for each register.
     pub emulated: Vec<Emulation>,
     pub wants_remarks: bool,
+    /// Only where the target reads and writes records.
+    pub records: Option<Records>,
 }
 
 pub struct Emulation {
@@ -35,9 +38,11 @@ impl<'e> Walk<'e> {
     /// and otherwise those that went lane by lane.
     pub fn run(old: &'e Function, e: &'e Emitter, wants_remarks: bool) -> Outcome<Vec<Emulation>> {
         let none = vec![Value::NONE; old.value_count()];
-        let (demands, origins, emulated) = (demand::analyze(old), Vec::new(), Vec::new());
+        let (mut demands, origins, emulated) = (demand::analyze(old), Vec::new(), Vec::new());
+        let has_records = e.isa.has_records(&e.target, Type::vector(Elem::I8, e.register_lanes(Elem::I8)));
+        let records = has_records.then(|| Records::find(old, e, &mut demands));
         let mut walk =
-            Walk { old, e, demands, companions: none.clone(), values: none, origins, emulated, wants_remarks };
+            Walk { old, e, demands, companions: none.clone(), values: none, origins, emulated, wants_remarks, records };
         e.builder().reserve(old.value_count() * 2);
         for &param in old.params() {
             let registers: Values = walk.layout(old.ty(param), None).map(|ty| e.builder().param(ty)).collect();
@@ -54,10 +59,12 @@ impl<'e> Walk<'e> {
     }
 
     fn region(&mut self, region: &[Value]) -> Outcome {
+        self.forget_reads();
         for &value in region {
             self.e.builder().pos = self.old[value].pos;
             if self.old.op(value).effect() == Effect::Nests {
-                self.construct(value)?
+                self.construct(value)?;
+                self.forget_reads();
             } else {
                 self.instruction(value)
             }
@@ -97,6 +104,7 @@ impl<'e> Walk<'e> {
                 let types: Vec<Type> = results.iter().flat_map(|&result| self.layout(old.ty(result), None)).collect();
                 let registers = e.builder().invoke(inst.function(), &args, &types);
                 self.receive(results, &registers, false);
+                self.forget_reads();
             }
             _ => self.operation(value),
         }

@@ -222,6 +222,8 @@ instructions! {
     Dup Special 0x0E00_0400 Both;
     /// `(v, source)`: `v` with the lane `immediate % 16` replaced by a scalar, or by lane `immediate / 16` of a vector.
     Ins Special 0x6E00_0400 Both accumulates;
+    /// `(records)`: the field of a `read_records` that the immediate names. The load itself defines it.
+    Field Special 0x0000_0000 Both;
     /// `(v)`: the upper 64 bits, as a narrow vector. A widening instruction reads them in place.
     High Special 0x5E18_0400 Both;
     /// `(low, high)`: two vectors of 64 bits as one. A narrowing instruction writes `high` in place.

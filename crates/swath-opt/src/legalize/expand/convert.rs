@@ -39,7 +39,8 @@ fn to_float(signed: bool, to: Elem, v: Val) -> Option<Val> {
         _ => {
             let is_exact = if signed { (v + (1 << 53)).shr_u(54) } else { v.shr_u(53) }.equals(0);
             let sticky = (v | ((v & 0x7ff) + 0x7ff)) & !0x7ff;
-            to_float(signed, Elem::F64, is_exact.select(v, sticky))?.float_to_float(to)
+            let op = if signed { Op::SToFloat } else { Op::UToFloat };
+            is_exact.select(v, sticky).convert(op, Elem::F64).float_to_float(to)
         }
     })
 }

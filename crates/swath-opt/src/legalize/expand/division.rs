@@ -56,7 +56,7 @@ fn small_quotient(a: Val, divisor: u64, signed: bool) -> Option<Val> {
     let nearest = Elem::F32.float_lane(1.0 / divisor as f64);
     let reciprocal = nearest + u64::from(Elem::F32.float(nearest) * (divisor as f64) < 1.0);
     let is_small = if signed { a.fits_signed(23) } else { most < 1 << 22 };
-    is_small.then(|| (a.s_to_float(Elem::F32) * reciprocal).truncated())
+    (is_small && !a.e.isa.has_high_products()).then(|| (a.s_to_float(Elem::F32) * reciprocal).truncated())
 }
 
 fn unsigned_quotient(a: Val, divisor: u64) -> Val {

@@ -23,13 +23,9 @@ pub fn scalar<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
 pub fn vector<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
     let (width, avx512) = (a.width(), a.e.has_avx512());
     match op {
-        Add | Sub => sum(op, a, b).or_else(|| sum(Add, b, a).filter(|_| op == Add)).map_or(Legal, Done),
-        // !a & !b => !(a | b), so that whatever uses a mask can absorb the negation.
-        And | Or => match (a.complemented(), b.complemented()) {
-            (Some(a), Some(b)) => Done(!a.binary(if op == And { Or } else { And }, b)),
-            _ => Legal,
-        },
-        Xor => Legal,
+        Add | Sub | And | Or if let Some(result) = a.without_negations(op, b) => Done(result),
+        Add | Sub => masked_sum(op, a, b).or_else(|| masked_sum(Add, b, a).filter(|_| op == Add)).map_or(Legal, Done),
+        And | Or | Xor => Legal,
         Mul => product(a, b),
         Shl | ShrS | ShrU | RotateLeft | RotateRight => shift::lower(op, a, b),
         MinS | MinU | MaxS | MaxU | Abs if width < 64 || avx512 => Legal,
@@ -56,15 +52,8 @@ pub fn vector<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
     }
 }
 
-/// A sum or difference whose second operand comes from a mask.
-fn sum<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Option<Val<'e>> {
-    // a + (0 - m) => a - m.
-    if let Some([zero, negated]) = b.matches(Sub)
-        && zero.constant() == Some(0)
-    {
-        return Some(a.binary(if op == Add { Sub } else { Add }, negated));
-    }
-    // a + select(k, x, 0) => select(k, a + x, a), which is one masked instruction.
+/// a + select(k, x, 0) => select(k, a + x, a), which is one masked instruction.
+fn masked_sum<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Option<Val<'e>> {
     let [mask, yes, no] = b.matches(Select).filter(|_| a.e.has_avx512())?;
     (no.constant() == Some(0)).then(|| mask.select(a.binary(op, yes), a))
 }

@@ -13,7 +13,7 @@ mod shift;
 mod shuffle;
 
 use super::emit::Emitter;
-use super::isa::{Isa, MaskRegisters, Pick, Support};
+use super::isa::{Isa, Lowering, MaskRegisters, Pick, Support};
 use super::val::{Parts, Val};
 use swath_ir::{Class, Elem, Flags, Op, Rule, Type};
 use swath_target::x86::Native;
@@ -44,11 +44,7 @@ impl Isa for X86 {
             Rule::Test(..) => compare::test(op, a, b),
             _ => integer::vector(op, a, b),
         };
-        match lowering {
-            Lowering::Legal => Some(a.e.raw_with(op, ty, args, 0, flags)),
-            Lowering::Done(result) => Some(result),
-            Lowering::Portable => None,
-        }
+        lowering.finish(op, ty, args, flags)
     }
 
     fn narrowing<'e>(&self, op: Op, ty: Type, v: Val<'e>, flags: Flags) -> Option<Val<'e>> {
@@ -114,14 +110,6 @@ impl Isa for X86 {
             _ => Support::Fast,
         }
     }
-}
-
-/// The answer to a lanewise operation.
-enum Lowering<'e> {
-    /// The back end takes it as it is.
-    Legal,
-    Done(Val<'e>),
-    Portable,
 }
 
 /// Vector instructions work inside blocks of this many bits, with few exceptions.
