@@ -23,6 +23,7 @@ mod link;
 mod listing;
 mod lower;
 mod machine;
+mod neon;
 mod pseudo;
 mod x86;
 

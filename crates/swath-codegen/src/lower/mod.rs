@@ -321,6 +321,13 @@ impl<M: Machine> Lowering<'_, '_, M> {
         self.fact(value).uses == 1 && self.is_in_this_loop(value)
     }
 
+    /// Whether the instruction being selected may well be the last to need `value`. It is a guess, for choosing forms.
+    pub fn is_last_use(&self, value: Value) -> bool {
+        let is_carried = self.function.op(value) == Op::Param && self.function[value].owner() != Value::NONE;
+        let is_local = is_carried || (self.is_in_this_loop(value) && !self.function.is_constant(value));
+        is_local && self.fact(value).last_user == self.current
+    }
+
     pub fn use_count(&self, value: Value) -> u32 {
         self.fact(value).uses
     }
