@@ -5,6 +5,7 @@
 mod call;
 mod commands;
 pub mod data;
+mod explore;
 mod failure;
 pub mod harness;
 mod output;
@@ -33,6 +34,8 @@ pub fn main() -> ExitCode {
         Command::Build(build) => commands::build(build, &mut out),
         Command::Test(test) => commands::test(test, &mut out),
         Command::Targets => commands::targets(&mut out),
+        Command::Explore(explore) => explore::explore(explore, &mut out),
+        Command::Completions { shell } => commands::completions(*shell, &mut out),
     };
     let written = out.finish();
     outcome.and(written).map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)

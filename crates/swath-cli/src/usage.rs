@@ -53,6 +53,10 @@ pub enum Command {
     Test(Test),
     /// List the targets, their features, and which can execute here
     Targets,
+    /// Serve a page on loopback that compiles a kernel while you edit it
+    Explore(Explore),
+    /// Print a script that makes a shell complete this command
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -169,6 +173,21 @@ pub struct Test {
     pub verbose: bool,
     #[command(flatten)]
     pub switches: Switches,
+}
+
+#[derive(Args)]
+pub struct Explore {
+    /// The source file to start with; it is never written to
+    pub file: Option<PathBuf>,
+    /// The port, or 0 for any that is free [default: 7928 if that is free]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// Stop a compilation that takes longer
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    pub time_limit: u32,
+    /// Be the explorer's child process
+    #[arg(long, hide = true)]
+    pub worker: bool,
 }
 
 /// `NAME=VALUE`.

@@ -18,8 +18,8 @@ pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
     let kernel = prepared.bound.function.compile()?;
     let arguments = call::arguments(kernel.signature(), &bench.call.arguments, bench.call.bindings.seed)?;
     let call_ns = 1e9 * time_per_call(&kernel, &arguments)?;
-    let compile_us = 1e6 * median(samples(|| timed(|| from_source(&mut prepared)?.compile()))?);
-    let passes = if bench.passes { microseconds_by_pass(&mut prepared)? } else { Vec::new() };
+    let compile_us = 1e6 * median(samples(SPAN, || timed(|| from_source(&mut prepared)?.compile()))?);
+    let passes = if bench.passes { microseconds_by_pass(&mut prepared, SPAN)? } else { Vec::new() };
 
     if out.json {
         let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
@@ -53,7 +53,7 @@ fn time_per_call(kernel: &Kernel, arguments: &[Data]) -> swath::Result<f64> {
     while batch(calls)? < BATCH.as_secs_f64() {
         calls = calls.saturating_add(calls.get());
     }
-    Ok(median(samples(|| batch(calls))?) / calls.get() as f64)
+    Ok(median(samples(SPAN, || batch(calls))?) / calls.get() as f64)
 }
 
 /// Vectors that straddle cache lines are slower, and whether they do should not be the allocator's whim.
@@ -68,8 +68,9 @@ fn aligned_copy(data: &Data) -> Vec<CacheLine> {
     lines
 }
 
-fn microseconds_by_pass(prepared: &mut Prepared) -> swath::Result<Vec<(&'static str, f64)>> {
-    let runs = samples(|| {
+/// The median time of each phase, over as many compilations as fit into `span`.
+pub fn microseconds_by_pass(prepared: &mut Prepared, span: Duration) -> swath::Result<Vec<(&'static str, f64)>> {
+    let runs = samples(span, || {
         let start = Instant::now();
         let function = from_source(prepared)?;
         Ok([vec![("parse", start.elapsed())], function.compile_times()?].concat())
@@ -85,9 +86,9 @@ fn timed<T>(work: impl FnOnce() -> swath::Result<T>) -> swath::Result<f64> {
     Ok(start.elapsed().as_secs_f64())
 }
 
-fn samples<T>(mut sample: impl FnMut() -> swath::Result<T>) -> swath::Result<Vec<T>> {
+fn samples<T>(span: Duration, mut sample: impl FnMut() -> swath::Result<T>) -> swath::Result<Vec<T>> {
     let (start, mut all) = (Instant::now(), Vec::new());
-    while all.len() < FEWEST_SAMPLES || start.elapsed() < SPAN {
+    while all.len() < FEWEST_SAMPLES || start.elapsed() < span {
         all.push(sample()?);
     }
     Ok(all)

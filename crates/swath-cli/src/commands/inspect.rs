@@ -15,15 +15,19 @@ pub fn check(check: &Check, out: &mut Output) -> Result<()> {
         Err(_) => return outcome.map(drop),
     };
     if out.json {
-        let entry = |diagnostic: &Diagnostic| {
-            let severity = if diagnostic.is_warning() { "warning" } else { "error" };
-            let entry =
-                json!({"severity": severity, "message": diagnostic.message(), "rendered": diagnostic.to_string()});
-            located(entry, diagnostic.location())
-        };
-        out.line(json!({"diagnostics": diagnostics.iter().map(entry).collect::<Vec<_>>()}));
+        out.line(json!({"diagnostics": diagnostics.iter().map(diagnostic_json).collect::<Vec<_>>()}));
     }
     outcome.map(|warnings| show_diagnostics(&warnings))
+}
+
+pub fn diagnostic_json(diagnostic: &Diagnostic) -> Value {
+    let entry = json!({
+        "severity": if diagnostic.is_warning() { "warning" } else { "error" },
+        "message": diagnostic.message(),
+        "rendered": diagnostic.to_string(),
+        "width": diagnostic.width(),
+    });
+    located(entry, diagnostic.location())
 }
 
 fn warnings(check: &Check) -> Result<Vec<Diagnostic>> {

@@ -2,12 +2,14 @@
 
 mod bench;
 mod build;
+mod completions;
 mod inspect;
 mod run;
 mod test;
 
-pub use bench::bench;
+pub use bench::{bench, microseconds_by_pass};
 pub use build::build;
-pub use inspect::{check, show, targets};
+pub use completions::completions;
+pub use inspect::{check, diagnostic_json, show, targets};
 pub use run::run;
 pub use test::test;

@@ -4,10 +4,12 @@
 
 mod build;
 mod docs;
+mod explore;
 mod harness;
 mod inspect;
 mod run;
 mod semantics;
+mod shell;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,0 +1,250 @@
+/* Every function of swath.h, used rightly and wrongly. scripts/check-c runs this under a leak checker. */
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <swath.h>
+
+#define CHECK(condition) ((condition) ? (void)0 : stop(__LINE__, #condition))
+#define OK(call) expect(__LINE__, call, SWATH_ERROR_NONE, "")
+#define FAILS(call, kind, words) expect(__LINE__, call, SWATH_ERROR_##kind, words)
+#define REFUSES_NULL(call, name) FAILS(call, USAGE, "`" name "` is NULL")
+
+static void stop(int line, const char *why) {
+    fprintf(stderr, "api.c:%d: %s\n", line, why);
+    exit(1);
+}
+
+static void expect(int line, swath_error *error, swath_error_kind kind, const char *words) {
+    if (swath_error_get_kind(error) != kind || !strstr(swath_error_message(error), words))
+        stop(line, error ? swath_error_message(error) : "it succeeded");
+    swath_error_free(error);
+}
+
+static swath_module *parse(const char *source) {
+    swath_module *module;
+    OK(swath_module_parse("k.swath", source, strlen(source), &module));
+    return module;
+}
+
+/* These two free their argument, which shows that what is made from it does not need it. */
+static swath_function *take_f(swath_module *module) {
+    swath_function *function;
+    OK(swath_function_new(module, "f", &function));
+    swath_module_free(module);
+    return function;
+}
+
+static swath_kernel *compile(swath_function *function) {
+    swath_kernel *kernel;
+    OK(swath_function_compile(function, &kernel));
+    swath_function_free(function);
+    return kernel;
+}
+
+static int shows(swath_error *(*make)(const swath_function *, char **), swath_function *function, const char *words) {
+    char *text;
+    OK(make(function, &text));
+    int found = strstr(text, words) != NULL;
+    swath_string_free(text);
+    return found;
+}
+
+/* Calls `fn f() -> i32`. */
+static int32_t result_of(swath_module *module) {
+    swath_kernel *kernel = compile(take_f(module));
+    int32_t result = 0;
+    OK(swath_kernel_trap(kernel, ((int32_t(*)(int32_t *))swath_kernel_entry(kernel))(&result)));
+    swath_kernel_free(kernel);
+    return result;
+}
+
+static void every_kind_of_value_can_be_bound(void) {
+    swath_function *f = take_f(parse(
+        "fn f<T, const N: usize>(x: T, small: i8, big: u64, half: f32, on: bool, table: &[u16], op: fn(T, T) -> T)"
+        "    -> (T, u64, f32, usize) {"
+        "    (op(x, small as T), big, if on { half } else { 0.0 }, N + table[1] as usize)"
+        "}"));
+    const uint16_t table[] = {10, 20};
+    OK(swath_function_bind_name(f, "T", "i16"));
+    OK(swath_function_bind_int(f, "N", 3));
+    OK(swath_function_bind_name(f, "op", "mul"));
+    OK(swath_function_bind_int(f, "small", -7));
+    OK(swath_function_bind_uint(f, "big", UINT64_MAX));
+    OK(swath_function_bind_float(f, "half", 0.5));
+    OK(swath_function_bind_bool(f, "on", true));
+    OK(swath_function_bind_slice(f, "table", "u16", table, 2));
+    FAILS(swath_function_bind_int(f, "smal", 1), USAGE, "did you mean `small`?");
+    FAILS(swath_function_bind_slice(f, "table", "short", table, 2), USAGE, "unknown type `short`");
+    FAILS(swath_function_bind_slice(f, "table", "u16", table, SIZE_MAX), USAGE, "cannot have");
+    CHECK(shows(swath_function_signature, f, "(x: i16) -> (i16, u64, f32, usize)"));
+
+    swath_kernel *kernel = compile(f);
+    int16_t product;
+    uint64_t big;
+    float half;
+    size_t sum;
+    typedef int32_t (*entry)(int16_t, int16_t *, uint64_t *, float *, size_t *);
+    CHECK(((entry)swath_kernel_entry(kernel))(6, &product, &big, &half, &sum) == 0);
+    CHECK(product == -42 && big == UINT64_MAX && half == 0.5f && sum == 23);
+    swath_kernel_free(kernel);
+}
+
+static void a_value_that_does_not_fit_is_refused(void) {
+    swath_function *f = take_f(parse("fn f(x: u8) -> u8 { x }"));
+    swath_kernel *kernel = (swath_kernel *)f;
+    OK(swath_function_bind_int(f, "x", 256));
+    FAILS(swath_function_compile(f, &kernel), USAGE, "does not fit u8");
+    CHECK(kernel == NULL);
+    swath_function_free(f);
+}
+
+static void listings_are_for_the_chosen_target(void) {
+    swath_function *f = take_f(parse("fn f(xs: &mut [f32]) { for i in 0..xs.len() { xs[i] *= 3.0; } }"));
+    swath_kernel *kernel;
+    OK(swath_function_set_target(f, "avx512"));
+    OK(swath_function_set_perf_map(f, false));
+    FAILS(swath_function_set_target(f, "avx3"), USAGE, "avx3");
+    CHECK(shows(swath_function_explain, f, "vectorized: 16 lanes"));
+    CHECK(shows(swath_function_ir, f, "f32x16"));
+    CHECK(shows(swath_function_assembly, f, "zmm"));
+    OK(swath_function_set_target(f, "interp"));
+    FAILS(swath_function_compile(f, &kernel), USAGE, "no code that C can call");
+    swath_function_free(f);
+}
+
+static void errors_and_traps_have_positions(void) {
+    swath_function *f = take_f(parse("fn f() -> i32 {\n    missing\n}"));
+    swath_kernel *kernel;
+    swath_error *error = swath_function_compile(f, &kernel);
+    CHECK(!strcmp(swath_error_file(error), "k.swath") && swath_error_line(error) == 2 && swath_error_column(error) == 5);
+    FAILS(error, COMPILE, "2 |     missing");
+    swath_function_free(f);
+
+    kernel = compile(take_f(parse("fn f(a: i32, b: i32) -> i32 {\n\n    a / b\n}")));
+    int32_t result, code = ((int32_t(*)(int32_t, int32_t, int32_t *))swath_kernel_entry(kernel))(1, 0, &result);
+    error = swath_kernel_trap(kernel, code);
+    CHECK(SWATH_TRAP_KIND(code) == SWATH_DIVISION_BY_ZERO && swath_error_line(error) == 3);
+    FAILS(error, TRAP, "division by zero");
+    FAILS(swath_kernel_trap(kernel, -1), USAGE, "never returns the code -1");
+    swath_kernel_free(kernel);
+
+    swath_module *module;
+    FAILS(swath_module_parse("k", "fn \xff", 4, &module), USAGE, "not UTF-8 at byte 3");
+    FAILS(swath_module_parse("k", "fn \0", 4, &module), COMPILE, "unexpected character");
+}
+
+static void recursion_stops_at_the_stack_budget(void) {
+    swath_function *f = take_f(parse("fn f(n: u64) -> u64 { if n < 2 { n } else { f(n - 1) ^ f(n - 2) } }"));
+    FAILS(swath_function_set_stack_budget(f, SIZE_MAX), USAGE, "over the limit");
+    OK(swath_function_set_stack_budget(f, 4096));
+    swath_kernel *kernel = compile(f);
+    uint64_t result;
+    int32_t code = ((int32_t(*)(uint64_t, uint64_t *))swath_kernel_entry(kernel))(10000, &result);
+    FAILS(swath_kernel_trap(kernel, code), TRAP, "stack exhausted");
+    swath_kernel_free(kernel);
+}
+
+static const char *fill(void *context, const swath_value *arguments, swath_value *result) {
+    double *xs = (double *)arguments[0].slice.data;
+    (void)context;
+    if (arguments[0].slice.len == 0) return "nothing to fill";
+    for (size_t i = 0; i < arguments[0].slice.len; i++) xs[i] = arguments[1].i8 * arguments[2].f32;
+    result->i16 = -5;
+    return NULL;
+}
+
+static void count(void *context) {
+    ++*(int *)context;
+}
+
+static void host_functions_get_arguments_and_can_fail(void) {
+    int released = 0;
+    swath_module *module = parse("extern fn fill(xs: &mut [f64], a: i8, b: f32) -> i16;"
+                                 "fn f(xs: &mut [f64]) -> i64 { fill(xs, -3, 0.5) as i64 }");
+    swath_function *f;
+    swath_kernel *kernel;
+    FAILS(swath_module_define(module, "fil", "fn()", fill, &released, count), USAGE, "did you mean `fill`?");
+    FAILS(swath_module_define(module, "fill", "int(void)", fill, &released, count), USAGE, "not a signature");
+    CHECK(released == 2);
+    OK(swath_module_define(module, "fill", "fn(&[f64])", fill, NULL, NULL));
+    OK(swath_function_new(module, "f", &f));
+    FAILS(swath_function_compile(f, &kernel), USAGE, "but the host supplied");
+    swath_function_free(f);
+
+    OK(swath_module_define(module, "fill", "fn(&mut [f64], i8, f32) -> i16", fill, &released, count));
+    kernel = compile(take_f(module));
+    int32_t (*entry)(double *, size_t, int64_t *) = (int32_t(*)(double *, size_t, int64_t *))swath_kernel_entry(kernel);
+    double xs[2];
+    int64_t result;
+    CHECK(entry(xs, 2, &result) == 0 && result == -5 && xs[0] == -1.5 && xs[1] == -1.5);
+    FAILS(swath_kernel_trap(kernel, entry(NULL, 0, &result)), TRAP, "nothing to fill");
+    CHECK(released == 2);
+    swath_kernel_free(kernel);
+    CHECK(released == 3);
+}
+
+static void substitutes_apply(void) {
+    swath_module *module = parse("fn old() -> i32 { 1 } fn new() -> i32 { 2 } fn f() -> i32 { old() }");
+    OK(swath_module_substitute(module, "old", "new", ""));
+    CHECK(result_of(module) == 2);
+}
+
+static void files_are_read_only_on_request(void) {
+    const char *source = "mod other; fn f() -> i32 { other::seven() }";
+    FILE *file = fopen("other.swath", "w");
+    CHECK(file && fputs("fn seven() -> i32 { 7 }", file) >= 0 && fclose(file) == 0);
+    swath_module *module;
+    FAILS(swath_module_parse("k.swath", source, strlen(source), &module), COMPILE, "swath_module_parse_with_files");
+    OK(swath_module_parse_with_files("k.swath", source, strlen(source), &module));
+    CHECK(result_of(module) == 7);
+}
+
+static void null_is_an_error_or_does_nothing(void) {
+    swath_module *module = parse("fn f(xs: &[u8]) {}"), *other;
+    swath_function *f;
+    swath_kernel *kernel;
+    char *text;
+    REFUSES_NULL(swath_module_parse(NULL, "", 0, &other), "name");
+    REFUSES_NULL(swath_module_parse("k", NULL, 1, &other), "source");
+    REFUSES_NULL(swath_module_parse("k", "", 0, NULL), "out");
+    REFUSES_NULL(swath_module_substitute(NULL, "f", "f", ""), "module");
+    REFUSES_NULL(swath_module_substitute(module, "f", "f", NULL), "when");
+    REFUSES_NULL(swath_module_define(NULL, "g", "fn()", fill, NULL, NULL), "module");
+    REFUSES_NULL(swath_module_define(module, "g", "fn()", NULL, NULL, NULL), "function");
+    REFUSES_NULL(swath_function_new(NULL, "f", &f), "module");
+    REFUSES_NULL(swath_function_new(module, NULL, &f), "name");
+    f = take_f(module);
+    REFUSES_NULL(swath_function_set_target(NULL, "native"), "function");
+    REFUSES_NULL(swath_function_set_target(f, NULL), "target");
+    REFUSES_NULL(swath_function_bind_int(NULL, "xs", 0), "function");
+    REFUSES_NULL(swath_function_bind_name(f, NULL, ""), "name");
+    REFUSES_NULL(swath_function_bind_name(f, "xs", NULL), "value");
+    REFUSES_NULL(swath_function_bind_slice(f, "xs", "u8", NULL, 1), "data");
+    OK(swath_function_bind_slice(f, "xs", "u8", NULL, 0));
+    REFUSES_NULL(swath_function_explain(NULL, &text), "function");
+    REFUSES_NULL(swath_function_explain(f, NULL), "out");
+    REFUSES_NULL(swath_function_compile(NULL, &kernel), "function");
+    REFUSES_NULL(swath_function_compile(f, NULL), "out");
+    REFUSES_NULL(swath_kernel_trap(NULL, 0), "kernel");
+    CHECK(!swath_kernel_entry(NULL) && !*swath_error_file(NULL) && !swath_error_line(NULL) && !swath_error_column(NULL));
+    swath_function_free(f);
+    swath_module_free(NULL);
+    swath_function_free(NULL);
+    swath_kernel_free(NULL);
+    swath_string_free(NULL);
+}
+
+int main(void) {
+    CHECK(!strcmp(swath_version(), SWATH_VERSION));
+    every_kind_of_value_can_be_bound();
+    a_value_that_does_not_fit_is_refused();
+    listings_are_for_the_chosen_target();
+    errors_and_traps_have_positions();
+    recursion_stops_at_the_stack_budget();
+    host_functions_get_arguments_and_can_fail();
+    substitutes_apply();
+    files_are_read_only_on_request();
+    null_is_an_error_or_does_nothing();
+    return 0;
+}

@@ -1,0 +1,97 @@
+//! Who is answered, and with what. No path leads to the file system.
+
+use super::http::{self, Request, Response};
+use super::report::{self, Query};
+use super::{examples, worker::Workers};
+use crate::{failure::Result, source::Files, usage::Explore};
+use serde_json::{Value, json};
+use std::{net::TcpStream, path::Path, time::Duration};
+use swath::{Scalar, Target};
+
+/// Leaves room for the escapes of JSON within the limit on a request.
+const MOST_FILE_BYTES: usize = 1 << 20;
+const JSON: &str = "application/json";
+
+const PAGE: &[(&str, &str, &str)] = &[
+    ("/", "text/html", include_str!("page/index.html")),
+    ("/icon.svg", "image/svg+xml", include_str!("page/icon.svg")),
+    ("/style.css", "text/css", include_str!("page/style.css")),
+    ("/main.js", "text/javascript", include_str!("page/main.js")),
+    ("/column.js", "text/javascript", include_str!("page/column.js")),
+    ("/controls.js", "text/javascript", include_str!("page/controls.js")),
+    ("/dom.js", "text/javascript", include_str!("page/dom.js")),
+    ("/editor.js", "text/javascript", include_str!("page/editor.js")),
+    ("/highlight.js", "text/javascript", include_str!("page/highlight.js")),
+];
+
+pub struct Site {
+    /// What the page needs before its first compilation, as JSON.
+    start: String,
+    workers: Workers,
+}
+
+impl Site {
+    pub fn new(explore: &Explore) -> Result<Site> {
+        let start = json!({
+            "file": explore.file.as_deref().map(read).transpose()?,
+            "examples": examples::all(),
+            "targets": Target::all().map(|target| target.to_string()).collect::<Vec<_>>(),
+            "stages": report::passes().chain(["assembly"]).collect::<Vec<_>>(),
+            "types": Scalar::ALL.iter().map(|scalar| scalar.name()).collect::<Vec<_>>(),
+        });
+        Ok(Site { start: start.to_string(), workers: Workers::new(Duration::from_secs(explore.time_limit.into()))? })
+    }
+
+    pub fn respond(&self, request: &Request, stream: &TcpStream) -> Response {
+        admit(request).and_then(|()| self.route(request, stream)).unwrap_or_else(|refusal| refusal)
+    }
+
+    fn route(&self, request: &Request, stream: &TcpStream) -> Result<Response, Response> {
+        let file = PAGE.iter().find(|(path, ..)| *path == request.path);
+        match (request.method.as_str(), request.path.as_str(), file) {
+            ("GET" | "HEAD", _, Some(&(_, content_type, text))) => Ok(Response::ok(content_type, text)),
+            ("GET" | "HEAD", "/start", _) => Ok(Response::ok(JSON, self.start.clone())),
+            ("POST", "/compile", _) => self.compile(request, stream),
+            _ => Err(Response::refusal("404 Not Found", "there is no such page")),
+        }
+    }
+
+    fn compile(&self, request: &Request, stream: &TcpStream) -> Result<Response, Response> {
+        // A form cannot send this type, and another site's script may not without asking first.
+        if request.header("Content-Type")?.and_then(|given| given.split(';').next()) != Some(JSON) {
+            return Err(Response::refusal("415 Unsupported Media Type", "the body must be `application/json`"));
+        }
+        let query = serde_json::from_slice(&request.body).ok().as_ref().and_then(Query::from_json);
+        query.ok_or_else(|| Response::bad_request("the body is not a source with one or two targets"))?;
+        match self.workers.report(&request.body, || http::is_abandoned(stream)) {
+            Ok(report) => Ok(Response::ok(JSON, report)),
+            Err(why) => Err(Response::refusal("503 Service Unavailable", why)),
+        }
+    }
+}
+
+/// Refuses other sites. One can point its own name at this address, which `Host` shows, or address it directly, which
+/// `Origin` shows. Any port will do in `Host`, since a tunnel may change it.
+fn admit(request: &Request) -> Result<(), Response> {
+    let forbidden = |why| Err(Response::refusal("403 Forbidden", why));
+    let host = request.header("Host")?.unwrap_or_default();
+    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+    if !["127.0.0.1", "localhost", "[::1]"].iter().any(|own| own.eq_ignore_ascii_case(name)) {
+        return forbidden("the explorer answers only as 127.0.0.1 or localhost");
+    }
+    match request.header("Origin")? {
+        Some(origin) if origin.strip_prefix("http://") != Some(host) => {
+            forbidden("the explorer answers only its own page")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn read(path: &Path) -> Result<Value> {
+    let Files(files) = Files::read(path)?;
+    let source = files[0].1.trim_start_matches('\u{feff}');
+    if source.len() > MOST_FILE_BYTES {
+        return Err(format!("{} is over the explorer's limit of 1 MiB", path.display()).into());
+    }
+    Ok(json!({"title": path.file_name().unwrap_or_default().to_string_lossy(), "source": source}))
+}
