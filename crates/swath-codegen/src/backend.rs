@@ -29,6 +29,11 @@ pub trait Backend: Machine + Encoding {
     /// Which of the registers that a function changes it must give back, and how many bytes they take.
     fn saved(changed: RegSet, is_entry: bool) -> (RegSet, u32);
 
+    /// See `Frame::is_bare`.
+    fn is_bare(_frame: &Frame, _body: &Body<Self::Inst>) -> bool {
+        false
+    }
+
     fn prologue(emitter: &mut Emitter<Self>);
 
     /// `rest` and `exit` are what follows in the block, here and in `inst`.

@@ -50,12 +50,12 @@ pub fn object_file(entries: &[(&str, &Code)]) -> Result<Vec<u8>, String> {
             let symbol = known.unwrap_or_else(|| {
                 object.add_symbol(symbol(name, 0, 0, SymbolScope::Dynamic, SymbolSection::Undefined))
             });
-            let flags = RelocationFlags::Generic {
-                kind: RelocationKind::PltRelative,
-                encoding: RelocationEncoding::X86Branch,
-                size: 32,
+            let (encoding, size, addend) = match code.arch {
+                Arch::Aarch64 => (RelocationEncoding::AArch64Call, 26, 0),
+                _ => (RelocationEncoding::X86Branch, 32, -4),
             };
-            let relocation = Relocation { offset: start + u64::from(import.offset), symbol, addend: -4, flags };
+            let flags = RelocationFlags::Generic { kind: RelocationKind::PltRelative, encoding, size };
+            let relocation = Relocation { offset: start + u64::from(import.offset), symbol, addend, flags };
             object.add_relocation(text, relocation).map_err(|error| error.to_string())?;
         }
     }

@@ -27,6 +27,8 @@ pub struct Frame {
     pub flushes: bool,
     /// Whether it calls a function, or the host.
     pub calls: bool,
+    /// Whether it does not even push the frame pointer.
+    pub is_bare: bool,
     /// The most that it takes, with the return address.
     pub bytes: u64,
     link_bytes: u32,
@@ -64,7 +66,22 @@ impl Frame {
         let alignment = allocation.slot_alignment.max(body.array_alignment);
         let bytes = (M::LINK_BYTES + pushed + reserved + alignment.saturating_sub(M::STACK_ALIGNMENT)).into();
         let (link_bytes, slots, arrays) = (M::LINK_BYTES, slots as u32, arrays as u32);
-        Ok(Frame { id, is_entry, saved, pushed, reserved, alignment, flushes, calls, bytes, link_bytes, slots, arrays })
+        let frame = Frame {
+            id,
+            is_entry,
+            saved,
+            pushed,
+            reserved,
+            alignment,
+            flushes,
+            calls,
+            is_bare: false,
+            bytes,
+            link_bytes,
+            slots,
+            arrays,
+        };
+        Ok(Frame { is_bare: M::is_bare(&frame, body), ..frame })
     }
 
     /// How far above the stack pointer the spill slot at `offset` is.

@@ -7,6 +7,7 @@
 //! This crate is internal to Swath and promises no compatibility. It knows neither source syntax nor operations that
 //! are not legal.
 
+mod aarch64;
 mod allocate;
 mod assembler;
 mod backend;
@@ -39,7 +40,8 @@ use swath_target::{Arch, Target};
 pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Code, Box<Error>> {
     match target.arch {
         Arch::X86_64 => x86::compile(module, target, options),
-        Arch::Aarch64 | Arch::Armv7 => Err(Error::new(Default::default(), format!("`{target}` has no back end"))),
+        Arch::Aarch64 => aarch64::compile(module, target, options),
+        Arch::Armv7 => Err(Error::new(Default::default(), format!("`{target}` has no back end"))),
     }
 }
 
@@ -48,7 +50,8 @@ pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Co
 pub fn listing(code: &Code) -> Vec<Line> {
     match code.arch {
         Arch::X86_64 => x86::listing(code),
-        Arch::Aarch64 | Arch::Armv7 => Vec::new(),
+        Arch::Aarch64 => aarch64::listing(code),
+        Arch::Armv7 => Vec::new(),
     }
 }
 

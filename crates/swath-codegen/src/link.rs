@@ -18,6 +18,8 @@ pub struct Unit<'a> {
     traps: Vec<Trap>,
     /// Whether any function but the entry can trap.
     pub callees_trap: bool,
+    /// Whether the data may be further from an instruction than its short forms reach.
+    pub is_far: bool,
     /// For each function of the module, its form as a callee, once that is compiled.
     pub pieces: Vec<Option<Piece>>,
 }
@@ -77,7 +79,7 @@ impl<'a> Unit<'a> {
         }
         let pieces = module.functions.iter().map(|_| None).collect();
         let (graph, data) = (CallGraph::new(module), Data::default());
-        Ok(Unit { module, target, options, graph, data, traps: Vec::new(), callees_trap: false, pieces })
+        Ok(Unit { module, target, options, graph, data, traps: Vec::new(), callees_trap: false, is_far: false, pieces })
     }
 
     pub fn piece(&self, function: FuncId) -> Option<&Piece> {

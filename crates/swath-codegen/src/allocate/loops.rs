@@ -4,7 +4,7 @@
 //! included, and then to the values that only pass through. All others wait in memory from before the loop.
 
 use super::walk::{Walk, narrowed};
-use crate::machine::{Home, Loop, Reg, RegSet};
+use crate::machine::{Class, Home, Loop, Reg, RegSet};
 use smallvec::SmallVec;
 
 /// How much more a use counts if it cannot be a memory operand.
@@ -43,11 +43,9 @@ impl<I> Walk<'_, I> {
         let passing =
             self.holders.iter().map(|(_, value)| value).filter(|value| self.storage.tally[value.index()] == 0);
         let mut candidates: SmallVec<[Reg; 64]> = demand.invariants.iter().copied().chain(passing).collect();
-        // A small integer is made in no time, so it is worth neither another value's register nor a push.
-        let is_small =
-            |this: &Self, value: Reg| matches!(this.body.homes[value.index()], Home::Integer(..=0xffff_ffff));
+        let is_small = |this: &Self, value: Reg| matches!(this.body.homes[value.index()], Home::Integer(bits) if bits <= this.registers.cheap_integers);
         candidates.sort_by_key(|&value| is_small(self, value));
-        let unused = (!self.cheap()).count_ones() as i32;
+        let unused = (self.registers.of_class[Class::General as usize] & !self.cheap()).count_ones() as i32;
         let mut homeless = SmallVec::<[Reg; 32]>::new();
         for value in candidates {
             let weight = std::mem::take(&mut self.storage.tally[value.index()]);

@@ -23,6 +23,8 @@ pub struct Registers {
     /// For each `Class`.
     pub of_class: [RegSet; 3],
     pub callee_saved: RegSet,
+    /// Integers up to this are made in no time, so a loop keeps one only in a register that costs nothing.
+    pub cheap_integers: u64,
 }
 
 /// What allocation adds to a body, besides its physical registers and homes.

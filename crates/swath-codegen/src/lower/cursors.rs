@@ -66,6 +66,11 @@ impl<M: Machine> Lowering<'_, '_, M> {
         Some((cursor.reg, (term.displacement - cursor.bias) as i32))
     }
 
+    /// Whether the instruction being selected stands directly in the body of the loop that takes cursors.
+    pub fn is_unconditional(&self) -> bool {
+        self.cursor_loop.is_some_and(|construct| self.fact(self.current).depth == self.fact(construct).depth + 1)
+    }
+
     /// Whether `value` is defined before the innermost loop `construct`.
     fn is_invariant(&self, value: Value, construct: Value) -> bool {
         let inst = &self.function[value];

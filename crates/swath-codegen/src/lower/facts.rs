@@ -13,6 +13,8 @@ pub struct Fact {
     /// Equal for two instructions of one region that no write, call or construct separates.
     pub epoch: u32,
     pub loop_depth: u16,
+    /// How many constructs of any kind hold it.
+    pub depth: u16,
     pub is_wanted: bool,
     pub reg: Reg,
     /// For a construct, where its `break`s go.
@@ -32,6 +34,7 @@ pub fn gather(function: &Function, facts: &mut Vec<Fact>) {
         last_user: Value(0),
         epoch: 0,
         loop_depth: 0,
+        depth: 0,
         is_wanted: false,
         reg: Reg::NONE,
         exit,
@@ -39,14 +42,15 @@ pub fn gather(function: &Function, facts: &mut Vec<Fact>) {
         latch,
     };
     facts.resize(function.value_count(), blank);
-    visit(function, function.body(), 0, &mut 0, facts);
+    visit(function, function.body(), [0; 2], &mut 0, facts);
 }
 
-fn visit(function: &Function, region: &[Value], loop_depth: u16, epoch: &mut u32, facts: &mut [Fact]) {
+fn visit(function: &Function, region: &[Value], [depth, loop_depth]: [u16; 2], epoch: &mut u32, facts: &mut [Fact]) {
     *epoch += 1;
     for &value in region {
         let op = function.op(value);
-        (facts[value.index()].epoch, facts[value.index()].loop_depth) = (*epoch, loop_depth);
+        let fact = &mut facts[value.index()];
+        (fact.epoch, fact.depth, fact.loop_depth) = (*epoch, depth, loop_depth);
         for arg in function.args(value) {
             let fact = &mut facts[arg.index()];
             if fact.uses == 0 {
@@ -60,8 +64,8 @@ fn visit(function: &Function, region: &[Value], loop_depth: u16, epoch: &mut u32
         match op.effect() {
             Effect::Writes | Effect::Calls => *epoch += 1,
             Effect::Nests => {
-                let inner_depth = loop_depth + u16::from(matches!(op, Op::Loop | Op::For));
-                function.regions(value).for_each(|inner| visit(function, inner, inner_depth, epoch, facts));
+                let depths = [depth.saturating_add(1), loop_depth + u16::from(matches!(op, Op::Loop | Op::For))];
+                function.regions(value).for_each(|inner| visit(function, inner, depths, epoch, facts));
                 *epoch += 1;
             }
             _ if op == Op::Continue => facts[function[value].label().index()].uses += 1,

@@ -298,6 +298,10 @@ impl<M: Machine> Lowering<'_, '_, M> {
     /// Defines `value` as what `from` holds.
     pub fn copy(&mut self, value: Value, from: Reg) {
         let to = self.reg(value);
+        self.copy_register(to, from);
+    }
+
+    pub fn copy_register(&mut self, to: Reg, from: Reg) {
         self.emit(Pseudo::Copy { to, from, kind: self.body.kinds[to.index()] });
     }
 
@@ -326,6 +330,11 @@ impl<M: Machine> Lowering<'_, '_, M> {
         let is_carried = self.function.op(value) == Op::Param && self.function[value].owner() != Value::NONE;
         let is_local = is_carried || (self.is_in_this_loop(value) && !self.function.is_constant(value));
         is_local && self.fact(value).last_user == self.current
+    }
+
+    /// Whether `value` is the instruction being selected, or only that needs it.
+    pub fn is_made_here(&self, value: Value) -> bool {
+        value == self.current || self.is_only_use(value)
     }
 
     pub fn use_count(&self, value: Value) -> u32 {

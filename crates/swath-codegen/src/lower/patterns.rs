@@ -1,7 +1,7 @@
 //! Questions about values that selection asks for every instruction set.
 
 use super::{Lowering, Machine};
-use crate::machine::Kind;
+use crate::machine::{Class, Kind};
 use swath_ir::{Op, Rule, Value};
 
 impl<M: Machine> Lowering<'_, '_, M> {
@@ -19,6 +19,20 @@ impl<M: Machine> Lowering<'_, '_, M> {
     pub fn immediate(&self, value: Value) -> Option<i32> {
         let (bits, ty) = (self.function.constant(value)?, self.function.ty(value));
         i32::try_from(if ty.is_bool() { bits as i64 } else { ty.elem().signed(bits) }).ok()
+    }
+
+    /// The operand of a conversion that leaves its register as it is. `is_zero_extended` tells that of an operand.
+    pub fn same_register(&self, value: Value, is_zero_extended: impl Fn(Value) -> bool) -> Option<Value> {
+        let function = self.function;
+        let &[operand] = function.args(value) else { return None };
+        let class = M::kind(function.ty(value)).class;
+        let is_same = match function.op(value) {
+            Op::Bitcast | Op::Recast => class == M::kind(function.ty(operand)).class,
+            Op::Narrow => class == Class::General,
+            Op::ExtendU => class == Class::General && is_zero_extended(operand),
+            _ => false,
+        };
+        is_same.then_some(operand)
     }
 
     /// Whether the instructions for a scalar `bool` leave it in the flags.

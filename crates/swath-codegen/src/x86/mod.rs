@@ -48,7 +48,7 @@ impl Backend for X86 {
 
     fn registers(target: &Target) -> Registers {
         let vectors = LOW_VECTORS | if target.has_avx512() { HIGH_VECTORS } else { 0 };
-        Registers { of_class: [GENERAL, vectors, MASKS], callee_saved: CALLEE_SAVED }
+        Registers { of_class: [GENERAL, vectors, MASKS], callee_saved: CALLEE_SAVED, cheap_integers: u32::MAX.into() }
     }
 
     fn saved(changed: RegSet, _is_entry: bool) -> (RegSet, u32) {

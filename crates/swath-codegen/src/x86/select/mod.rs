@@ -39,16 +39,7 @@ impl Machine for X86 {
     }
 
     fn alias(selector: &Selector, value: Value) -> Option<Value> {
-        let function = selector.function;
-        let &[operand] = function.args(value) else { return None };
-        let class = X86::kind(function.ty(value)).class;
-        let is_same = match function.op(value) {
-            Op::Bitcast | Op::Recast => class == X86::kind(function.ty(operand)).class,
-            Op::Narrow => class == Class::General,
-            Op::ExtendU => class == Class::General && selector.is_zero_extended(operand),
-            _ => false,
-        };
-        is_same.then_some(operand)
+        selector.same_register(value, |operand| selector.is_zero_extended(operand))
     }
 
     fn select(selector: &mut Selector, value: Value) {

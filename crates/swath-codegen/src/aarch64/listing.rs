@@ -1,0 +1,32 @@
+//! Disassembly in Arm's syntax.
+
+use crate::listing::{Decoded, lines};
+use crate::{Code, Line};
+use yaxpeax_arch::{Decoder, U8Reader};
+use yaxpeax_arm::armv8::a64::{InstDecoder, Opcode, Operand};
+
+pub fn listing(code: &Code) -> Vec<Line> {
+    lines(code, |start, bytes| {
+        let (words, _) = bytes.as_chunks::<4>();
+        words.iter().zip((start..).step_by(4)).map(|(&word, offset)| decode(u32::from_le_bytes(word), offset)).collect()
+    })
+}
+
+pub fn decode(word: u32, offset: u32) -> Decoded {
+    let Ok(inst) = InstDecoder::default().decode(&mut U8Reader::new(&word.to_le_bytes())) else {
+        return Decoded { offset, len: 4, text: format!(".inst {word:#010x}"), target: None };
+    };
+    let mut text = inst.to_string();
+    let jumps = matches!(
+        inst.opcode,
+        Opcode::B | Opcode::BL | Opcode::Bcc(_) | Opcode::CBZ | Opcode::CBNZ | Opcode::TBZ | Opcode::TBNZ
+    );
+    let target = inst.operands.iter().find_map(|operand| match *operand {
+        Operand::PCOffset(distance) if jumps => Some(offset.wrapping_add(distance as u32)),
+        _ => None,
+    });
+    if let Some((rest, _)) = text.rsplit_once(' ').filter(|_| jumps) {
+        text.truncate(rest.len());
+    }
+    Decoded { offset, len: 4, text, target }
+}
