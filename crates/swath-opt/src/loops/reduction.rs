@@ -4,6 +4,7 @@
 
 use super::plan::Plan;
 use swath_ir::{Builder, Effect, Elem, Flags, FuncId, Function, Op, Type, Value};
+use swath_target::Target;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Combiner {
@@ -147,14 +148,17 @@ fn can_regroup(function: &Function) -> bool {
 /// How what one vector of iterations adds to an integer sum is brought to the accumulator's width.
 #[derive(Clone, Copy)]
 pub enum Widening {
-    /// Sums of neighbouring lanes of this narrow type. This many halvings cannot overflow it.
-    Groups { narrow: Elem, signed: bool, halvings: u32 },
+    /// Sums of neighbouring lanes of this narrow type. This many halvings cannot overflow it. Where each doubling of the
+    /// width is an instruction, the sums are `stepwise`: their registers are added up after the first.
+    Groups { narrow: Elem, signed: bool, halvings: u32, stepwise: bool },
     /// Sums of neighbouring products of factors that fit `i16`. Two products of the least `i16` `can_overflow` an `i32`.
     Products { factors: [Value; 2], can_overflow: bool },
 }
 
 /// A better way than extending each lane, and the accumulator's lane type. The plan's ranges take the sum to be 0.
-pub fn widening(plan: &Plan, k: usize) -> Option<(Widening, Elem)> {
+pub fn widening(plan: &Plan, k: usize, target: &Target) -> Option<(Widening, Elem)> {
+    // NEON has no sums of products or of eight bytes, but widens as it multiplies, and as it adds neighbours.
+    let stepwise = target.arch.is_arm();
     let (source, shapes, param) = (plan.source, &plan.shapes, plan.source.carried(plan.label).0[k]);
     let next = source
         .arg(shapes.jumps(plan.label, Op::Continue).next().filter(|_| shapes.flow(plan.label).continues == 1)?, k);
@@ -165,6 +169,7 @@ pub fn widening(plan: &Plan, k: usize) -> Option<(Widening, Elem)> {
         term = Some(source.arg(extension, 0)).filter(|&inner| shapes.range(inner).bounds(true) == (low, high));
     }
     if let Some([x, y]) = term.and_then(|term| source.matches(term, Op::Mul))
+        && !stepwise
         && source.ty(x).lane_bits() >= 32
         && [x, y].iter().all(|&factor| shapes.range(factor).fits(16, true))
         && (own == Elem::I32 || high <= 1 << 30)
@@ -175,6 +180,7 @@ pub fn widening(plan: &Plan, k: usize) -> Option<(Widening, Elem)> {
     let (narrow, signed) = shapes.fit(&[next], None);
     let room = (narrow.ones() >> 1) / high.max(-low).clamp(1, u64::MAX.into()) as u64;
     // Bytes sum to 64 bits in one instruction.
-    let wide = if narrow == Elem::I8 && !signed { Elem::I64 } else { own };
-    (narrow < own).then_some((Widening::Groups { narrow, signed, halvings: room.checked_ilog2().unwrap_or(0) }, wide))
+    let wide = if narrow == Elem::I8 && !signed && !stepwise { Elem::I64 } else { own };
+    (narrow < own)
+        .then_some((Widening::Groups { narrow, signed, halvings: room.checked_ilog2().unwrap_or(0), stepwise }, wide))
 }

@@ -300,7 +300,7 @@ impl Stages<'_> {
                         let sums = group_sum(b, pairs, true, elem);
                         b.binary_imm(Op::Add, sums, 2 * u64::from(can_overflow))
                     }
-                    Some(Widening::Groups { narrow, signed, halvings }) => {
+                    Some(Widening::Groups { narrow, signed, halvings, stepwise }) => {
                         let share = widener.outcome(b, k, narrow);
                         let least = b.ty(own).bits() / narrow.bits();
                         // A true lane is already -1, so counts are summed as negative numbers.
@@ -312,7 +312,11 @@ impl Stages<'_> {
                         let share = only_fresh(b, share);
                         let share =
                             combiner.fold(b, functions, share, lanes.checked_shr(halvings).unwrap_or(0).max(least));
-                        let share = if counted.is_some() { b.neg(share) } else { share };
+                        let mut share = if counted.is_some() { b.neg(share) } else { share };
+                        if stepwise && 2 * narrow.bits() < b.ty(own).lane_bits() {
+                            let pairs = group_sum(b, share, signed, Elem::int(2 * narrow.bits()));
+                            share = combiner.fold(b, functions, pairs, least / 2);
+                        }
                         group_sum(b, share, signed, b.ty(own).elem())
                     }
                 };

@@ -181,8 +181,9 @@ fn accumulators(plan: &Plan, carried: &Carried, target: &Target, lanes: u32) -> 
     let register = target.shape().int_vector_bits;
     let describe = |(k, (kind, &param)): (usize, (&Kind, &Value))| {
         let elem = plan.source.ty(param).elem();
-        let widening =
-            matches!(kind, Kind::Reduction(Combiner::Op(Op::Add, _))).then(|| reduction::widening(plan, k)).flatten();
+        let widening = matches!(kind, Kind::Reduction(Combiner::Op(Op::Add, _)))
+            .then(|| reduction::widening(plan, k, target))
+            .flatten();
         let bits = |widening: Widening| {
             lanes * if let Widening::Groups { narrow, .. } = widening { narrow.bits() } else { 16 }
         };

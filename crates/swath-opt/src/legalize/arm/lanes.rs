@@ -1,7 +1,7 @@
 //! Single lanes, table look-ups, compression, and intrinsics.
 
+use super::REGISTER_BITS;
 use super::across::pairwise;
-use super::{HALF_BITS, REGISTER_BITS};
 use crate::legalize::val::{Parts, Val};
 use swath_ir::{Elem, Op, Type};
 use swath_target::arm::Native::{self, *};
@@ -81,13 +81,17 @@ pub fn intrinsic<'e>(ty: Type, args: &Parts<'e>, imm: u64) -> Val<'e> {
     let (native, _) = Native::from_imm(imm).expect("an intrinsic names an instruction");
     match native {
         Addp | Faddp => pairwise(native, e.join(args)),
+        _ if ty.lanes() == 1 => {
+            let args = args.iter().map(|&arg| if arg.lanes() == 1 { arg.doubled() } else { arg });
+            intrinsic(ty.with_lanes(2), &args.collect(), imm).lane(0)
+        }
         Tbl => e.by_parts(e.fitting(ty), &args[1..], |part| {
             look_up_bytes(&args[0].registers(), |k| part[0] - u64::from(k * REGISTER_BYTES))
         }),
-        _ if ty.lanes() == 1 => {
-            let args: Parts = args.iter().map(|&arg| e.splat((HALF_BITS / ty.bits()).max(2), arg)).collect();
-            args[0].neon(native, &args[1..]).lane(0)
-        }
+        Tbx => e.by_parts(e.fitting(ty), &[args[0], args[2]], |part| {
+            let step = |found: Val<'e>, (k, table)| found.neon(Tbx, &[table, part[1] - k * u64::from(REGISTER_BYTES)]);
+            (0..).zip(args[1].registers()).fold(part[0], step)
+        }),
         _ => e.by_parts(e.fitting(ty), args, |args| args[0].neon(native, &args[1..])),
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! The vector side is measured on a trial run of the widening engine, so it counts what is really emitted.
 
+mod neon;
+
 use super::plan::Plan;
 use crate::widen::{Role, Shape, is_division};
 use swath_ir::{Effect, Elem, Function, Op::*, Type, Value};
@@ -95,6 +97,12 @@ fn latency(op: swath_ir::Op) -> u32 {
     }
 }
 
+/// Whether a shuffle only names some of its operands' registers.
+fn is_slice(trial: &Function, shuffle: Value) -> bool {
+    let lanes = trial.lane_list(shuffle);
+    lanes.windows(2).all(|pair| pair[1] == pair[0] + 1) && lanes[0].is_multiple_of(4)
+}
+
 struct Meter<'a> {
     trial: &'a Function,
     target: &'a Target,
@@ -169,6 +177,9 @@ impl Meter<'_> {
         else {
             return u32::from(!matches!(op, Add | Offset | Break | Continue | Block));
         };
+        if self.target.arch.is_arm() {
+            return neon::cost(trial, value, ty, self.registers_of(ty), self.target);
+        }
         let (registers, lanes, elem, is_modern) =
             (self.registers_of(ty), ty.lanes(), ty.elem(), self.target.has_avx512());
         let is_uniform = |value: Value| matches!(trial.op(value), Const | Splat);
@@ -197,12 +208,7 @@ impl Meter<'_> {
                     12
                 }
             }
-            Shuffle
-                if trial.lane_list(value).windows(2).all(|pair| pair[1] == pair[0] + 1)
-                    && trial.lane_list(value)[0].is_multiple_of(4) =>
-            {
-                0
-            }
+            Shuffle if is_slice(trial, value) => 0,
             Permute => return self.registers_of(trial.ty(value)) * (trial.ty(args[0]).bits() / 64).max(1),
             Shuffle => return self.registers_of(trial.ty(value)) * 3,
             _ if is_division(op) => 7,
