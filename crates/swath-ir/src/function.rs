@@ -145,6 +145,8 @@ pub struct Attributes {
     pub builtin: bool,
     /// Belongs to the standard library: it is inlined, its positions are the caller's, and it gains the call's `ftz`.
     pub library: bool,
+    /// In lowered IR: it runs the parts of a `#[parallel]` loop in order, and a runtime may spread them instead.
+    pub launches: bool,
     pub intrinsic: Option<Intrinsic>,
 }
 

@@ -10,6 +10,7 @@ pub mod legalize;
 mod lift;
 mod log;
 mod loops;
+mod parallel;
 mod specialize;
 mod unroll;
 mod wide_counters;
@@ -39,6 +40,8 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "arrays", checks_program: true, run: arrays::run },
     // After `arrays`, since lanes cannot share an array in memory.
     Pass { name: "lift", checks_program: true, run: lift::run },
+    // After the passes that take accesses away, and before those that move them.
+    Pass { name: "parallel", checks_program: true, run: parallel::run },
     // After `arrays`, which keeps whole arrays in variables where it can.
     Pass { name: "forward", checks_program: false, run: forward::run },
     Pass { name: "loops", checks_program: false, run: loops::run },

@@ -93,6 +93,7 @@ impl<'a> Parser<'a> {
                 "external" => attributes.external = true,
                 "builtin" => attributes.builtin = true,
                 "library" => attributes.library = true,
+                "launches" => attributes.launches = true,
                 "identity" => attributes.identity = Some(self.lane(Elem::I64)?),
                 "intrinsic" => {
                     let (requires, approximate) = (self.condition()?.present, self.eat("approximate"));

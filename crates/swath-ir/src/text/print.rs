@@ -126,6 +126,7 @@ impl Printer<'_> {
             (attributes.external, "external"),
             (attributes.builtin, "builtin"),
             (attributes.library, "library"),
+            (attributes.launches, "launches"),
         ]);
         if let Some(identity) = attributes.identity {
             _ = write!(text, " identity {identity:#x}");

@@ -55,15 +55,8 @@ pub struct Classifier<'p, 'a> {
 }
 
 pub fn classify(plan: &mut Plan, functions: &[Function]) -> Result<Carried, Obstacle> {
-    let (source, params) = (plan.source, plan.source.carried(plan.label).0);
-    if params.len() > MAX_CARRIED {
-        return Err(Obstacle::new(
-            source[plan.label].pos,
-            "it carries too many variables",
-            "split it into several loops",
-        ));
-    }
-    let classifier = Classifier::new(plan);
+    let params = plan.source.carried(plan.label).0;
+    let classifier = Classifier::new(plan)?;
     let mut carried = Carried { kinds: SmallVec::new(), extrema: extremum::find(&classifier), rooms: SmallVec::new() };
     let mut roles: SmallVec<[(Value, Role); 4]> =
         carried.extrema.iter().map(|extremum| (extremum.site, Role::Watched)).collect();
@@ -99,8 +92,15 @@ pub fn needs_reassoc(source: &Function, step: Value) -> Obstacle {
 }
 
 impl<'p, 'a> Classifier<'p, 'a> {
-    fn new(plan: &'p Plan<'a>) -> Self {
+    pub fn new(plan: &'p Plan<'a>) -> Result<Self, Obstacle> {
         let (source, shapes) = (plan.source, &plan.shapes);
+        if plan.inductions.len() > MAX_CARRIED {
+            return Err(Obstacle::new(
+                source[plan.label].pos,
+                "it carries too many variables",
+                "split it into several loops",
+            ));
+        }
         let mut uses = shapes.table(0);
         shapes.walk(shapes.region(), &mut |value| {
             if !(source.op(value).effect() == Effect::Ends && shapes.leaves(value)) {
@@ -111,7 +111,7 @@ impl<'p, 'a> Classifier<'p, 'a> {
                     .for_each(|&arg| uses.set(arg, uses.get(arg) + 1));
             }
         });
-        Classifier { plan, uses }
+        Ok(Classifier { plan, uses })
     }
 
     pub fn param(&self, k: usize) -> Value {
@@ -149,7 +149,7 @@ impl<'p, 'a> Classifier<'p, 'a> {
         }
     }
 
-    fn obstacle(&self, k: usize, strict: Option<Value>) -> Obstacle {
+    pub fn obstacle(&self, k: usize, strict: Option<Value>) -> Obstacle {
         let source = self.plan.source;
         let step = self.sole_update(k).map(|update| update.value).filter(|&value| value > self.plan.label);
         let is_strict_sum = |&step: &Value| {
@@ -167,7 +167,7 @@ impl<'p, 'a> Classifier<'p, 'a> {
         }
     }
 
-    fn ordered(&self, k: usize) -> Option<Kind> {
+    pub fn ordered(&self, k: usize) -> Option<Kind> {
         let (source, param, next) = (self.plan.source, self.param(k), self.next(k)?);
         let step = if source.op(next) == Op::Result { source[next].owner() } else { next };
         let &[a, b] = source.args(step) else { return None };

@@ -23,7 +23,7 @@ pub struct Key {
     /// The minimum or maximum that gives the best key.
     best: Op,
     /// An equal key does not update, so the first one wins.
-    is_strict: bool,
+    pub is_strict: bool,
     /// `ftz`, if the comparison has it. Then lanes that it took for equal must be so afterwards too.
     flags: Flags,
 }
@@ -184,6 +184,20 @@ fn is_same(plan: &Plan, a: Value, b: Value, depth: u32) -> bool {
 }
 
 impl Key {
+    /// Whether `new` is strictly better than `old`.
+    pub fn beats(self, b: &mut Builder, new: Value, old: Value) -> Value {
+        let below = match self.best {
+            Op::MinS | Op::MaxS => Op::LtS,
+            Op::MinU | Op::MaxU => Op::LtU,
+            _ => Op::FLt,
+        };
+        if matches!(self.best, Op::MinS | Op::MinU | Op::FMin) {
+            b.binary(below, new, old)
+        } else {
+            b.binary(below, old, new)
+        }
+    }
+
     /// The best of `keys`, with either sign if it is a zero.
     pub fn best_of(self, b: &mut Builder, mut keys: Value) -> Value {
         // A NaN is never beaten and never beats, so either no lane holds one or all do, and any lane will serve.
@@ -191,7 +205,7 @@ impl Key {
         while b.ty(keys).is_vector() && b.ty(keys).is_float() {
             let half = b.ty(keys).lanes() / 2;
             let [low, high] = [0, half].map(|first| b.shuffle(keys, keys, first..first + half));
-            let wins = if self.best == Op::FMin { b.binary(Op::FLt, low, high) } else { b.binary(Op::FLt, high, low) };
+            let wins = self.beats(b, low, high);
             keys = b.select(wins, low, high);
         }
         b.emit(Op::ReduceBy, b.ty(keys).lane(), &[keys], self.best as u64)

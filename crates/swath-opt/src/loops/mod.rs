@@ -11,6 +11,7 @@ mod dependence;
 mod extremum;
 mod floats;
 mod linear;
+mod partial;
 mod plan;
 mod reduction;
 mod stage;
@@ -19,6 +20,7 @@ mod vectorize;
 
 pub use clamps::{has_extent, place_in_object};
 pub use linear::Linear;
+pub use partial::Partials;
 
 use crate::copier::{self, Copier, Hook};
 use crate::widen::{Obstacle, Role};
@@ -248,9 +250,6 @@ impl Loops<'_, '_> {
         }
         let details = details();
         let remark = log.open(Topic::Loop, pos);
-        if source.node(label).hints.parallel {
-            log.remark(Topic::Loop, pos, || "`#[parallel]`: the iterations run on the calling thread".into());
-        }
         if let Some(obstacle) = obstacle {
             log.remark(Topic::Loop, obstacle.pos, || format!("obstacle: {}; cure: {}", obstacle.what, obstacle.cure));
         }

@@ -1,0 +1,162 @@
+//! Finds the accesses of a `#[parallel]` loop that other iterations could see, and has them proved apart.
+
+use super::proof::Proof;
+use super::survey::Survey;
+use rustc_hash::FxHashMap;
+use swath_ir::{Effect, Error, Extent, Function, Op, Value, Values};
+
+/// Pairs are proved one by one, so this many accesses to one slice are the most that stay quick.
+const MAX_ACCESSES: usize = 160;
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    /// A read, a write or a call.
+    pub value: Value,
+    pub pointer: Value,
+    pub index: Option<Value>,
+    pub reach: Reach,
+    pub lanes: u32,
+    pub mask: Option<Value>,
+    pub writes: bool,
+}
+
+/// How many elements an access reaches, from its index on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reach {
+    Fixed(u64),
+    Counted(Value),
+    /// Each lane has an index of its own.
+    Indexed,
+    Unknown,
+}
+
+pub enum Conflict {
+    /// A write, and an access that another iteration may make to the same element.
+    Pair([Access; 2]),
+    TooMany(Access),
+}
+
+/// Adds all of the loop's accesses to `proof`. Returns the bases that are apart only because of a branch, check or mask.
+pub fn separate(proof: &mut Proof, survey: &Survey, functions: &[Function], label: Value) -> Result<Values, Conflict> {
+    let source = survey.source;
+    let mut groups: Vec<(Value, Vec<Access>)> = Vec::new();
+    let (mut group_of, mut alike) = (FxHashMap::default(), FxHashMap::<_, Value>::default());
+    source.walk(source.region(label, 0), &mut |value| {
+        for access in of(source, functions, value) {
+            let key = (access.pointer, access.index, access.reach, access.mask, access.writes);
+            if alike.get(&key).is_some_and(|&earlier| survey.is_no_better_known(earlier, value)) {
+                continue;
+            }
+            alike.insert(key, value);
+            let base = source.base(access.pointer);
+            let index = *group_of.entry(base).or_insert_with(|| {
+                groups.push((base, Vec::new()));
+                groups.len() - 1
+            });
+            groups[index].1.push(access);
+        }
+    });
+    let shared = |base: Value| survey.objects(base).into_iter().filter(|&object| !survey.is_inside(object, label));
+    let objects: Vec<Values> = groups.iter().map(|(base, _)| shared(*base).collect()).collect();
+
+    let mut guarded = Values::new();
+    for (index, (base, accesses)) in groups.iter().enumerate().filter(|(index, _)| !objects[*index].is_empty()) {
+        let Some(&write) = accesses.iter().find(|access| access.writes) else { continue };
+        let meets = |other: &usize| {
+            (*other != index || survey.is_inside(*base, label))
+                && objects[*other].iter().any(|object| objects[index].contains(object))
+        };
+        if let Some(other) = (0..groups.len()).find(meets) {
+            return Err(Conflict::Pair([write, groups[other].1[0]]));
+        } else if accesses.len() > MAX_ACCESSES {
+            return Err(Conflict::TooMany(write));
+        } else if proof.separate(accesses, false).is_err() {
+            proof.separate(accesses, true).map_err(Conflict::Pair)?;
+            guarded.push(*base);
+        }
+    }
+    Ok(guarded)
+}
+
+fn of(source: &Function, functions: &[Function], value: Value) -> Vec<Access> {
+    let (op, args) = (source.op(value), source.args(value));
+    if op == Op::Invoke {
+        let callee = &functions[source[value].function().0 as usize];
+        let pointers = callee.param_types().enumerate().filter(|(_, ty)| ty.is_pointer());
+        let passed = |(k, ty): (usize, swath_ir::Type)| {
+            let reach = match callee.extents.get(k).copied().flatten() {
+                Some(Extent::Count(count)) => Reach::Fixed(count),
+                Some(Extent::NextParam) => Reach::Counted(args[k + 1]),
+                None => Reach::Unknown,
+            };
+            Access { value, pointer: args[k], index: None, reach, lanes: 1, mask: None, writes: ty.is_mutable() }
+        };
+        return pointers.map(passed).collect();
+    } else if !matches!(op.effect(), Effect::Reads | Effect::Writes) {
+        return Vec::new();
+    }
+    let (pointer, writes) = (args[0], op.effect() == Effect::Writes);
+    let data = source.ty(if writes { args[2] } else { value });
+    let mask = args.get(2 + usize::from(writes)).copied().filter(|&mask| !source.is_constant(mask));
+    let elements = data.lanes() * data.elem().bytes() / source.ty(pointer).elem().bytes();
+    let mut access = Access {
+        value,
+        pointer,
+        index: Some(args[1]),
+        reach: Reach::Fixed(elements.into()),
+        lanes: data.lanes(),
+        mask,
+        writes,
+    };
+    match op {
+        Op::ReadEach | Op::WriteEach => access.reach = Reach::Indexed,
+        Op::WriteCompressed => {
+            // The check ahead of it has counted the mask.
+            let mut earlier = (0..value.0).rev().take(64).map(Value);
+            let count = earlier.find(|&count| source.matches(count, Op::CountTrue) == Some([args[3]]));
+            (access.reach, access.mask) = (count.map_or(access.reach, Reach::Counted), None);
+        }
+        _ => {}
+    }
+    vec![access]
+}
+
+impl Conflict {
+    pub fn error(&self, source: &Function, functions: &[Function], label: Value) -> Box<Error> {
+        let does = |access: &Access| {
+            let verb = if access.writes { "write" } else { "read" };
+            match source.op(access.value) {
+                Op::Invoke => {
+                    let callee = &functions[source[access.value].function().0 as usize];
+                    format!("lets `{}` {verb}", callee.name)
+                }
+                _ => format!("{verb}s"),
+            }
+        };
+        let (error, help) = match self {
+            Conflict::TooMany(write) => {
+                let message = format!(
+                    "a `#[parallel]` loop has more than {MAX_ACCESSES} different accesses to this slice, which is the limit"
+                );
+                let cure = "pass the iteration's own part of the slice to an `#[inline(never)]` function";
+                (Error::new(source[write.value].pos, message), cure)
+            }
+            Conflict::Pair([write, other]) => {
+                let message = format!(
+                    "iterations of a `#[parallel]` loop may overlap: one {} an element here that another {}",
+                    does(write),
+                    does(other)
+                );
+                let place = if write.value == other.value { "here too" } else { "here" };
+                let cure = if other.writes {
+                    "give each iteration elements of its own, as in `out[i]` or `&mut out[r * cols..(r + 1) * cols]`; an `assert!` ahead of the loop can say how sizes relate"
+                } else {
+                    "read from one slice and write to another"
+                };
+                let note = format!("another iteration {} it {place}", does(other));
+                (Error::new(source[write.value].pos, message).note(source[other.value].pos, note), cure)
+            }
+        };
+        error.note(source[label].pos, "in this loop").help(help)
+    }
+}

@@ -1,0 +1,140 @@
+//! The form of a `#[parallel]` loop on a device, where each iteration is a work item.
+//!
+//! The *launcher* takes `(may_spread, start, end, step, first values..., captures...)`. It calls the *part* on the whole
+//! range, and then, if there are reductions, *combine* on the first values and the part's results. The back end does the
+//! same with many parts.
+
+use super::outline::{Outline, Shared};
+use super::{Added, Launch};
+use crate::Outcome;
+use crate::copier::{Copier, Hook};
+use swath_ir::{Builder, Effect, FuncId, Hints, Op, Value, Values};
+
+/// Builds what stands for the loop, and returns its results. The loop `inner` is flattened into its range.
+pub fn launch(
+    launch: &Launch,
+    added: &mut Added,
+    copier: &Copier,
+    b: &mut Builder,
+    inner: Option<Value>,
+) -> Outcome<Values> {
+    let (outline, source) = (&launch.outline, copier.source);
+    let (mut args, types) = (copier.get_all(source.args(outline.label)), outline.result_types());
+    args.extend(copier.get_all(&outline.captures));
+    let mut may_spread = launch.may_spread;
+    if let Some(inner) = inner {
+        let (rows, columns) = (b.binary(Op::SubSatU, args[1], args[0]), column_count(copier, b, inner));
+        let overflows = b.binary(Op::MulOverflowsU, rows, columns);
+        let fits = b.not(overflows);
+        may_spread = b.binary(Op::And, may_spread, fits);
+        // One work item that must do it all takes whole rows.
+        let one = b.constant(b.ty(rows), 1);
+        let columns = b.select(may_spread, columns, one);
+        args.extend([args[0], columns]);
+        (args[0], args[1]) = (b.constant(b.ty(rows), 0), b.binary(Op::Mul, rows, columns));
+    }
+    args.insert(0, may_spread);
+    let part = part(outline, added, inner)?;
+    let combine = (!types.is_empty()).then(|| combine(outline, added));
+
+    let mut function = outline.function("launch", types.clone());
+    function.attributes.launches = true;
+    let mut launcher = added.builder(function);
+    let params: Values = args.iter().map(|&arg| launcher.param(b.ty(arg))).collect();
+    let (firsts, captures) = params[4..].split_at(types.len());
+    let mut results = launcher.invoke(part, &[&params[1..3], captures].concat(), &types);
+    if let Some(combine) = combine {
+        results = launcher.invoke(combine, &[firsts, &results].concat(), &types);
+    }
+    launcher.ret(&results);
+    Ok(b.invoke(added.add(launcher), &args, &types))
+}
+
+/// The `#[parallel]` loop that is all the work of the loop `label`, and has the same range in each of its iterations.
+pub fn sole_inner_loop(survey: &super::Survey, label: Value) -> Option<Value> {
+    let (source, region) = (survey.source, survey.source.region(label, 0));
+    let (&inner, &last) = (region.iter().find(|&&value| source.op(value) == Op::For)?, region.last()?);
+    let is_repeatable = |&value: &Value| match source.op(value).effect() {
+        Effect::Reads => survey.objects(source.arg(value, 0)).is_empty(),
+        effect => value == inner || value == last || matches!(effect, Effect::Pure | Effect::Guarded | Effect::Traps),
+    };
+    let is_fixed =
+        |&bound: &Value| !survey.is_inside(bound, label) && source.ty(bound) == source.ty(source.arg(label, 0));
+    let passes_through = source.carried(inner).1 == source.carried(label).0
+        && source.args(last) == source.results(inner)
+        && source.results(inner).iter().chain(source.carried(label).0).all(|&value| survey.uses.count(value) == 1);
+    (source.node(inner).hints.parallel
+        && source.op(last) == Op::Continue
+        && passes_through
+        && region.iter().all(is_repeatable)
+        && source.args(inner)[..3].iter().all(is_fixed)
+        && [label, inner].iter().all(|&each| source.constant(source.arg(each, 2)) == Some(1)))
+    .then_some(inner)
+}
+
+/// At least 1, since a row without columns still makes its checks.
+fn column_count(copier: &Copier, b: &mut Builder, inner: Value) -> Value {
+    let [start, end] = [0, 1].map(|k| copier.get(copier.source.arg(inner, k)));
+    let count = b.binary(Op::SubSatU, end, start);
+    b.binary_imm(Op::MaxU, count, 1)
+}
+
+fn part(outline: &Outline, added: &mut Added, inner: Option<Value>) -> Outcome<FuncId> {
+    let (source, label, counter) = (outline.source, outline.label, outline.counter_type());
+    let mut b = added.builder(outline.function("parallel", outline.result_types()));
+    let range = [b.param(counter), b.param(counter)];
+    let captures: Values = outline.captures.iter().map(|&value| b.param(source.ty(value))).collect();
+    b.set_extents([None; 2].into_iter().chain(outline.extents.iter().copied()).collect());
+    let partials = match inner {
+        None => outline.part(&mut b, added.functions, range, &captures)?,
+        Some(inner) => {
+            let (first_row, columns) = (b.param(counter), b.param(counter));
+            let mut copier = outline.enter(&mut b, &captures)?;
+            let (seeds, one) = (outline.seeds(&copier, &mut b, added.functions), b.constant(counter, 1));
+            let (new, mut params) = b.begin_for([range[0], range[1], one], &seeds, &[], Hints::default());
+            let divisor = b.binary_imm(Op::MaxU, columns, 1);
+            let row = b.binary(Op::DivU, params[0], divisor);
+            let before = b.binary(Op::Mul, row, divisor);
+            let mut column = Column { inner, index: b.binary(Op::Sub, params[0], before), columns };
+            params[0] = b.binary(Op::Add, first_row, row);
+            copier.set(label, new);
+            copier.set_all(source.loop_params(label), &params);
+            copier.region(&mut b, source.region(label, 0), &mut column)?;
+            b.end(&[])
+        }
+    };
+    b.ret(&partials);
+    Ok(added.add(b))
+}
+
+/// Narrows the loop `inner` to one iteration, unless a row has only one work item.
+struct Column {
+    inner: Value,
+    index: Value,
+    columns: Value,
+}
+
+impl Hook for Column {
+    fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool> {
+        if value != self.inner {
+            return Ok(false);
+        }
+        let mut args = copier.get_all(copier.source.args(value));
+        args[0] = b.binary(Op::Add, args[0], self.index);
+        let (next, is_whole) = (b.binary_imm(Op::AddSatU, args[0], 1), b.binary_imm(Op::Eq, self.columns, 1));
+        args[1] = b.select(is_whole, args[1], next);
+        let results = copier.construct(b, value, &args, &mut Shared)?;
+        copier.set_all(copier.source.results(value), &results);
+        Ok(true)
+    }
+}
+
+fn combine(outline: &Outline, added: &mut Added) -> FuncId {
+    let types = outline.result_types();
+    let mut b = added.builder(outline.function("combine", types.clone()));
+    let params: Values = types.iter().chain(&types).map(|&ty| b.param(ty)).collect();
+    let (earlier, later) = params.split_at(types.len());
+    let combined = outline.partials.combine(&mut b, added.functions, earlier, later);
+    b.ret(&combined);
+    added.add(b)
+}

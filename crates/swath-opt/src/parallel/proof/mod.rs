@@ -1,0 +1,171 @@
+//! Proves that no iteration of a loop reaches an element that another one writes.
+//!
+//! Each address becomes a polynomial in sizes and counters. For two accesses in two iterations, the difference of the
+//! polynomials must be nonzero, outright or modulo a stride. That is a proof about integers, so a run-time test ahead of
+//! the loop makes sure that the machine's arithmetic does not wrap.
+
+mod arithmetic;
+mod conditions;
+mod polynomial;
+mod search;
+mod unknowns;
+
+pub use unknowns::saturating_product;
+
+use super::accesses::{Access, Reach};
+use super::survey::Survey;
+use crate::copier::Copier;
+use arithmetic::{Reader, require};
+use polynomial::{Atom, Life, Polynomial};
+use rustc_hash::FxHashMap;
+use search::{Claim, Given};
+use swath_ir::{Builder, Op, Value};
+use unknowns::{Origin, Unknowns};
+
+/// How many values are taken apart for one access.
+const FUEL: u32 = 400;
+
+pub struct Proof<'a> {
+    survey: &'a Survey<'a>,
+    label: Value,
+    horizon: Value,
+    unknowns: Unknowns,
+    given: Given,
+}
+
+/// Where an access goes in one iteration, and what is known there.
+struct Place {
+    address: Claim,
+    facts: Vec<Claim>,
+}
+
+impl<'a> Proof<'a> {
+    /// An empty proof about the loop `label`, whose run-time test will stand ahead of the loop `horizon`.
+    pub fn new(survey: &'a Survey<'a>, label: Value, horizon: Value) -> Proof<'a> {
+        Proof { survey, label, horizon, unknowns: Unknowns::default(), given: 0 }
+    }
+
+    /// Covers `accesses`, which have one base, or gives a write and an access that may meet it. Branches, checks and
+    /// masks count only if `is_guarded`.
+    pub fn separate(&mut self, accesses: &[Access], is_guarded: bool) -> Result<(), [Access; 2]> {
+        let places: Vec<Place> = accesses.iter().map(|access| self.place(access, is_guarded)).collect();
+        let mut given = 0;
+        for (first, place) in accesses.iter().zip(&places) {
+            let later = self.later(place);
+            for (second, earlier) in accesses.iter().zip(&places).filter(|(second, _)| first.writes || second.writes) {
+                let pair = if first.writes { [*first, *second] } else { [*second, *first] };
+                given |= self.differ(&later, earlier).ok_or(pair)?;
+            }
+        }
+        self.given |= given;
+        Ok(())
+    }
+
+    /// Whether the proof rests on a run-time test.
+    pub fn is_conditional(&self) -> bool {
+        self.given != 0
+    }
+
+    pub fn test(&self, copier: &Copier, b: &mut Builder) -> Value {
+        self.unknowns.test(copier, b, self.given)
+    }
+
+    /// Builds a rough 64-bit bound of `high - low`, which are values of the loop, if one can be had ahead of it.
+    pub fn estimate(&mut self, copier: &Copier, b: &mut Builder, low: Option<Value>, high: Value) -> Option<Value> {
+        let mut reader = self.reader(1);
+        let low = low.map(|low| reader.congruent(low)).unwrap_or_default();
+        let negated = low.polynomial - &reader.congruent(high).polynomial;
+        let bound = search::lower_bound(&reader.facts, &negated)?.polynomial;
+        let [most, less] = [-1, 1].map(|sign| self.unknowns.sum(copier, b, &bound, sign));
+        Some(b.binary(Op::SubSatU, most, less))
+    }
+
+    fn reader(&mut self, lanes: u32) -> Reader<'_> {
+        Reader {
+            source: self.survey.source,
+            survey: self.survey,
+            unknowns: &mut self.unknowns,
+            label: self.label,
+            horizon: self.horizon,
+            lanes,
+            facts: Vec::new(),
+            read: FxHashMap::default(),
+            floored: Vec::new(),
+            fuel: FUEL,
+        }
+    }
+
+    fn place(&mut self, access: &Access, is_guarded: bool) -> Place {
+        let (survey, source, label) = (self.survey, self.survey.source, self.label);
+        let mut reader = self.reader(access.lanes);
+        if is_guarded {
+            for (condition, holds) in survey.conditions(access.value, label) {
+                reader.assume(condition, holds, access.mask);
+            }
+        }
+        reader.congruent(source.loop_params(label)[0]);
+        let (lane, mut pointer) = (reader.lane(), access.pointer);
+        let (count, mut address) = match access.reach {
+            Reach::Fixed(1) => (None, Claim::default()),
+            Reach::Fixed(count) => (Some(Claim::of(i128::from(count))), lane.clone()),
+            Reach::Counted(count) => (Some(reader.unsigned(count)), lane.clone()),
+            Reach::Indexed => (Some(Claim::of(i128::from(access.lanes))), Claim::default()),
+            Reach::Unknown => (None, lane.clone()),
+        };
+        count.into_iter().for_each(|count| reader.order(lane.clone(), 1, count));
+        if access.lanes > 1 && matches!(access.reach, Reach::Counted(_)) {
+            reader.order(lane, 1, Claim::of(i128::from(access.lanes)));
+        }
+        reader.lift_floors();
+        access.mask.filter(|_| is_guarded).into_iter().for_each(|mask| reader.assume(mask, true, None));
+        if let Some(index) = access.index {
+            let is_word = source.ty(index).lane() == source.usize;
+            address =
+                address.with(if is_word { reader.congruent(index) } else { reader.unsigned(index) }, |x, y| x + y);
+        }
+        while let Some([inner, count]) = source.matches(pointer, Op::Offset) {
+            (pointer, address) = (inner, address.with(reader.congruent(count), |x, y| x + y));
+        }
+        Place { address, facts: reader.facts }
+    }
+
+    /// `place` in a later iteration.
+    fn later(&mut self, place: &Place) -> Place {
+        let [trips, gap] = [Origin::Trips(self.label), Origin::Gap].map(|x| self.unknowns.atom(x, Life::Own, u64::MAX));
+        let moved = |atom: Atom| match atom.life {
+            Life::Own if atom == trips => Polynomial::from(trips) + &gap.into() + 1,
+            Life::Own => Atom { life: Life::Later, ..atom }.into(),
+            _ => atom.into(),
+        };
+        let renamed = |claim: &Claim| Claim { polynomial: claim.polynomial.substituted(&moved), given: claim.given };
+        Place { address: renamed(&place.address), facts: place.facts.iter().map(renamed).collect() }
+    }
+
+    fn differ(&mut self, later: &Place, earlier: &Place) -> Option<Given> {
+        let mut facts = later.facts.clone();
+        facts.extend(
+            earlier.facts.iter().filter(|fact| later.facts.iter().all(|f| f.polynomial != fact.polynomial)).cloned(),
+        );
+        let Claim { polynomial: gap, given } = later.address.clone().with(earlier.address.clone(), |x, y| x - y);
+        let signed = |gap: &Polynomial| [gap.clone(), gap.clone() * -1];
+        let positive = |gap: &Polynomial| search::prove(&facts, &(gap.clone() + -1));
+        let is_off_the_grid = !gap.is_lost && gap.constant().checked_rem(gap.content()).is_some_and(|rest| rest != 0);
+        // Interleaved iterations, as the columns of a matrix are, differ modulo the stride of an inner counter.
+        let modular = || {
+            let strides = gap.atoms().filter(|atom| atom.life == Life::Later).map(|atom| gap.factor_of(atom));
+            strides.filter(|stride| stride.atoms().all(|atom| atom.life <= Life::Fixed)).find_map(|stride| {
+                let stride = if stride.terms().last()?.1 < 0 { stride * -1 } else { stride };
+                let is_between = |rest: Polynomial| Some(positive(&rest)? | positive(&(stride.clone() - &rest))?);
+                signed(&gap.clone().modulo(&stride)).into_iter().find_map(is_between)
+            })
+        };
+        let size = i128::from(self.survey.source.usize.elem().ones());
+        let mut fits = |gap: Polynomial| require(&mut self.unknowns, &facts, Polynomial::from(size) - &gap);
+        let outright = signed(&gap).into_iter().find_map(|gap| Some(positive(&gap)? | fits(gap)?));
+        let apart = outright.or_else(|| {
+            let apart = if is_off_the_grid { 0 } else { modular()? };
+            signed(&gap).into_iter().try_fold(apart, |given, gap| Some(given | fits(gap)?))
+        });
+        Some(given | apart?)
+    }
+}
