@@ -23,6 +23,17 @@ pub struct Code {
     pub inner_loops: Vec<Range<u32>>,
     /// The most stack that a call takes, not counting host functions; `None` if it can recurse.
     pub stack_bytes: Option<u64>,
+    pub tasks: Vec<Task>,
+}
+
+/// What the import `launcher` must call once for each chunk of a `#[parallel]` loop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Task {
+    pub launcher: FuncId,
+    /// Both take this many pointers and `usize`s. The first is the launcher's count of chunks, and the task's chunk.
+    pub words: usize,
+    pub pos: Pos,
+    pub code: Code,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

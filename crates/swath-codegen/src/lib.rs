@@ -26,9 +26,10 @@ mod lower;
 mod machine;
 mod neon;
 mod pseudo;
+mod tasks;
 mod x86;
 
-pub use code::{Code, Import, Line, Linkage, Symbol, Trap};
+pub use code::{Code, Import, Line, Linkage, Symbol, Task, Trap};
 #[cfg(feature = "object")]
 pub use elf::object_file;
 
@@ -38,6 +39,11 @@ use swath_target::{Arch, Target};
 
 /// Compiles function 0 of `module`, and all that it calls.
 pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Code, Box<Error>> {
+    let has_tasks = options.linkage == Linkage::Jit && module.functions.iter().any(|f| f.attributes.launches);
+    if has_tasks { tasks::compile(module, target, options) } else { compile_whole(module, target, options) }
+}
+
+fn compile_whole(module: &Module, target: &Target, options: &Options) -> Result<Code, Box<Error>> {
     match target.arch {
         Arch::X86_64 => x86::compile(module, target, options),
         Arch::Aarch64 => aarch64::compile(module, target, options),

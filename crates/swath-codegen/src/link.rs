@@ -161,6 +161,17 @@ impl<'a> Unit<'a> {
         let stack_bytes = (!self.graph[ENTRY].needs_stack_limit)
             .then(|| entry.frame_bytes + self.unchecked_stack_bytes().into_iter().max().unwrap_or(0));
         let arch = self.target.arch;
-        Code { arch, bytes, text_len, functions, imports, traps: self.traps, positions, inner_loops, stack_bytes }
+        Code {
+            arch,
+            bytes,
+            text_len,
+            functions,
+            imports,
+            traps: self.traps,
+            positions,
+            inner_loops,
+            stack_bytes,
+            tasks: Vec::new(),
+        }
     }
 }

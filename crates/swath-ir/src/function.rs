@@ -353,6 +353,15 @@ impl Function {
         region.iter().any(|&value| test(value) || self.regions(value).any(|inner| self.contains(inner, test)))
     }
 
+    /// Every `invoke` and `lift`, in order.
+    pub fn direct_calls(&self) -> Vec<Value> {
+        let mut calls = Vec::new();
+        self.walk(self.body(), &mut |value| {
+            calls.extend(matches!(self.op(value), Op::Invoke | Op::Lift).then_some(value))
+        });
+        calls
+    }
+
     /// How many instructions of `region` do work at run time.
     pub fn size(&self, region: &[Value]) -> usize {
         let mut size = 0;

@@ -107,27 +107,14 @@ impl Module {
 
     /// Drops the functions of lowered IR that function 0 never reaches.
     pub fn drop_unreached(&mut self) {
-        let mut renamed = vec![None; self.functions.len()];
-        let (mut order, mut next) = (vec![0], 0);
-        renamed[0] = Some(FuncId(0));
-        while let Some(&index) = order.get(next) {
-            let (func, mut calls): (&mut Function, _) = (&mut self.functions[index], Vec::new());
-            func.walk(func.body(), &mut |value| {
-                calls.extend(matches!(func.op(value), Op::Invoke | Op::Lift).then_some(value))
-            });
-            for call in calls {
-                let callee = func[call].function().0 as usize;
-                let id = *renamed[callee].get_or_insert_with(|| {
-                    order.push(callee);
-                    FuncId(order.len() as u32 - 1)
-                });
-                let imm = &mut func.insts[call.index()].imm;
-                *imm = crate::Inst::function_imm(id) | *imm & u64::from(u32::MAX);
-            }
-            next += 1;
-        }
         let mut old: Vec<Option<Function>> = self.functions.drain(..).map(Some).collect();
-        self.functions.extend(order.into_iter().filter_map(|index| old[index].take()));
+        self.functions = gather(FuncId(0), old.len(), |index| old[index].take().expect("each is reached once"));
+    }
+
+    /// A module of lowered IR that has `root` as function 0, and what that calls.
+    pub fn reached_from(&self, root: FuncId) -> Module {
+        let functions = gather(root, self.functions.len(), |index| self.functions[index].clone());
+        Module { functions, tables: self.tables.clone(), ..Module::default() }
     }
 
     /// Copies in all of `other`, and returns what its first function has become.
@@ -154,6 +141,26 @@ impl Module {
         }));
         first
     }
+}
+
+/// Takes `root` and all that it calls from `count` functions, and numbers them anew.
+fn gather(root: FuncId, count: usize, mut take: impl FnMut(usize) -> Function) -> Vec<Function> {
+    let (mut renamed, mut order, mut gathered) = (vec![None; count], vec![root.0 as usize], Vec::new());
+    renamed[root.0 as usize] = Some(FuncId(0));
+    while let Some(&index) = order.get(gathered.len()) {
+        let mut func = take(index);
+        for call in func.direct_calls() {
+            let callee = func[call].function().0 as usize;
+            let id = *renamed[callee].get_or_insert_with(|| {
+                order.push(callee);
+                FuncId(order.len() as u32 - 1)
+            });
+            let imm = &mut func.insts[call.index()].imm;
+            *imm = crate::Inst::function_imm(id) | *imm & u64::from(u32::MAX);
+        }
+        gathered.push(func);
+    }
+    gathered
 }
 
 impl ops::Index<FuncId> for Module {

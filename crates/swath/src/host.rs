@@ -65,6 +65,10 @@ pub(crate) fn take_failure() -> Option<String> {
     FAILURE.try_with(Cell::take).ok().flatten()
 }
 
+pub(crate) fn set_failure(cause: Option<String>) {
+    let _ = FAILURE.try_with(|failure| failure.set(cause));
+}
+
 impl Host {
     pub fn new<Marker, F: Callable<Marker>>(name: &str, function: F) -> Host {
         // SAFETY: only `Host::call` calls this closure, and has the same contract.
@@ -123,7 +127,7 @@ impl Host {
                 format!("`{}` panicked: {}", self.name, text.unwrap_or("(no message)"))
             }
         };
-        let _ = FAILURE.try_with(|failure| failure.set(Some(cause)));
+        set_failure(Some(cause));
         None
     }
 

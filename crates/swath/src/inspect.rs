@@ -97,7 +97,8 @@ impl Function {
     pub fn assembly(&self) -> Result<Listing> {
         let (_, code) = stack::with_room(|| pipeline::code(self, Linkage::Jit))?;
         let (mut listing, mut shown) = (Listing::default(), None);
-        for line in swath_codegen::listing(&code) {
+        let tasks = code.tasks.iter().map(|task| &task.code);
+        for line in [&code].into_iter().chain(tasks).flat_map(swath_codegen::listing) {
             line.label.into_iter().for_each(|label| listing.note(format!("{label}:")));
             let source = self.module.program().locate(line.pos);
             if let Some(swath_lang::Location { file, line, text, .. }) = source

@@ -27,6 +27,7 @@
 //! | choose the CPU, or the interpreter | [`Target`], [`Options`] |
 //! | compile each kernel once | [`Cache`] |
 //! | generate kernels without writing source | [`builder`] |
+//! | choose the threads of `#[parallel]` loops | [`Threads`] |
 //! | let kernels call Rust | [`Module::define`] |
 //! | see what the compiler did | [`Function::explain`], [`Function::ir`], [`Function::assembly`] |
 //! | link ahead of time | [`Object`] |
@@ -54,6 +55,7 @@ mod runtime;
 mod scalar;
 mod signature;
 mod target;
+mod threads;
 mod width;
 
 pub use arguments::{Arg, Arguments, Results, Values};
@@ -71,6 +73,7 @@ pub use options::Options;
 pub use scalar::{Element, Scalar, Value};
 pub use signature::{Parameter, Signature, Type};
 pub use target::Target;
+pub use threads::Threads;
 
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]

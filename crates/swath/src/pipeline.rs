@@ -80,7 +80,7 @@ pub fn generate(function: &Function, entry: &Entry, lowered: &Module, linkage: L
 /// The host functions have been checked. The kernel keeps them alive through its module.
 pub fn load(function: &Function, code: Code) -> Result<Executable> {
     let host = |name: &str| Arc::as_ptr(function.module.host(name).expect("code imports only the entry's externs"));
-    let mut executable = Executable::load(code, host, function.options.stack_budget as usize)?;
+    let mut executable = Executable::load(code, &host, function.options.stack_budget as usize)?;
     if function.options.perf_map {
         executable.name_for_profilers(function)?;
     }

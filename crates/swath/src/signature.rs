@@ -96,6 +96,13 @@ impl Signature {
         &self.results
     }
 
+    /// Takes `count` pointers or `usize`s, and gives nothing.
+    pub(crate) fn of_words(count: usize) -> Signature {
+        let role = Role { is_result: false, is_single: true };
+        let word = Parameter { name: String::new(), ty: Type::Scalar(Scalar::Usize), length: None, role };
+        Signature { parameters: vec![word; count], results: Vec::new() }
+    }
+
     /// Keeps the parameters that are `passed`, which is asked once for each that is not a function, with its slot.
     pub(crate) fn new(
         source: &swath_lang::Signature,

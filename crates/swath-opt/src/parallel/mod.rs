@@ -71,7 +71,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
 }
 
 fn is_parallel(source: &Function, value: Value) -> bool {
-    matches!(source.op(value), Op::For | Op::Loop) && source.node(value).hints.parallel
+    source.op(value) == Op::For && source.node(value).hints.parallel
 }
 
 /// The functions that the pass makes.
@@ -162,10 +162,6 @@ impl<'a> Outliner<'a> {
             let error = Error::new(source[label].pos, format!("this loop cannot be `#[parallel]`: {what}")).help(cure);
             if pos == source[label].pos { error } else { error.note(pos, what) }
         };
-        if source.op(label) != Op::For {
-            let cure = "write it as a `for` over a range";
-            return Err(refusal("its trip count is not known when it starts", source[label].pos, cure));
-        }
         let mut exit = None;
         source.walk(source.region(label, 0), &mut |value| {
             let leaves = match source.op(value) {

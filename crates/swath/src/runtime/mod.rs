@@ -4,19 +4,23 @@
 
 mod convention;
 mod interpreted;
+mod launch;
 #[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux")), path = "no_pages.rs")]
 mod pages;
+pub mod pool;
 pub mod stack;
+mod team;
 
 pub use convention::Layout;
 pub use interpreted::Interpreted;
 
 use crate::host::Host;
 use crate::{Error, Result, Signature, Trap};
+use launch::Launcher;
 use pages::Pages;
 use std::{ptr, sync::Arc};
 use swath_codegen::Code;
-use swath_ir::{FuncId, Pos};
+use swath_ir::{FuncId, Pos, TrapKind};
 
 /// Whether machine code can be run here.
 pub const HAS_JIT: bool = cfg!(all(target_arch = "x86_64", target_os = "linux"));
@@ -41,6 +45,8 @@ pub struct Native {
     /// Without its bytes.
     code: Box<Code>,
     len: usize,
+    /// The code holds their addresses.
+    launchers: Box<[Launcher]>,
 }
 
 /// Why a call gave no result.
@@ -51,10 +57,19 @@ pub enum Fault {
 
 impl Executable {
     /// Links `code` to the host functions, which must outlive the result, and makes it executable.
-    pub fn load(mut code: Code, host: impl Fn(&str) -> *const Host, stack_budget: usize) -> Result<Executable> {
+    pub fn load(mut code: Code, host: &dyn Fn(&str) -> *const Host, stack_budget: usize) -> Result<Executable> {
         let mut bytes = std::mem::take(&mut code.bytes);
+        let (mut launchers, mut launched) = (Vec::new(), Vec::new());
+        for task in std::mem::take(&mut code.tasks) {
+            launchers.push(Launcher::new(Executable::load(task.code, host, stack_budget)?, task.words, task.pos));
+            launched.push(task.launcher);
+        }
+        let launchers: Box<[Launcher]> = launchers.into();
         for import in &code.imports {
-            let slot = [Host::entry as *const () as usize, host(&import.name).expose_provenance()];
+            let slot = match launched.iter().position(|&launcher| launcher == import.function) {
+                Some(k) => [Launcher::entry as *const () as usize, (&raw const launchers[k]).expose_provenance()],
+                None => [Host::entry as *const () as usize, host(&import.name).expose_provenance()],
+            };
             let slot = slot.map(usize::to_ne_bytes).concat();
             bytes[import.offset as usize..][..slot.len()].copy_from_slice(&slot);
         }
@@ -66,7 +81,7 @@ impl Executable {
             None => Some(stack_budget + HOST_STACK_BYTES),
         };
         (code.positions, code.inner_loops) = (Vec::new(), Vec::new());
-        Ok(Executable::Native(Native { pages, own_stack, code: Box::new(code), len: bytes.len() }))
+        Ok(Executable::Native(Native { pages, own_stack, code: Box::new(code), len: bytes.len(), launchers }))
     }
 
     /// # Safety
@@ -99,6 +114,7 @@ impl Executable {
 
     pub fn name_for_profilers(&mut self, function: &crate::Function) -> Result<()> {
         let Executable::Native(native) = self else { return Ok(()) };
+        native.launchers.iter_mut().try_for_each(|launcher| launcher.task.name_for_profilers(function))?;
         // The map has no times in it, so an address can have only one name.
         native.pages.reserve_for_ever();
         crate::perf::announce(function, native.pages.start().addr(), &native.code.functions)
@@ -123,7 +139,10 @@ impl Executable {
 
     pub fn bytes(&self) -> usize {
         match self {
-            Executable::Native(native) => native.len.next_multiple_of(4096) + size_of_val(&native.code.traps[..]),
+            Executable::Native(native) => {
+                let tasks: usize = native.launchers.iter().map(|launcher| launcher.task.bytes()).sum();
+                native.len.next_multiple_of(4096) + size_of_val(&native.code.traps[..]) + tasks
+            }
             Executable::Interpreted(interpreted) => interpreted.bytes(),
         }
     }
@@ -150,6 +169,8 @@ impl Native {
 
     #[cold]
     fn fault(&self, status: u32) -> Option<Fault> {
-        self.code.trap(status).map(|trap| Fault::Trap(Trap::of(trap.kind), trap.pos))
+        let trap = self.code.trap(status)?;
+        let is_launch = trap.kind == TrapKind::HostFailed && self.launchers.iter().any(|each| each.pos == trap.pos);
+        is_launch.then(launch::take_fault).flatten().or(Some(Fault::Trap(Trap::of(trap.kind), trap.pos)))
     }
 }

@@ -11,6 +11,8 @@ mod fold;
 mod host;
 mod limits;
 mod loops;
+mod parallel;
+mod parallel_proof;
 mod specialization;
 
 use std::fmt::Debug;

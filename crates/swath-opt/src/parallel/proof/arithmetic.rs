@@ -3,7 +3,7 @@
 //! Machine arithmetic wraps, so a value is only congruent to its polynomial. Where the two must be equal, as in a
 //! comparison or an extension, the polynomial's range is proved or left to the run-time test.
 
-use super::polynomial::{Life, Polynomial};
+use super::polynomial::{Atom, Life, Polynomial};
 use super::search::{self, Claim, Given};
 use super::unknowns::{Divisor, Origin, Unknowns};
 use crate::parallel::survey::Survey;
@@ -20,6 +20,8 @@ pub struct Reader<'a> {
     pub horizon: Value,
     /// The lanes of the access. Only vectors of as many are read.
     pub lanes: u32,
+    /// Whether branches, checks and masks are among the facts.
+    pub is_guarded: bool,
     pub facts: Vec<Claim>,
     /// Each value that has been read, and whether it equals its polynomial as an unsigned number.
     pub read: FxHashMap<Value, (Claim, bool)>,
@@ -84,8 +86,13 @@ impl Reader<'_> {
     }
 
     fn within(&mut self, mut claim: Claim, least: i128, most: i128) -> Option<Claim> {
-        claim.given |= require(self.unknowns, &self.facts, claim.polynomial.clone() + -least)?;
-        claim.given |= require(self.unknowns, &self.facts, Polynomial::from(most) - &claim.polynomial)?;
+        // A test that ignores data, or a branch, would fail on ordinary input and keep the loop on one thread.
+        let is_counted = |atom: Atom| matches!(self.unknowns.origin(atom).0, Origin::Trips(_) | Origin::Lane);
+        let may_test =
+            claim.polynomial.atoms().all(|atom| atom.life == Life::Ahead || (self.is_guarded && is_counted(atom)));
+        for goal in [claim.polynomial.clone() + -least, Polynomial::from(most) - &claim.polynomial] {
+            claim.given |= require(self.unknowns, &self.facts, goal, may_test)?;
+        }
         Some(claim)
     }
 
@@ -119,6 +126,12 @@ impl Reader<'_> {
         let (inst, elem) = (&source[value], source.ty(value).elem());
         let power = |lane: u64| 1i128 << (lane & u64::from(elem.bits() - 1));
         let sum = match (inst.op, args) {
+            _ if let Some((dividend, Divisor::Constant(size))) = remainder(source, value) => {
+                let whole = self.unsigned(dividend);
+                let rest = whole.polynomial.constant().rem_euclid(size.into());
+                let is_known = whole.polynomial.content() % i128::from(size) == 0 && !whole.polynomial.is_lost;
+                return is_known.then(|| (Claim { polynomial: rest.into(), ..whole }, true));
+            }
             (Add, &[x, y]) => self.congruent(x).with(self.congruent(y), |x, y| x + y),
             (Sub, &[x, y]) => self.congruent(x).with(self.congruent(y), |x, y| x - y),
             (Mul, &[x, y]) => self.congruent(x).with(self.congruent(y), |x, y| x * y),
@@ -156,7 +169,10 @@ impl Reader<'_> {
         };
         // A sum of data is better left whole, since a check of it says nothing of its parts.
         let is_data = |atom| matches!(self.unknowns.origin(atom), (Origin::Value(_), most) if most > SMALL);
-        let is_counted = |atom| self.unknowns.origin(atom).0 == Origin::Trips(self.label);
+        let is_counted = |atom: Atom| match self.unknowns.origin(atom).0 {
+            Origin::Quotient(..) => atom.life == Life::Own,
+            origin => origin == Origin::Trips(self.label),
+        };
         let (polynomial, terms) = (&sum.polynomial, sum.polynomial.terms());
         let is_tame = terms.len() <= MAX_TERMS && terms.iter().all(|term| term.0.len() <= MAX_DEGREE);
         if is_tame
@@ -275,20 +291,18 @@ impl Reader<'_> {
     }
 }
 
-/// The conditions under which `goal >= 0`. What `facts` do not decide becomes one more of them.
-pub fn require(unknowns: &mut Unknowns, facts: &[Claim], goal: Polynomial) -> Option<Given> {
+/// The conditions under which `goal >= 0`. What `facts` do not decide becomes one more of them, if the goal has the
+/// size of a type to spare or `may_test` holds.
+pub fn require(unknowns: &mut Unknowns, facts: &[Claim], goal: Polynomial, may_test: bool) -> Option<Given> {
+    let is_roomy = goal.constant() >= 1 << 30;
     if unknowns.is_certain(&goal) {
         return Some(0);
     }
     match search::lower_bound(facts, &goal) {
         Some(bound) if unknowns.is_certain(&bound.polynomial) => Some(bound.given),
-        // A constant this large is the size of a type, which no fact will reach.
-        _ if goal.constant() < 1 << 30
-            && let Some(given) = search::prove(facts, &goal) =>
-        {
-            Some(given)
-        }
-        bound => bound.and_then(|bound| Some(bound.given | unknowns.condition(bound.polynomial)?)),
+        _ if !is_roomy && let Some(given) = search::prove(facts, &goal) => Some(given),
+        Some(bound) if is_roomy || may_test => Some(bound.given | unknowns.condition(bound.polynomial)?),
+        _ => None,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::arithmetic::{Reader, remainder};
 use super::search::Claim;
 use super::unknowns::Divisor;
-use swath_ir::{Op::*, Value};
+use swath_ir::{Function, Op::*, Value};
 
 const MAX_DEPTH: u32 = 6;
 
@@ -16,13 +16,7 @@ impl Reader<'_> {
 
     fn assume_within(&mut self, condition: Value, holds: bool, mask: Option<Value>, depth: u32) {
         let (source, Some(depth)) = (self.source, depth.checked_sub(1)) else { return };
-        let is_inactive = |value: Value| {
-            let is_opposite = |mask: Value| {
-                source.op(mask).opposite() == Some(source.op(value))
-                    && source.args(mask).iter().eq(source.args(value).iter().rev())
-            };
-            mask.is_some_and(|mask| source.complemented(value) == Some(mask) || is_opposite(mask))
-        };
+        let is_inactive = |value: Value| mask.is_some_and(|mask| is_opposite(source, mask, value));
         match (source.op(condition), source.args(condition), holds) {
             _ if let Some(inner) = source.complemented(condition) => self.assume_within(inner, !holds, mask, depth),
             (And, &[x, y], true) | (Or, &[x, y], false) => {
@@ -73,5 +67,21 @@ impl Reader<'_> {
             let multiple = self.quotient(dividend, by).with(Claim::of(i128::from(size)), |x, y| x * y);
             self.read.insert(dividend, (multiple, true));
         }
+    }
+}
+
+/// Whether `other` is `!test`, in one of the forms that the folder gives it.
+fn is_opposite(source: &Function, test: Value, other: Value) -> bool {
+    let (&[a, b], &[c, d]) = (source.args(test), source.args(other)) else {
+        return source.complemented(other) == Some(test);
+    };
+    let is_next = |low: Value, high: Value| {
+        let next = source.constant(low).map(|lane| lane.wrapping_add(1) & source.ty(low).elem().ones());
+        next.is_some() && next == source.constant(high)
+    };
+    match source.op(other) {
+        op @ (LtS | LtU) if op == source.op(test) => (b == c && is_next(a, d)) || (a == d && is_next(c, b)),
+        op @ (Eq | Ne) => source.op(test).opposite() == Some(op) && (a, b) == (c, d),
+        op => source.complemented(other) == Some(test) || (source.op(test).opposite() == Some(op) && (a, b) == (d, c)),
     }
 }

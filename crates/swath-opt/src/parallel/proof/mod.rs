@@ -72,7 +72,7 @@ impl<'a> Proof<'a> {
 
     /// Builds a rough 64-bit bound of `high - low`, which are values of the loop, if one can be had ahead of it.
     pub fn estimate(&mut self, copier: &Copier, b: &mut Builder, low: Option<Value>, high: Value) -> Option<Value> {
-        let mut reader = self.reader(1);
+        let mut reader = self.reader(1, false);
         let low = low.map(|low| reader.congruent(low)).unwrap_or_default();
         let negated = low.polynomial - &reader.congruent(high).polynomial;
         let bound = search::lower_bound(&reader.facts, &negated)?.polynomial;
@@ -80,7 +80,7 @@ impl<'a> Proof<'a> {
         Some(b.binary(Op::SubSatU, most, less))
     }
 
-    fn reader(&mut self, lanes: u32) -> Reader<'_> {
+    fn reader(&mut self, lanes: u32, is_guarded: bool) -> Reader<'_> {
         Reader {
             source: self.survey.source,
             survey: self.survey,
@@ -88,6 +88,7 @@ impl<'a> Proof<'a> {
             label: self.label,
             horizon: self.horizon,
             lanes,
+            is_guarded,
             facts: Vec::new(),
             read: FxHashMap::default(),
             floored: Vec::new(),
@@ -97,7 +98,7 @@ impl<'a> Proof<'a> {
 
     fn place(&mut self, access: &Access, is_guarded: bool) -> Place {
         let (survey, source, label) = (self.survey, self.survey.source, self.label);
-        let mut reader = self.reader(access.lanes);
+        let mut reader = self.reader(access.lanes, is_guarded);
         if is_guarded {
             for (condition, holds) in survey.conditions(access.value, label) {
                 reader.assume(condition, holds, access.mask);
@@ -160,7 +161,7 @@ impl<'a> Proof<'a> {
             })
         };
         let size = i128::from(self.survey.source.usize.elem().ones());
-        let mut fits = |gap: Polynomial| require(&mut self.unknowns, &facts, Polynomial::from(size) - &gap);
+        let mut fits = |gap: Polynomial| require(&mut self.unknowns, &facts, Polynomial::from(size) - &gap, true);
         let outright = signed(&gap).into_iter().find_map(|gap| Some(positive(&gap)? | fits(gap)?));
         let apart = outright.or_else(|| {
             let apart = if is_off_the_grid { 0 } else { modular()? };

@@ -16,7 +16,7 @@ pub struct Claim {
 }
 
 const DEPTHS: [u32; 3] = [2, 4, 7];
-const FUEL: u32 = 600;
+const FUEL: u32 = 300;
 
 /// The conditions under which `goal >= 0` follows from `facts`.
 pub fn prove(facts: &[Claim], goal: &Polynomial) -> Option<Given> {
