@@ -33,6 +33,9 @@ pub struct Settings {
     /// Write each find to SEED.swath in this folder, instead of printing it
     #[arg(long)]
     save: Option<PathBuf>,
+    /// Mark the loops of every kernel `#[parallel]`, instead of those of one in four
+    #[arg(long)]
+    parallel: bool,
     /// Print the kernels, and run nothing
     #[arg(long)]
     print: bool,
@@ -45,7 +48,7 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
     let (mut kernels, mut calls, mut traps, mut failures) = (0, 0, 0, BTreeMap::<String, usize>::new());
     for seed in (0..settings.kernels).map(|k| settings.seed.wrapping_add(k)).take_while(has_time) {
         let mut rng = Rng::with_seed(seed);
-        let case = generate::case(rng.fork());
+        let case = generate::case(rng.fork(), settings.parallel);
         if settings.print {
             println!("// Seed {seed}\n{}", case.sketch);
             continue;

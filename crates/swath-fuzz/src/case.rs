@@ -7,6 +7,7 @@ use swath::{Scalar, Type, Value};
 
 /// The function under test. Its first parameter is `n: usize`, on which the lengths of the slices depend.
 pub const ENTRY: &str = "kernel";
+pub const PARALLEL: &str = "#[parallel]";
 
 #[derive(Clone)]
 pub struct Case {

@@ -1,6 +1,6 @@
 //! Runs a case in the interpreter and as machine code, and compares the two.
 
-use crate::case::{Case, ENTRY, Input};
+use crate::case::{Case, ENTRY, Input, PARALLEL};
 use crate::system::{self, Guarded};
 use crate::values;
 use std::io::{self, Write};
@@ -11,6 +11,9 @@ use swath::{Arg, Binding, ErrorKind, Kernel, Module, Options, Scalar, Target, Ty
 const SECONDS: u32 = 60;
 /// Stands in a line of progress for the count of traps, until that is known.
 const INTERPRETING: usize = usize::MAX;
+
+/// So low that the fuzzer's short loops are cut into chunks, and some chunks still fill vectors.
+const THREAD_THRESHOLD: u32 = 2000;
 
 /// One way to compile a case.
 #[derive(Clone, Copy)]
@@ -119,10 +122,10 @@ fn compare_all(
 }
 
 fn compile(case: &Case, input: &Input, setup: Setup) -> Result<Kernel, Complaint> {
-    let attempt = || {
-        let options = Options::new().target(setup.target);
+    let attempt = |source: &str| {
+        let options = Options::new().target(setup.target).thread_threshold(THREAD_THRESHOLD);
         let options = setup.skipped_pass.into_iter().try_fold(options, Options::skip_pass)?;
-        let mut function = Module::parse(&case.sketch.to_string())?.function(ENTRY)?.options(options);
+        let mut function = Module::parse(source)?.function(ENTRY)?.options(options);
         for (parameter, argument) in case.parameters.iter().zip(&input.arguments) {
             if setup.binds && argument.is_bound {
                 let binding = match parameter.ty {
@@ -134,12 +137,25 @@ fn compile(case: &Case, input: &Input, setup: Setup) -> Result<Kernel, Complaint
         }
         function.compile()
     };
-    attempt().map_err(|error| {
+    let mut source = case.sketch.to_string();
+    let mut outcome = attempt(&source);
+    while let Some(serial) = outcome.as_ref().err().and_then(|error| without_refused_attribute(&source, error)) {
+        (outcome, source) = (attempt(&serial), serial);
+    }
+    outcome.map_err(|error| {
         let details = error.to_string();
         let stage = if setup.target.is_interpreter() { "rejected" } else { "not compiled" };
         let headline = details.lines().next().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "");
         (format!("{stage}: {headline}"), details)
     })
+}
+
+/// The generator does not know which loops are independent. The compiler's refusal lies in the last one marked.
+fn without_refused_attribute(source: &str, error: &swath::Error) -> Option<String> {
+    let refusal = error.diagnostics().first().filter(|diagnostic| diagnostic.message().contains(PARALLEL))?;
+    let before: usize = source.split_inclusive('\n').take(refusal.location()?.line as usize).map(str::len).sum();
+    let start = source[..before].rfind(PARALLEL).or(source.rfind(PARALLEL))?;
+    Some([&source[..start], &source[start + PARALLEL.len()..]].concat())
 }
 
 fn call(kernel: &Kernel, case: &Case, input: &Input, binds: bool) -> Result<Outcome, Complaint> {

@@ -71,6 +71,8 @@ pub struct Options {
     pub check_only: bool,
     /// Stop before `legalize`, with IR that the interpreter can still run.
     pub portable: bool,
+    /// The work from which a `#[parallel]` loop is cut into chunks, if it is not to be the usual one.
+    pub threaded_work: Option<u32>,
 }
 
 impl Options {

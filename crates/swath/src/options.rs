@@ -47,6 +47,13 @@ impl Options {
         Options { step_limit: steps, ..self }
     }
 
+    /// Sets how much work, in scalar instructions, a `#[parallel]` loop must have before other threads get a share. The
+    /// default is about a million, and suits threads that must be woken. It can change how a float sum is grouped.
+    pub fn thread_threshold(mut self, instructions: u32) -> Options {
+        self.optimizer.threaded_work = Some(instructions);
+        self
+    }
+
     /// Makes it a compile error if a vector operation would be done one lane at a time.
     pub fn forbid_lane_by_lane(mut self, forbid: bool) -> Options {
         self.optimizer.forbid_lane_by_lane = forbid;

@@ -1,7 +1,7 @@
 //! Loops over the slices, built from the patterns that the vectorizer knows.
 
 use super::{Counter, Generator, Habit, Ty};
-use crate::{sketch, values};
+use crate::{case::PARALLEL, sketch, values};
 use swath::Scalar;
 
 /// What the patterns in a loop need around it.
@@ -49,7 +49,9 @@ impl Generator {
             ),
             _ => format!("{label}: for {i} in {least}..{end} {{\n"),
         };
-        let head = self.fill(&head, Scalar::Usize.into(), 0);
+        let is_parallel = self.has(Habit::Parallel) && head.starts_with(&label);
+        let attribute = if is_parallel { sketch::optional(PARALLEL) + "\n" } else { String::new() };
+        let head = attribute + &self.fill(&head, Scalar::Usize.into(), 0);
         self.scoped(|this| {
             this.declare(&i, Scalar::Usize.into(), false);
             this.scope.counters.push(Counter { name: i, least, below: None });
@@ -69,6 +71,7 @@ impl Generator {
             6 | 7 => self.widening_sum(around),
             8 if depth == 2 => self.exact_float_sum(around),
             9 | 10 => Some(self.best_so_far(around)),
+            11..15 if self.has(Habit::Parallel) => None,
             11 | 12 => Some(self.carried(around)),
             13 | 14 if depth == 2 => self.filter(around),
             15..18 if self.has(Habit::Exits) => Some(self.search(around)),

@@ -82,6 +82,7 @@ enum Habit {
     Gathers,
     Math,
     Offsets,
+    Parallel,
     RareOperations,
     Traps,
     Vectors,
@@ -97,7 +98,8 @@ struct Generator {
     is_portable: bool,
 }
 
-pub fn case(mut rng: Rng) -> Case {
+/// With `is_parallel`, the kernel's loops are meant to be `#[parallel]`.
+pub fn case(mut rng: Rng, is_parallel: bool) -> Case {
     use Habit::*;
     let chances = [
         (Branches, 60),
@@ -107,11 +109,17 @@ pub fn case(mut rng: Rng) -> Case {
         (Gathers, 25),
         (Math, 6),
         (Offsets, 50),
+        (Parallel, 25),
         (RareOperations, 50),
         (Traps, 12),
         (Vectors, 30),
     ];
-    let habits = chances.iter().filter(|(_, percent)| rng.u8(..100) < *percent).map(|&(habit, _)| habit).collect();
+    let mut habits: Vec<Habit> =
+        chances.iter().filter(|(_, percent)| rng.u8(..100) < *percent).map(|&(habit, _)| habit).collect();
+    habits.extend(is_parallel.then_some(Parallel));
+    if habits.contains(&Parallel) {
+        habits.retain(|&habit| habit != Exits);
+    }
     let palette = (0..rng.usize(1..=4)).map(|_| Scalar::ALL[rng.usize(1..Scalar::ALL.len())]).collect();
     let scope = Scope::default();
     Generator { rng, palette, habits, scope, items: items::library(), names: 0, is_portable: true }.entry()
@@ -129,7 +137,7 @@ impl Generator {
         for _ in 0..self.rng.u8(1..=most) {
             let depth = self.rng.u32(1..=3);
             body += &match self.rng.u8(..10) {
-                0..7 if self.has(Habit::Vectors) => self.vector_statements(),
+                0..7 if self.has(Habit::Vectors) && !self.has(Habit::Parallel) => self.vector_statements(),
                 0..7 => self.plain_loop(),
                 _ => self.statements(depth, 4),
             };

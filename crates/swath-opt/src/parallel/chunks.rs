@@ -16,10 +16,8 @@ const MAX_CHUNKS: u64 = 256;
 const MIN_CHUNKS: u64 = 16;
 /// The stack that the partial results should fit.
 const PARTIAL_BYTES: u64 = 8 << 10;
-/// A few microseconds of vector code, in scalar instructions.
-const CHUNK_WORK: u64 = 1 << 18;
-/// Less than this is done before a thread has woken.
-const THREADED_WORK: u64 = 4 * CHUNK_WORK;
+/// In scalar instructions. Less than this is done, in vector code, before a thread has woken.
+const THREADED_WORK: u32 = 1 << 20;
 /// Chunks are multiples of this many iterations where they can be, so that only the last has a tail.
 const WIDEST: u64 = 64;
 
@@ -63,14 +61,15 @@ fn cut(launch: &Launch, b: &mut Builder, args: &[Value], work: Value, most: u64)
         let whole = b.binary(Op::DivU, last, divisor);
         b.binary_imm(Op::Add, whole, 1)
     };
+    let threaded_work = u64::from(launch.threaded_work.unwrap_or(THREADED_WORK).max(4));
     let span = b.binary(Op::SubSatU, args[1], args[0]);
-    let (trips, work) = (divide_up(b, span, args[2]), b.binary_imm(Op::MinU, work, THREADED_WORK));
+    let (trips, work) = (divide_up(b, span, args[2]), b.binary_imm(Op::MinU, work, threaded_work));
     let work = b.resize(work, ty.elem(), false);
-    let (total, enough) = (saturating_product(b, trips, work), b.constant(ty, THREADED_WORK));
+    let (total, enough) = (saturating_product(b, trips, work), b.constant(ty, threaded_work));
     let is_large = b.binary(Op::LeU, enough, total);
     let spreads = b.binary(Op::And, is_large, launch.may_spread);
     b.begin_if(spreads);
-    let [chunk_work, most] = [CHUNK_WORK, most].map(|number| b.constant(ty, number));
+    let [chunk_work, most] = [threaded_work / 4, most].map(|number| b.constant(ty, number));
     let (by_work, by_count) = (divide_up(b, chunk_work, work), divide_up(b, trips, most));
     let mut grain = b.binary(Op::MaxU, by_work, by_count);
     if !launch.has_rows {

@@ -42,6 +42,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
                 added: Added { functions, folding, new: Vec::new() },
                 log: context.log,
                 is_device: context.target.has(Feature::Opencl),
+                threaded_work: context.options.threaded_work,
                 opaque: None,
             };
             match (copier::rebuild(source, b, &mut pass), pass.opaque, pass.added.new) {
@@ -105,6 +106,7 @@ struct Launch<'a> {
     may_spread: Value,
     /// It writes in inner loops, so those are vectorized and it is not.
     has_rows: bool,
+    threaded_work: Option<u32>,
 }
 
 struct Outliner<'a> {
@@ -112,6 +114,7 @@ struct Outliner<'a> {
     added: Added<'a>,
     log: &'a mut Log,
     is_device: bool,
+    threaded_work: Option<u32>,
     /// A loop whose proof has failed at a call of this function, which could be inlined.
     opaque: Option<(Value, FuncId)>,
 }
@@ -142,7 +145,12 @@ impl Hook for Outliner<'_> {
         let writes = |value: Value| source.op(value).effect() == Effect::Writes;
         let is_row = &mut |value: Value| source.op(value) == Op::For && source.contains(&[value], &mut { writes });
         let outline = Outline::new(survey, label, partials, &guarded);
-        let launch = Launch { outline, may_spread, has_rows: source.contains(region, is_row) };
+        let launch = Launch {
+            outline,
+            may_spread,
+            has_rows: source.contains(region, is_row),
+            threaded_work: self.threaded_work,
+        };
         let results = if self.is_device {
             items::launch(&launch, &mut self.added, copier, b, flattened)?
         } else {
