@@ -69,27 +69,45 @@ impl Function {
         let Some(pass) = swath_opt::pass_of(pass).or((pass == INPUT).then_some(INPUT)) else {
             return Err(Error::unknown("pass", pass, [INPUT].into_iter().chain(Options::passes())));
         };
-        let lines = stack::with_room(|| {
+        stack::with_room(|| {
             let entry = pipeline::lower(self)?;
             if pass == INPUT {
-                return Ok(entry.module.lines());
+                return Ok(self.listing_of(&entry.module));
             }
-            let mut log = Log::default();
-            log.dumps = Some(Vec::new());
-            let outcome = pipeline::optimize(self, &entry, &mut log);
-            match log.dumps.iter().flatten().find(|(name, _)| *name == pass) {
-                Some((_, module)) => Ok(module.lines()),
+            let (dumps, outcome) = self.dumps(&entry);
+            match dumps.iter().find(|(name, _)| *name == pass) {
+                Some((_, module)) => Ok(self.listing_of(module)),
                 None => outcome.and(Err(Error::usage(format!("`{pass}` is not run for the interpreter")))),
             }
-        })?;
+        })
+    }
+
+    /// [`Function::ir_after`] for `"input"` and for each pass, from one compilation. It ends before a pass that fails.
+    pub fn ir_by_pass(&self) -> Result<Vec<(&'static str, Listing)>> {
+        stack::with_room(|| {
+            let entry = pipeline::lower(self)?;
+            let later = self.dumps(&entry).0.into_iter().map(|(pass, module)| (pass, self.listing_of(&module)));
+            Ok([(INPUT, self.listing_of(&entry.module))].into_iter().chain(later).collect())
+        })
+    }
+
+    /// The result of each pass that succeeded, and whether all did.
+    fn dumps(&self, entry: &pipeline::Entry) -> (Vec<(&'static str, swath_ir::Module)>, Result<()>) {
+        let mut log = Log::default();
+        log.dumps = Some(Vec::new());
+        let outcome = pipeline::optimize(self, entry, &mut log).map(drop);
+        (log.dumps.unwrap_or_default(), outcome)
+    }
+
+    fn listing_of(&self, module: &swath_ir::Module) -> Listing {
         let mut listing = Listing::default();
-        for swath_ir::Line { text, instruction, in_innermost_loop } in lines {
+        for swath_ir::Line { text, instruction, in_innermost_loop } in module.lines() {
             match instruction {
                 Some(pos) => listing.item(text, self.module.locate(pos), in_innermost_loop),
                 None => listing.note(text),
             }
         }
-        Ok(listing)
+        listing
     }
 
     /// The machine code, in Intel syntax on x86, with the source lines as comments. The target need not be executable.

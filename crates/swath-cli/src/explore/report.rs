@@ -56,11 +56,6 @@ pub fn report(query: &Query) -> Value {
     report.json
 }
 
-/// The points at which the IR is shown.
-pub fn passes() -> impl Iterator<Item = &'static str> {
-    ["input"].into_iter().chain(Options::passes())
-}
-
 struct Report<'q> {
     query: &'q Query,
     json: Value,
@@ -109,8 +104,7 @@ impl Report<'_> {
     fn compile(&self, function: &Function, options: Options, column: &mut Value) -> Result<()> {
         let bound = bind(function.clone().options(options.clone()), &self.query.bindings)?;
         let (function, mut previous) = (bound.function.clone(), None);
-        for pass in passes() {
-            let listing = function.ir_after(pass)?;
+        for (pass, listing) in function.ir_by_pass()? {
             // A pass that has changed nothing gets null.
             column["stages"][pass] = if previous.as_ref() == Some(&listing) { Value::Null } else { lines(&listing) };
             previous = Some(listing);

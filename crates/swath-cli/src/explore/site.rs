@@ -1,12 +1,12 @@
 //! Who is answered, and with what. No path leads to the file system.
 
 use super::http::{self, Request, Response};
-use super::report::{self, Query};
+use super::report::Query;
 use super::{examples, worker::Workers};
 use crate::{failure::Result, source::Files, usage::Explore};
 use serde_json::{Value, json};
 use std::{net::TcpStream, path::Path, time::Duration};
-use swath::{Scalar, Target};
+use swath::{Options, Scalar, Target};
 
 /// Leaves room for the escapes of JSON within the limit on a request.
 const MOST_FILE_BYTES: usize = 1 << 20;
@@ -32,11 +32,12 @@ pub struct Site {
 
 impl Site {
     pub fn new(explore: &Explore) -> Result<Site> {
+        let stages: Vec<&str> = ["input"].into_iter().chain(Options::passes()).chain(["assembly"]).collect();
         let start = json!({
             "file": explore.file.as_deref().map(read).transpose()?,
             "examples": examples::all(),
             "targets": Target::all().map(|target| target.to_string()).collect::<Vec<_>>(),
-            "stages": report::passes().chain(["assembly"]).collect::<Vec<_>>(),
+            "stages": stages,
             "types": Scalar::ALL.iter().map(|scalar| scalar.name()).collect::<Vec<_>>(),
         });
         Ok(Site { start: start.to_string(), workers: Workers::new(Duration::from_secs(explore.time_limit.into()))? })

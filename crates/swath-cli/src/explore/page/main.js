@@ -100,7 +100,7 @@ function bind(name, value) {
 async function compile(delay) {
   pending.request.abort();
   const { signal } = (pending.request = new AbortController());
-  byId("results").ariaBusy = true;
+  showBusy(true);
   await new Promise((resume) => setTimeout(resume, delay));
   if (signal.aborted) return;
   const draft = { source: editor.text, function: view.function, bindings: Object.fromEntries(view.bindings) };
@@ -110,7 +110,12 @@ async function compile(delay) {
   const report = await fetchReport({ ...draft, targets, line: shown.caretLine }, signal);
   if (signal.aborted) return;
   showReport(report);
-  byId("results").ariaBusy = false;
+  showBusy(false);
+}
+
+function showBusy(isBusy) {
+  byId("results").ariaBusy = isBusy;
+  byId("status").classList.toggle("busy", isBusy);
 }
 
 async function fetchReport(query, signal) {
