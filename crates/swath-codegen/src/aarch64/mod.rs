@@ -13,6 +13,7 @@ mod moves;
 mod opcode;
 mod registers;
 mod select;
+mod vector;
 
 #[cfg(feature = "listing")]
 pub use listing::listing;

@@ -4,6 +4,7 @@ use crate::decode;
 use crate::guarded::{Guarded, PAGE};
 use crate::inputs::{self, COUNT, INPUTS, Random};
 use crate::job::{self, Job, Lanes};
+use crate::qemu::Qemu;
 use std::{env, panic::catch_unwind};
 use swath_ir::{Argument, Buffer, Settings, interpret};
 use swath_ir::{Builder, Elem, FuncId, Function, Hints, Module, Op, Pos, Stage, Type, Value};
@@ -12,8 +13,9 @@ use swath_target::Target;
 pub const INTEGERS: [Elem; 4] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64];
 pub const NUMBERS: [Elem; 6] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64, Elem::F32, Elem::F64];
 
-/// The four levels, and the switches and tunings that pick other sequences.
-const TARGETS: [&str; 6] = ["sse4.2", "avx", "avx2", "avx2,-fma,-bmi2,-popcnt,tune=intel", "avx2,tune=zen3", "avx512"];
+/// The named targets, and the switches and tunings that pick other sequences.
+const TARGETS: [&str; 7] =
+    ["sse4.2", "avx", "avx2", "avx2,-fma,-bmi2,-popcnt,tune=intel", "avx2,tune=zen3", "avx512", "aarch64"];
 
 /// Every lane count of each of these elements.
 pub fn types(elems: &[Elem]) -> impl Iterator<Item = Type> {
@@ -30,6 +32,8 @@ pub struct Matrix {
     inputs: Guarded,
     /// None if there is no emulator to wait for.
     waiting: Option<Vec<Job>>,
+    /// For each target, what runs it if it is an ARM one.
+    emulators: Vec<Option<Qemu>>,
     failures: Vec<String>,
 }
 
@@ -49,10 +53,20 @@ impl Matrix {
             targets: names.iter().map(|name| name.parse().unwrap()).collect(),
             inputs: Guarded::new(&INPUTS),
             waiting: emulates.map(|_| Vec::new()),
+            emulators: Vec::new(),
             failures: Vec::new(),
         };
-        for target in matrix.targets.iter().filter(|target| !is_executable(target) && matrix.waiting.is_none()) {
-            eprintln!("skipped: running code for {target}, which this CPU lacks; SWATH_EMULATE=1 runs it");
+        for target in &matrix.targets {
+            let qemu = target.arch.is_arm().then(|| Qemu::start(target.arch)).transpose();
+            match qemu {
+                Err(tool) if env::var_os("CI").is_some() => panic!("{tool} is not installed"),
+                Err(tool) => eprintln!("skipped: running code for {target}, which needs {tool}"),
+                Ok(None) if !is_executable(target) && matrix.waiting.is_none() => {
+                    eprintln!("skipped: running code for {target}, which this CPU lacks; SWATH_EMULATE=1 runs it");
+                }
+                Ok(_) => {}
+            }
+            matrix.emulators.push(qemu.unwrap_or(None));
         }
         cases(&mut matrix);
         matrix.emulate_above(0);
@@ -61,24 +75,29 @@ impl Matrix {
     }
 
     /// A case whose operands have the lane count of `ty`, and whose `memory` has its element.
-    pub fn case(&mut self, name: &str, ty: Type, body: impl FnOnce(&mut Kernel)) {
+    pub fn case(&mut self, name: &str, ty: Type, body: impl Fn(&mut Kernel)) {
         let name = format!("{name} of {ty}");
         // Many lanes take long, and mostly repeat what fewer do.
         let odds = self.one_in.map_or(1, |one_in| one_in * u64::from(ty.lanes().div_ceil(16)));
         if self.random.below(odds) != 0 || self.filter.as_ref().is_some_and(|text| !name.contains(text)) {
             return;
         }
-        let (case, third) = (Case::new(ty, body), self.random.below(3) as usize);
+        let (mut cases, third) = ([None, None], self.random.below(3) as usize);
         let step = if self.one_in.is_some() && self.targets.len() > 1 { 3 } else { 1 };
-        for target in self.targets.iter().skip(third % step).step_by(step) {
+        for (target, qemu) in self.targets.iter().zip(&mut self.emulators).skip(third % step).step_by(step) {
+            let usize = Elem::int(target.shape().usize_bits);
+            let case = &*cases[usize::from(usize == Elem::I64)].get_or_insert_with(|| Case::new(ty, usize, &body));
             let name = format!("{name} on {target}");
             match catch_unwind(|| case.compile(target)).unwrap_or(Err("the compiler panicked".into())) {
                 Err(problem) => self.failures.push(format!("{name}: {problem}")),
                 Ok((code, meets_fault)) => {
-                    let job =
-                        Job { name, code, first_memory: case.first_memory.clone(), expected: case.expected.clone() };
+                    let flushes_early = target.arch.is_arm() && case.module.functions[0].attributes.flush_denormals;
+                    let (first_memory, expected) = (case.first_memory.clone(), case.expected.clone());
+                    let job = Job { name, code, first_memory, expected, flushes_early };
                     if is_executable(target) {
                         self.failures.extend(job.run(&mut self.inputs));
+                    } else if target.arch.is_arm() {
+                        self.failures.extend(qemu.as_mut().and_then(|qemu| qemu.run(&job)));
                     } else if let Some(waiting) = self.waiting.as_mut().filter(|_| !meets_fault) {
                         waiting.push(job);
                     }
@@ -168,8 +187,8 @@ struct Case {
 }
 
 impl Case {
-    fn new(ty: Type, body: impl FnOnce(&mut Kernel)) -> Case {
-        let mut b = Builder::plain(Function::new("case".into(), Pos::NONE, Elem::I64));
+    fn new(ty: Type, usize: Elem, body: impl FnOnce(&mut Kernel)) -> Case {
+        let mut b = Builder::plain(Function::new("case".into(), Pos::NONE, usize));
         let [inputs, results, memory] = [(Elem::I8, false), (Elem::I8, true), (ty.elem(), true)]
             .map(|(elem, mutable)| b.param(Type::pointer(elem, mutable)));
         let rounds = (COUNT / ty.lanes() as usize).max(ty.lanes().min(32) as usize + 3);
@@ -205,7 +224,10 @@ impl Case {
         let code = swath_codegen::compile(&module, target, &Default::default()).map_err(|error| error.message)?;
         let text = &code.bytes[..code.text_len as usize];
         if env::var_os("SWATH_SHOW").is_some() {
-            println!("{module}{}", decode::listing(text));
+            println!("{module}{}", if target.arch.is_arm() { String::new() } else { decode::listing(text) });
+        }
+        if target.arch.is_arm() {
+            return Ok((code.bytes, false));
         }
         decode::check_features(text, target)?;
         let meets_fault = decode::meets_emulator_fault(text);

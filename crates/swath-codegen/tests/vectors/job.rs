@@ -17,6 +17,8 @@ pub struct Job {
     pub first_memory: Vec<u8>,
     /// What the results, one after the other, and last the memory must hold.
     pub expected: Vec<Lanes>,
+    /// ARM flushes before it rounds, so a result that would round up to the least normal number becomes zero.
+    pub flushes_early: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,22 +38,33 @@ impl Job {
     pub fn run(&self, inputs: &mut Guarded) -> Option<String> {
         let (mut results, mut memory) = (Guarded::new(&vec![0; self.size()]), Guarded::new(&self.first_memory));
         assert_eq!(guarded::call(&self.code, [inputs, &mut results, &mut memory]), 0);
-        let (mut results, memory) = (&*results.bytes(), &*memory.bytes());
+        self.judge(results.bytes(), memory.bytes())
+    }
+
+    /// Says how what the code has left differs from what it should have.
+    pub fn judge(&self, mut results: &[u8], memory: &[u8]) -> Option<String> {
         self.expected.iter().enumerate().find_map(|(index, wanted)| {
             let is_memory = index + 1 == self.expected.len();
             let found = if is_memory { memory } else { results.split_off(..wanted.bytes.len())? };
             let place = if is_memory { "memory".to_string() } else { format!("result {index}") };
-            difference(wanted, found).map(|difference| format!("{}: {place}, {difference}", self.name))
+            difference(wanted, found, self.flushes_early)
+                .map(|difference| format!("{}: {place}, {difference}", self.name))
         })
     }
 }
 
-fn difference(wanted: &Lanes, found: &[u8]) -> Option<String> {
+fn difference(wanted: &Lanes, found: &[u8], flushes_early: bool) -> Option<String> {
     let (elem, lane) =
         (Elem::ALL[wanted.elem], |bytes: &[u8]| bytes.iter().rfold(0, |lane, &b| lane << 8 | u64::from(b)));
     let size = elem.bytes() as usize;
     let mut pairs = wanted.bytes.chunks(size).zip(found.chunks(size)).enumerate();
-    let is_wrong = |&(_, (a, b)): &(_, (&[u8], &[u8]))| a != b && !inputs::agree(elem, lane(a), lane(b));
+    let least_normal = if elem == Elem::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+    let is_flushed = |a: u64, b: u64| {
+        flushes_early && elem.is_float() && elem.float(a).abs() == least_normal && b == a & elem.sign_bit()
+    };
+    let is_wrong = |&(_, (a, b)): &(_, (&[u8], &[u8]))| {
+        a != b && !inputs::agree(elem, lane(a), lane(b)) && !is_flushed(lane(a), lane(b))
+    };
     let (index, (wanted, found)) = (wanted.bytes != found).then(|| pairs.find(is_wrong))??;
     Some(format!("lane {index}: wanted {:#x}, found {:#x}", lane(wanted), lane(found)))
 }

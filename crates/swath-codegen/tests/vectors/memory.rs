@@ -55,7 +55,8 @@ fn compressed_writes() {
             matrix.case("write_compressed", ty, |k| {
                 let (end, start) = (k.b.usize((PAGE as u32 / ty.elem().bytes()).into()), k.b.usize(0));
                 for (number, mask) in masks(k, ty).into_iter().enumerate() {
-                    let (value, count) = (k.input(ty, number % 3), k.b.emit(Op::CountTrue, Type::I64, &[mask], 0));
+                    let (value, count) =
+                        (k.input(ty, number % 3), k.b.emit(Op::CountTrue, k.b.func().usize, &[mask], 0));
                     for index in [k.b.binary(Op::Sub, end, count), start] {
                         k.b.emit(Op::WriteCompressed, Type::VOID, &[k.memory, index, value, mask], 0);
                     }

@@ -48,7 +48,7 @@ fn shuffles() {
 }
 
 /// Lane `k` of the result is lane `index(k)` of all `sources` in a row, by a chain of shuffles.
-fn chain(k: &mut Kernel, sources: &[Value], index: impl Fn(u32) -> u32) -> Value {
+pub fn chain(k: &mut Kernel, sources: &[Value], index: impl Fn(u32) -> u32) -> Value {
     let n = k.b.ty(sources[0]).lanes();
     (0..).zip(sources).fold(sources[0], |all, (number, &source)| {
         k.b.shuffle(all, source, (0..n).map(|lane| if index(lane) / n == number { n + index(lane) % n } else { lane }))
@@ -177,9 +177,9 @@ fn questions_about_masks() {
                     k.keep(Op::Select, ty, &[mask, a, b], 0);
                     [Op::Any, Op::All].into_iter().for_each(|op| k.keep(op, Type::BOOL, &[mask], 0));
                     let counts = [Op::CountTrue, Op::FirstTrue, Op::ToBits];
-                    counts[..if ty.lanes() > 64 { 2 } else { 3 }]
-                        .iter()
-                        .for_each(|&op| k.keep(op, Type::I64, &[mask], 0));
+                    counts[..if ty.lanes() > 64 { 2 } else { 3 }].iter().for_each(|&op| {
+                        k.keep(op, if op == Op::ToBits { Type::I64 } else { k.b.func().usize }, &[mask], 0)
+                    });
                 }
             });
         }

@@ -21,7 +21,9 @@ impl Selector<'_, '_> {
         let operand = |index| depth > 0 && self.has_zeros_above(function.arg(value, index), depth - 1);
         match op {
             _ if matches!(elem, Elem::Bool | Elem::I64) => true,
-            Op::Const | Op::Read | Op::ExtendU | Op::ShrU | Op::DivU | Op::RemU | Op::MinU | Op::MaxU => true,
+            Op::Const | Op::Read | Op::Extract | Op::ExtendU | Op::ShrU | Op::DivU | Op::RemU | Op::MinU | Op::MaxU => {
+                true
+            }
             Op::CountOnes | Op::LeadingZeros | Op::TrailingZeros | Op::ReverseBits | Op::MulHighU => true,
             Op::Narrow => {
                 let source = function.arg(value, 0);

@@ -1,6 +1,7 @@
 //! Reads and writes, and the instructions that take consecutive registers.
 
 use super::Selector;
+use super::vector::Field;
 use crate::aarch64::inst::{Access, Direction, Inst, Mem, Plain, Probe, Structure, Transfer};
 use crate::aarch64::opcode::set;
 use crate::aarch64::registers::{ZR, cond, v};
@@ -19,6 +20,7 @@ pub struct Lists {
     next: u32,
     /// The tables that were looked up lately, which keep their registers.
     tables: Vec<Vec<Fixed>>,
+    pub fields: Vec<Field>,
 }
 
 impl Selector<'_, '_> {
