@@ -17,6 +17,10 @@ pub fn decode(word: u32, offset: u32) -> Decoded {
         return Decoded { offset, len: 4, text: format!(".inst {word:#010x}"), target: None };
     };
     let mut text = inst.to_string();
+    // The disassembler says `mov` for each `dup` of a lane, but assemblers take that only for a scalar result.
+    if inst.opcode == Opcode::DUP && text.starts_with("mov v") {
+        text.replace_range(..3, "dup");
+    }
     let jumps = matches!(
         inst.opcode,
         Opcode::B | Opcode::BL | Opcode::Bcc(_) | Opcode::CBZ | Opcode::CBNZ | Opcode::TBZ | Opcode::TBNZ
