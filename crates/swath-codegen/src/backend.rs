@@ -11,7 +11,6 @@ use crate::lower::{self, Machine};
 use crate::machine::{Body, Cond, Exit, RegSet};
 use std::{cell::Cell, thread::LocalKey};
 use swath_ir::{Error, FuncId};
-use swath_target::Target;
 
 pub trait Backend: Machine + Encoding {
     /// What emission remembers within a block.
@@ -21,7 +20,7 @@ pub trait Backend: Machine + Encoding {
     const LINK_BYTES: u32;
     const STACK_ALIGNMENT: u32;
 
-    fn registers(target: &Target) -> Registers;
+    fn registers(unit: &Unit) -> Registers;
 
     /// Rewrites the selected instructions before allocation.
     fn improve(_body: &mut Body<Self::Inst>) {}
@@ -96,7 +95,7 @@ impl<M: Backend> Context<M> {
     fn function(&mut self, unit: &mut Unit, id: FuncId, is_entry: bool) -> Result<Piece, Box<Error>> {
         lower::lower::<M>(unit, id, is_entry, &mut self.body, &mut self.lowering)?;
         M::improve(&mut self.body);
-        let allocation = self.allocator.allocate(&mut self.body, &M::registers(unit.target));
+        let allocation = self.allocator.allocate(&mut self.body, &M::registers(unit));
         self.layout.compute(&self.body, allocation);
         let frame = Frame::new::<M>(unit, id, is_entry, &self.body, allocation)?;
         Ok(emit::emit(unit, &self.body, allocation, &self.layout, &frame, &mut self.assembler))

@@ -1,6 +1,6 @@
 //! The call graph: which functions are needed, in what order to compile them, and what each must be handed.
 
-use swath_ir::{FuncId, Module, Op};
+use swath_ir::{FuncId, Module, Op, Type};
 
 /// What is known of one function as a callee.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,7 @@ pub struct CallGraph {
     /// The functions that are called, each after its callees except within a cycle. The entry is among them only if
     /// it is called too.
     pub order: Vec<FuncId>,
-    /// The size of the widest vector in any of them.
+    /// The size of the widest vector in any of them; 0 if there is none.
     pub widest_vector_bits: u32,
 }
 
@@ -62,10 +62,11 @@ impl CallGraph {
 
     fn scan(&mut self, module: &Module, id: FuncId) {
         let (function, node) = (&module[id], &mut self.nodes[id.0 as usize]);
-        let mut widest = function.param_types().map(|ty| ty.bits()).max().unwrap_or(0);
+        let vector_bits = |ty: Type| if ty.is_vector() { ty.bits() } else { 0 };
+        let mut widest = function.param_types().map(vector_bits).max().unwrap_or(0);
         function.walk(function.body(), &mut |value| {
             let inst = &function[value];
-            widest = widest.max(inst.ty.bits());
+            widest = widest.max(vector_bits(inst.ty));
             if inst.op == Op::Invoke && module[inst.function()].attributes.external {
                 node.reaches_host = true;
             } else if inst.op == Op::Invoke {

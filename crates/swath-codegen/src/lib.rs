@@ -9,6 +9,7 @@
 
 mod aarch64;
 mod allocate;
+mod armv7;
 mod assembler;
 mod backend;
 mod calls;
@@ -47,7 +48,7 @@ fn compile_whole(module: &Module, target: &Target, options: &Options) -> Result<
     match target.arch {
         Arch::X86_64 => x86::compile(module, target, options),
         Arch::Aarch64 => aarch64::compile(module, target, options),
-        Arch::Armv7 => Err(Error::new(Default::default(), format!("`{target}` has no back end"))),
+        Arch::Armv7 => armv7::compile(module, target, options),
     }
 }
 
@@ -57,7 +58,7 @@ pub fn listing(code: &Code) -> Vec<Line> {
     match code.arch {
         Arch::X86_64 => x86::listing(code),
         Arch::Aarch64 => aarch64::listing(code),
-        Arch::Armv7 => Vec::new(),
+        Arch::Armv7 => armv7::listing(code),
     }
 }
 

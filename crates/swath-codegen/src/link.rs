@@ -18,7 +18,7 @@ pub struct Unit<'a> {
     traps: Vec<Trap>,
     /// Whether any function but the entry can trap.
     pub callees_trap: bool,
-    /// Whether the data may be further from an instruction than its short forms reach.
+    /// Whether the data or another function may be further from an instruction than its short forms reach.
     pub is_far: bool,
     /// For each function of the module, its form as a callee, once that is compiled.
     pub pieces: Vec<Option<Piece>>,

@@ -68,7 +68,7 @@ impl Backend for Aarch64 {
     const LINK_BYTES: u32 = 16;
     const STACK_ALIGNMENT: u32 = 16;
 
-    fn registers(_target: &Target) -> Registers {
+    fn registers(_unit: &Unit) -> Registers {
         Registers { of_class: [GENERAL, VECTORS, 0], callee_saved: SAVED_GENERAL | SAVED_VECTORS, cheap_integers: 0 }
     }
 

@@ -49,8 +49,9 @@ impl<M: Machine> Lowering<'_, '_, M> {
         let start = self.body.lists.len();
         self.body.lists.extend(first.is_some().then_some(first));
         for &value in values {
-            let reg = self.reg(value);
-            self.body.lists.push(reg);
+            let [low, high] = M::regs(self, value);
+            self.body.lists.push(low);
+            self.body.lists.extend(high.is_some().then_some(high));
         }
         Span::new(start, self.body.lists.len())
     }

@@ -20,6 +20,16 @@ pub trait Convention: Machine {
     /// The first location is also that of a C function's result.
     const RESULTS: Sequence;
 
+    /// Defines the entry's parameters. `regs` are those of `values` and then of pointers, here and in `send_to_c`.
+    fn receive_from_c(lowering: &mut Lowering<Self>, _values: &[Value], regs: &[Passed]) {
+        lowering.receive(regs, Self::C_ARGUMENTS, Area::Incoming, Pseudo::Enter);
+    }
+
+    /// Stores the arguments of a host function that travel on the stack, and returns the others.
+    fn send_to_c(lowering: &mut Lowering<Self>, _values: &[Value], regs: &[Passed]) -> Vec<Fixed> {
+        lowering.send_arguments(regs, Self::C_ARGUMENTS)
+    }
+
     /// Reads `kind.bytes` bytes, which in a general register are zero-extended.
     fn load(lowering: &mut Lowering<Self>, to: Reg, kind: Kind, place: Place);
 
@@ -104,24 +114,24 @@ impl<M: Convention> Lowering<'_, '_, M> {
     pub fn enter(&mut self) {
         let params = self.function.params();
         let is_raw = |this: &Self, param| this.is_entry && this.function.ty(param).is_bool() && this.is_wanted(param);
-        let mut regs = Vec::with_capacity(params.len() + 2);
+        let (mut regs, mut raws) = (Vec::with_capacity(params.len() + 2), Vec::new());
         for &param in params {
-            let reg = if is_raw(self, param) { self.temporary(M::WORD) } else { self.reg(param) };
-            regs.push((reg, self.kind_of(param)));
-        }
-        let sequence = if self.is_entry {
-            regs.extend(self.result_pointers.iter().map(|&pointer| (pointer, M::WORD)));
-            M::C_ARGUMENTS
-        } else {
-            regs.extend(self.hidden_arguments(self.id));
-            M::ARGUMENTS
-        };
-        self.receive(&regs, sequence, Area::Incoming, Pseudo::Enter);
-        for (&param, &(raw, _)) in params.iter().zip(&regs) {
-            if raw != self.reg(param) {
-                M::low_byte(self, param, raw);
+            if is_raw(self, param) {
+                let raw = self.temporary(M::WORD);
+                regs.push((raw, M::WORD));
+                raws.push((param, raw));
+            } else {
+                regs.extend(self.registers_of(param));
             }
         }
+        if self.is_entry {
+            regs.extend(self.result_pointers.iter().map(|&pointer| (pointer, M::WORD)));
+            M::receive_from_c(self, params, &regs);
+        } else {
+            regs.extend(self.hidden_arguments(self.id));
+            self.receive(&regs, M::ARGUMENTS, Area::Incoming, Pseudo::Enter);
+        }
+        raws.into_iter().for_each(|(param, raw)| M::low_byte(self, param, raw));
         self.prepare_hidden_arguments();
     }
 
@@ -194,13 +204,18 @@ impl<M: Convention> Lowering<'_, '_, M> {
         for (index, &arg) in self.function.args(call).iter().enumerate() {
             let signed = self.unit.options.signed_host_params.iter().any(|(of, place)| of == name && *place == index);
             regs.push((M::extended(self, arg, signed, 4), self.kind_of(arg)));
+            if self.is_pair(arg) {
+                regs.extend(self.registers_of(arg).skip(1));
+            }
         }
         let place = |index: usize, first: u32| Place::within(Area::Arrays, first + WORD_BYTES * index as u32);
         let (mut returned, mut first) = (Vec::new(), 0);
         if let &[result] = results {
             let (kind, mut sequence) = (self.kind_of(result), M::RESULTS);
-            if let Location::Register(physical) = sequence.next(kind) {
-                returned.push((self.temporary(kind), physical));
+            for _ in 0..1 + usize::from(self.is_pair(result)) {
+                if let Location::Register(physical) = sequence.next(kind) {
+                    returned.push((self.temporary(kind), physical));
+                }
             }
         } else {
             first = self.reserve_array(u64::from(WORD_BYTES) * results.len() as u64);
@@ -210,11 +225,15 @@ impl<M: Convention> Lowering<'_, '_, M> {
                 regs.push((pointer, M::WORD));
             }
         }
-        let arguments = self.send_arguments(&regs, M::C_ARGUMENTS);
+        let arguments = M::send_to_c(self, self.function.args(call), &regs);
         self.call_host(Callee::Symbol(id), arguments, returned.clone());
         match (results, &returned[..]) {
             (&[result], &[(raw, _)]) if self.function.ty(result).is_bool() => M::low_byte(self, result, raw),
-            (&[result], &[(raw, _)]) => self.copy(result, raw),
+            (&[result], _) => {
+                for ((to, kind), &(from, _)) in self.registers_of(result).zip(&returned) {
+                    self.emit(Pseudo::Copy { to, from, kind });
+                }
+            }
             _ => results.iter().enumerate().for_each(|(index, &result)| self.load_result(result, place(index, first))),
         }
     }
@@ -232,12 +251,20 @@ impl<M: Convention> Lowering<'_, '_, M> {
     }
 
     fn load_result(&mut self, result: Value, place: Place) {
-        let (to, kind) = (self.reg(result), Kind { bytes: self.bytes(result) as u8, ..self.kind_of(result) });
-        M::load(self, to, kind, place);
+        let bytes = self.bytes(result) >> u32::from(self.is_pair(result));
+        for ((to, kind), offset) in self.registers_of(result).zip([0, bytes as i32]) {
+            let place = Place { displacement: place.displacement + offset, ..place };
+            M::load(self, to, Kind { bytes: bytes as u8, ..kind }, place);
+        }
     }
 
     fn passed(&mut self, values: &[Value]) -> Vec<Passed> {
-        values.iter().map(|&value| (self.reg(value), self.kind_of(value))).collect()
+        values.iter().flat_map(|&value| self.registers_of(value)).collect()
+    }
+
+    fn registers_of(&mut self, value: Value) -> impl Iterator<Item = Passed> + use<M> {
+        let kind = self.kind_of(value);
+        M::regs(self, value).into_iter().filter(|reg| reg.is_some()).map(move |reg| (reg, kind))
     }
 
     pub fn hidden_arguments(&self, callee: FuncId) -> impl Iterator<Item = Passed> + use<M> {

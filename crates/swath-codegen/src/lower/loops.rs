@@ -138,8 +138,10 @@ impl<M: Machine> Lowering<'_, '_, M> {
         }
         let first = self.body.lists.len();
         for &param in function.carried(construct).0 {
-            let next = self.temporary(M::kind(function.ty(param)));
-            self.body.lists.push(next);
+            for _ in 0..1 + usize::from(self.is_pair(param)) {
+                let next = self.temporary(M::kind(function.ty(param)));
+                self.body.lists.push(next);
+            }
         }
         let next = Span::new(first, self.body.lists.len());
         let label = self.label(next);

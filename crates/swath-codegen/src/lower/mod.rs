@@ -44,6 +44,11 @@ pub trait Machine: Sized {
     /// The operand whose register already holds `value`, if there is one.
     fn alias(lowering: &Lowering<Self>, value: Value) -> Option<Value>;
 
+    /// The register of `value`, and if it `is_pair` that of its upper half.
+    fn regs(lowering: &mut Lowering<Self>, value: Value) -> [Reg; 2] {
+        [lowering.reg(value), Reg::NONE]
+    }
+
     /// Selects an instruction that is neither a constant nor control flow.
     fn select(lowering: &mut Lowering<Self>, value: Value);
 

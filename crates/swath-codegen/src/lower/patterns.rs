@@ -2,11 +2,16 @@
 
 use super::{Lowering, Machine};
 use crate::machine::{Class, Kind};
-use swath_ir::{Op, Rule, Value};
+use swath_ir::{Op, Rule, Type, Value};
 
 impl<M: Machine> Lowering<'_, '_, M> {
     pub fn kind_of(&self, value: Value) -> Kind {
         M::kind(self.function.ty(value))
+    }
+
+    /// Whether `value` is an integer that takes two general registers.
+    pub fn is_pair(&self, value: Value) -> bool {
+        M::WORD.bytes < 8 && self.function.ty(value) == Type::I64
     }
 
     /// The size of `value` in memory.

@@ -46,8 +46,8 @@ impl Backend for X86 {
     const LINK_BYTES: u32 = 16;
     const STACK_ALIGNMENT: u32 = 16;
 
-    fn registers(target: &Target) -> Registers {
-        let vectors = LOW_VECTORS | if target.has_avx512() { HIGH_VECTORS } else { 0 };
+    fn registers(unit: &Unit) -> Registers {
+        let vectors = LOW_VECTORS | if unit.target.has_avx512() { HIGH_VECTORS } else { 0 };
         Registers { of_class: [GENERAL, vectors, MASKS], callee_saved: CALLEE_SAVED, cheap_integers: u32::MAX.into() }
     }
 

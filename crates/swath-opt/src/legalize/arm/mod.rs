@@ -12,6 +12,7 @@ mod lanes;
 mod masks;
 mod narrow;
 mod scalar;
+mod scalar_armv7;
 mod shuffle;
 
 pub use float::{is_lane_by_lane, needs_ftz};
@@ -44,7 +45,7 @@ impl Isa for Neon {
         let flags = if e.is_aarch64() { flags } else { flags | e.flush_permission() };
         let lowering = match op.rule() {
             _ if ty.lanes() == 1 && e.is_aarch64() => scalar::aarch64(op, ty, args),
-            _ if ty.lanes() == 1 => scalar::armv7(op, ty, args),
+            _ if ty.lanes() == 1 => scalar_armv7::lower(op, ty, args),
             _ if is_lane_by_lane(&e.target, op, a.ty, ty, flags) => float::on_vfp(op, ty, args, flags),
             Rule::Choose => masks::select(a, b, args[2]),
             Rule::Convert(..) => convert::lower(op, ty.elem(), a),
@@ -76,7 +77,7 @@ impl Isa for Neon {
     }
 
     fn has_records(&self, target: &Target, field: Type) -> bool {
-        target.arch == Arch::Aarch64 && field.bits() >= HALF_BITS && field.is_vector()
+        (target.arch == Arch::Aarch64 || field.lane_bits() < 64) && field.bits() >= HALF_BITS && field.is_vector()
     }
 
     fn field<'e>(&self, records: Val<'e>, field: u32) -> Val<'e> {

@@ -1,4 +1,4 @@
-//! The operations on scalars that the two back ends select.
+//! The operations on scalars that the AArch64 back end selects.
 
 use crate::legalize::expand;
 use crate::legalize::isa::{Lowering, Lowering::*};
@@ -11,24 +11,16 @@ pub fn aarch64<'e>(op: Op, ty: Type, args: &[Val<'e>]) -> Lowering<'e> {
         DivS | DivU | RemS | RemU => expand::by_constant(op, a, args[1]).map_or(Legal, Done),
         AddSatS | AddSatU | SubSatS | SubSatU | AbsDiffS | AbsDiffU | AvgS | AvgU | Pext | Pdep | IsFinite => Portable,
         RotateLeft | RotateRight | FloatToS | FloatToU if ty.lane_bits() < 32 => Portable,
-        // Only vector registers can count bits, and the way there and back is long.
-        CountOnes if a.is_at_most(u8::MAX.into()) => {
-            let counts = a.e.table(&BIT_COUNTS, a.range_u().1 as u32 + 1);
-            Done(counts.read(a.resize(a.e.usize.elem(), false), Type::I8).extend_u(ty.elem()))
-        }
+        CountOnes => bit_count_from_table(a).map_or(Legal, Done),
         _ => Legal,
     }
 }
 
-pub fn armv7<'e>(op: Op, ty: Type, args: &[Val<'e>]) -> Lowering<'e> {
-    match op {
-        Floor | Ceil | Trunc | Round | RoundEven | FMin | FMax | FMinNum | FMaxNum | CopySign => Portable,
-        CountOnes if !args[0].is_at_most(u8::MAX.into()) => Portable,
-        FloatToS | FloatToU | SToFloat | UToFloat if (if ty.is_int() { ty } else { args[0].ty }) == Type::I64 => {
-            Portable
-        }
-        _ => aarch64(op, ty, args),
-    }
+/// Only vector registers can count bits, and the way there and back is long.
+pub fn bit_count_from_table(v: Val) -> Option<Val> {
+    let most = u8::try_from(v.range_u().1).ok()?;
+    let counts = v.e.table(&BIT_COUNTS, u32::from(most) + 1);
+    Some(counts.read(v.resize(v.e.usize.elem(), false), Type::I8).extend_u(v.elem()))
 }
 
 static BIT_COUNTS: [u8; 256] = {

@@ -1,0 +1,213 @@
+//! From allocated instructions to bytes. Some stand for short sequences, none of which changes the flags.
+
+use super::inst::{Field, Inst, Mem, Plain, Records, Second, Shift};
+use super::registers::*;
+use super::table::*;
+use super::{Armv7, immediate, jumps};
+use crate::link::Reference;
+use crate::machine::{Area, Exit, Reg};
+use crate::pseudo::{Callee, Pseudo};
+
+pub type Emitter<'a, 'unit> = crate::emit::Emitter<'a, 'unit, Armv7>;
+
+/// In an address: the offset is added, and not subtracted.
+const FORWARD: u32 = 1 << 23;
+/// In the place of a NEON address's index: there is none.
+const NO_INDEX: u32 = 15;
+
+/// The addressing modes of an access.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Modes {
+    /// Twelve bits, or a shifted index.
+    Word,
+    /// Eight bits, or an index.
+    Half,
+    /// Eight bits that count words.
+    Float,
+    /// Only a base.
+    Vector,
+}
+
+impl Modes {
+    fn of(bits: u32) -> Modes {
+        match bits >> 24 & 0xf {
+            0x5 => Modes::Word,
+            0x1 => Modes::Half,
+            0xd => Modes::Float,
+            _ => Modes::Vector,
+        }
+    }
+
+    /// The bits that a displacement's magnitude may have.
+    fn reach(self) -> u32 {
+        [0xfff, 0xff, 0x3fc, 0][self as usize]
+    }
+
+    fn displacement(self, magnitude: u32, is_forward: bool) -> u32 {
+        let forward = if is_forward || magnitude == 0 { FORWARD } else { 0 };
+        match self {
+            Modes::Word => forward | magnitude,
+            Modes::Half => forward | 1 << 22 | (magnitude & 0xf0) << 4 | magnitude & 0xf,
+            Modes::Float => forward | magnitude >> 2,
+            Modes::Vector => NO_INDEX,
+        }
+    }
+}
+
+impl Emitter<'_, '_> {
+    pub(super) fn inst(&mut self, inst: &Inst, exit: Exit) {
+        match *inst {
+            Inst::Plain(plain) => self.plain(plain),
+            Inst::Access(plain, mem) => self.access(plain, mem),
+            Inst::Address(result, mem) => self.address(result, mem),
+            Inst::Exchange { mut plain, spare } => {
+                self.copy(spare, std::mem::replace(&mut plain.inputs[0].reg, spare), 16);
+                self.plain(plain);
+            }
+            Inst::Records(ref records) => self.records(records),
+            Inst::Switch { index, temporary } => {
+                let table = self.jump_table(exit);
+                self.distant(IP, Reference::Data(table));
+                self.access(Plain::new(LDR, Field::R12).to(temporary), Mem { index, shift: 2, ..Mem::at(IP, 0) });
+                self.put(Plain::data(ADD, IP, temporary).to(PC));
+            }
+            Inst::Pseudo(ref pseudo) => self.pseudo(pseudo),
+        }
+    }
+
+    fn pseudo(&mut self, inst: &Pseudo) {
+        match *inst {
+            Pseudo::Copy { to, from, kind } => self.copy(to, from, kind.bytes),
+            Pseudo::Trap { cond, trap } => self.trap(cond, trap),
+            Pseudo::Enter(_) => {}
+            Pseudo::Call(ref call) => self.call(call.callee),
+            Pseudo::Return(_) => {
+                if self.frame.is_entry {
+                    self.load_integer(R0, 0);
+                }
+                self.epilogue(false);
+            }
+            // The budget may be more than lies below the stack. No test is pending this early.
+            Pseudo::StackLimit { result } => {
+                self.load_integer(IP, self.unit.stack_depth());
+                self.put(Plain::data(SUB | SETS_FLAGS, FP, IP).to(result));
+                self.put(Plain::mov(Second::byte(0)).when(cond::LOWER).to(result));
+            }
+        }
+    }
+
+    /// One instruction takes the low half of each field, and moves the address on for another that takes the upper.
+    fn records(&mut self, records: &Records) {
+        const MOVES_ON: u32 = 13;
+        let inst = |index: u32| Plain::new(records.bits | index, Field::Dd).to(records.fields[0].1);
+        if !records.is_quad {
+            return self.access(inst(0), records.mem);
+        }
+        self.address(IP, records.mem);
+        self.put(inst(MOVES_ON).with(Field::R16.of(IP)));
+        self.put(inst(NO_INDEX).with(Field::R16.of(IP)).part(1));
+    }
+
+    fn plain(&mut self, plain: Plain) {
+        if plain.kept.is_some() {
+            self.copy(plain.result.reg, plain.kept, 16);
+        }
+        self.put(plain);
+    }
+
+    /// Emits an instruction whose operands need no more work.
+    pub(super) fn put(&mut self, plain: Plain) {
+        self.word(plain.encode());
+    }
+
+    pub(super) fn word(&mut self, word: u32) {
+        self.out.raw(&word.to_le_bytes());
+    }
+
+    pub(super) fn access(&mut self, mut plain: Plain, mem: Mem) {
+        let (modes, (mut base, displacement)) = (Modes::of(plain.bits), self.locate(mem, IP));
+        if mem.index.is_some() {
+            let index = Second::shifted(mem.index, Shift::Left, mem.shift.into());
+            if displacement == 0 && (modes == Modes::Word || (modes == Modes::Half && mem.shift == 0)) {
+                plain.bits |= FORWARD | u32::from(modes == Modes::Word) << 25 | index.bits;
+                return self.put(plain.with(Field::R16.of(base)).with(Field::R0.of(mem.index)));
+            }
+            self.put(Plain::data(ADD, base, index).to(IP));
+            base = IP;
+        }
+        let near = displacement.unsigned_abs() & modes.reach();
+        if near != displacement.unsigned_abs() {
+            self.add(IP, base, displacement - near as i32 * displacement.signum());
+            base = IP;
+        }
+        plain.bits |= modes.displacement(near, displacement >= 0);
+        self.put(plain.with(Field::R16.of(base)));
+    }
+
+    pub(super) fn address(&mut self, result: Reg, mem: Mem) {
+        let (mut base, displacement) = self.locate(mem, if mem.index.is_some() { IP } else { result });
+        if mem.index.is_some() {
+            self.put(Plain::data(ADD, base, Second::shifted(mem.index, Shift::Left, mem.shift.into())).to(result));
+            base = result;
+        }
+        self.add(result, base, displacement);
+    }
+
+    /// The base register and the displacement of `mem`. An address in the data is put in `temporary`.
+    fn locate(&mut self, mem: Mem, temporary: Reg) -> (Reg, i32) {
+        if mem.area == Area::Data {
+            self.distant(temporary, Reference::Data(mem.displacement as u32));
+            return (temporary, 0);
+        }
+        let (base, start) = self.frame.start_of(mem.area, SP, FP).unwrap_or((mem.base, 0));
+        (base, start + mem.displacement)
+    }
+
+    /// Needs no other register.
+    pub(super) fn add(&mut self, to: Reg, mut from: Reg, constant: i32) {
+        for part in immediate::rotated_parts(constant.unsigned_abs()) {
+            self.put(Plain::data(if constant < 0 { SUB } else { ADD }, from, Second::immediate(part)).to(to));
+            from = to;
+        }
+        self.copy(to, from, 4);
+    }
+
+    /// Puts an address in `to`, which may be `pc`.
+    pub(super) fn distant(&mut self, to: Reg, reference: Reference) {
+        let temporary = if to == PC { IP } else { to };
+        self.out.refer(self.out.bytes.len(), reference);
+        jumps::far(temporary, Plain::data(ADD, PC, temporary).to(to)).into_iter().for_each(|word| self.word(word));
+    }
+
+    /// A `b` or `bl` to another function.
+    pub(super) fn branch(&mut self, bits: u32, reference: Reference) {
+        match (self.unit.is_far, bits) {
+            (true, B) => self.distant(PC, reference),
+            (true, _) => {
+                self.distant(IP, reference);
+                self.put(Plain::unary(BLX, IP));
+            }
+            (false, _) => {
+                self.out.refer(self.out.bytes.len(), reference);
+                self.word(bits);
+            }
+        }
+    }
+
+    /// The host may be Thumb code: `blx` follows the low bit of an address, and the linker turns a `bl` into one.
+    fn call(&mut self, callee: Callee) {
+        /// Leads to the branch itself, which the relocation takes as its addend.
+        const BACK: u32 = 0xff_fffe;
+        match callee {
+            Callee::Internal(id) => self.branch(BL, Reference::Function(id)),
+            Callee::Symbol(id) => {
+                self.out.refer(self.out.bytes.len(), Reference::Import(id));
+                self.word(BL | BACK);
+            }
+            Callee::Slot(slot) => {
+                self.access(Plain::new(LDR, Field::R12).to(IP), Mem::within(Area::Data, slot));
+                self.put(Plain::unary(BLX, IP));
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Instruction selection for ARMv7.
+//!
+//! In a general register, the bits above an 8- or 16-bit integer are unspecified, and a `bool` is 0 or 1. A 64-bit
+//! integer takes two registers, which have nothing to do with each other.
+
+mod call;
+mod condition;
+mod counter;
+mod float;
+mod integer;
+mod memory;
+mod pairs;
+mod vector;
+mod words;
+
+use super::Armv7;
+use super::inst::{Inst, Plain};
+use super::registers::{CALLEE_SAVED, DOUBLES, GENERAL};
+use crate::lower::address::Term;
+use crate::lower::{Lowering, Machine, Stride};
+use crate::machine::{Class, Cond, Kind, Reg, RegSet};
+use swath_ir::{Op, Type, Value};
+use words::Half;
+
+pub type Selector<'a, 'unit> = Lowering<'a, 'unit, Armv7>;
+
+const WORD: Kind = Kind { class: Class::General, bytes: 4 };
+
+#[derive(Default)]
+pub struct State {
+    /// For each 64-bit value, the registers of the halves that have been asked for.
+    halves: Vec<[Reg; 2]>,
+    fields: vector::Fields,
+}
+
+impl Machine for Armv7 {
+    type Inst = Inst;
+    type State = State;
+
+    const WORD: Kind = WORD;
+    const CALLER_SAVED: RegSet = (GENERAL | DOUBLES) & !CALLEE_SAVED;
+    const HAS_CURSORS: bool = true;
+
+    fn kind(ty: Type) -> Kind {
+        if ty.is_vector() || ty.is_float() { Kind::vector((ty.bits() / 8).max(8)) } else { WORD }
+    }
+
+    fn alias(selector: &Selector, value: Value) -> Option<Value> {
+        let (function, args) = (selector.function, selector.function.args(value));
+        let is_same = match function.op(value) {
+            Op::Bitcast | Op::Recast => true,
+            Op::Extract => function.constant(args[1]) == Some(0),
+            _ => false,
+        };
+        let is_in_vector = |value: Value| selector.kind_of(value).class == Class::Vector;
+        (is_same && is_in_vector(value) && is_in_vector(args[0])).then(|| args[0])
+    }
+
+    fn regs(selector: &mut Selector, value: Value) -> [Reg; 2] {
+        let high = if selector.is_pair(value) { selector.half(value, Half::High) } else { Reg::NONE };
+        [selector.low(value), high]
+    }
+
+    fn select(selector: &mut Selector, value: Value) {
+        let function = selector.function;
+        let (op, ty) = (function.op(value), function.ty(value));
+        let operand_types = || function.args(value).iter().map(|&arg| function.ty(arg));
+        match op {
+            Op::Read => selector.read(value),
+            Op::Write => selector.write(value),
+            Op::Offset => selector.offset(value),
+            Op::Invoke => selector.invoke(value),
+            Op::Bitcast | Op::Recast => selector.cross_bitcast(value),
+            _ if ty.is_vector() || operand_types().any(Type::is_vector) => selector.select_vector(value),
+            _ if selector.sets_flags(value) => {
+                let cond = selector.condition(value);
+                selector.define_truth(value, cond);
+            }
+            _ if ty.is_float() || operand_types().any(Type::is_float) => selector.select_float(value),
+            _ if selector.is_pair(value) => selector.select_pair(value),
+            _ => selector.select_integer(value),
+        }
+    }
+
+    fn condition(selector: &mut Selector, value: Value) -> Cond {
+        selector.condition(value)
+    }
+
+    fn enter(selector: &mut Selector) {
+        selector.enter();
+    }
+
+    fn leave(selector: &mut Selector, results: &[Value]) {
+        selector.leave(results);
+    }
+
+    fn loop_runs(selector: &mut Selector, construct: Value) -> Cond {
+        let [start, end] = [0, 1].map(|index| selector.function.arg(construct, index));
+        selector.compare(Op::LtU, start, end)
+    }
+
+    fn loop_limit(selector: &mut Selector, construct: Value, stride: Stride, limit: Reg) {
+        selector.loop_limit(construct, stride, limit);
+    }
+
+    fn loop_step(selector: &mut Selector, construct: Value, stride: Stride, limit: Reg, next: Reg) -> Cond {
+        selector.loop_step(construct, stride, limit, next)
+    }
+
+    fn advance(selector: &mut Selector, to: Reg, from: Reg, term: Term) {
+        selector.advance(to, from, term);
+    }
+
+    fn compare_case(selector: &mut Selector, value: Value, key: u64, signed: bool) -> [Cond; 2] {
+        selector.compare_case(value, key, signed)
+    }
+
+    fn case_index(selector: &mut Selector, value: Value, lowest: u64, count: u32) -> (Reg, Cond) {
+        selector.case_index(value, lowest, count)
+    }
+
+    fn switch(selector: &mut Selector, index: Reg) {
+        let temporary = selector.temporary(WORD);
+        selector.emit(Inst::Switch { index, temporary });
+    }
+}
+
+impl Selector<'_, '_> {
+    /// Emits `inst` with the register of `value`, which is no pair, as its result.
+    fn define(&mut self, value: Value, inst: Plain) {
+        let result = self.reg(value);
+        self.emit(inst.to(result));
+    }
+
+    /// Emits `inst` with a new register as its result.
+    fn compute(&mut self, kind: Kind, inst: Plain) -> Reg {
+        let result = self.temporary(kind);
+        self.emit(inst.to(result));
+        result
+    }
+
+    /// Defines `value` by instructions that each write a part of it, and keep what the one before has left.
+    fn define_in_steps(&mut self, value: Value, mut kept: Reg, steps: impl ExactSizeIterator<Item = Plain>) {
+        let last = steps.len() - 1;
+        for (index, step) in steps.enumerate() {
+            let result = if index == last { self.reg(value) } else { self.temporary(self.kind_of(value)) };
+            self.emit(step.keeping(kept).to(result));
+            kept = result;
+        }
+    }
+}
