@@ -11,6 +11,8 @@ pub enum Failure {
     Swath(swath::Error),
     /// Bad usage or bad input data.
     Input(String),
+    /// An error in a J program.
+    Sentence(String),
     /// The failures have been printed.
     Tests,
 }
@@ -26,7 +28,7 @@ impl Failure {
         ExitCode::from(match self {
             Failure::Swath(error) if matches!(error.kind(), ErrorKind::Trap(_)) => 3,
             Failure::Swath(error) if error.kind() == ErrorKind::Compile => 1,
-            Failure::Tests => 1,
+            Failure::Sentence(_) | Failure::Tests => 1,
             _ => 2,
         })
     }
@@ -60,7 +62,7 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Failure::Swath(error) => error.fmt(f),
-            Failure::Input(message) => f.write_str(message),
+            Failure::Input(message) | Failure::Sentence(message) => f.write_str(message),
             Failure::Tests => f.write_str("some tests failed"),
         }
     }

@@ -34,6 +34,7 @@ pub fn main() -> ExitCode {
         Command::Build(build) => commands::build(build, &mut out),
         Command::Test(test) => commands::test(test, &mut out),
         Command::Targets => commands::targets(&mut out),
+        Command::J(j) => commands::j(j, &mut out),
         Command::Explore(explore) => explore::explore(explore, &mut out),
         Command::Completions { shell } => commands::completions(*shell, &mut out),
     };

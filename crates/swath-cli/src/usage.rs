@@ -53,6 +53,8 @@ pub enum Command {
     Test(Test),
     /// List the targets, their features, and which can execute here
     Targets,
+    /// Run J: a script, sentences, standard input, or a prompt on a terminal
+    J(J),
     /// Serve a page on loopback that compiles a kernel while you edit it
     Explore(Explore),
     /// Print a script that makes a shell complete this command
@@ -188,6 +190,38 @@ pub struct Explore {
     /// Be the explorer's child process
     #[arg(long, hide = true)]
     pub worker: bool,
+}
+
+#[derive(Args)]
+pub struct J {
+    /// A script (`-` is standard input), and names to load from .npy or CSV: x=@data.npy, x=@data.csv[:COLUMN]
+    #[arg(value_name = "FILE | NAME=@DATA")]
+    pub arguments: Vec<PathBuf>,
+    /// Run this, after any script; may be repeated
+    #[arg(short = 'e', value_name = "SENTENCE", allow_hyphen_values = true)]
+    pub sentences: Vec<String>,
+    /// Show on standard error the kernels that each sentence used
+    #[arg(long)]
+    pub explain: bool,
+    /// Show them with their machine code
+    #[arg(long)]
+    pub asm: bool,
+    /// When to use kernels
+    #[arg(long, value_name = "WHEN", value_enum, default_value = "auto")]
+    pub compile: Compile,
+    /// The target of the kernels
+    #[arg(long, value_name = "T", default_value = "native")]
+    pub target: Target,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Compile {
+    /// For large arrays, and for small ones that keep coming
+    Auto,
+    /// For every scalar verb
+    Always,
+    /// Interpret each verb by itself
+    Never,
 }
 
 /// `NAME=VALUE`.

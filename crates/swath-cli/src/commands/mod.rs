@@ -4,6 +4,7 @@ mod bench;
 mod build;
 mod completions;
 mod inspect;
+mod j;
 mod run;
 mod test;
 
@@ -11,5 +12,6 @@ pub use bench::{bench, microseconds_by_pass};
 pub use build::build;
 pub use completions::completions;
 pub use inspect::{check, diagnostic_json, show, targets};
+pub use j::j;
 pub use run::run;
 pub use test::test;

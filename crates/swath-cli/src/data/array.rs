@@ -91,6 +91,17 @@ impl Array {
             .map_err(|misfit| misfit.describe(text, element))
     }
 
+    /// The same values as `bool`, `i64` or `f64`. Integers too large for `i64` make it float.
+    pub fn widen(self) -> Result<Array, String> {
+        let element = match &self {
+            Array::Bool(_) => Element::Bool,
+            Array::F32(_) | Array::F64(_) => Element::F64,
+            Array::U64(elements) if elements.iter().any(|&element| i64::try_from(element).is_err()) => Element::F64,
+            _ => Element::I64,
+        };
+        self.convert(element)
+    }
+
     /// The same values as another type. Floats round to nearest; any other change of a value is an error.
     pub fn convert(self, element: Element) -> Result<Array, String> {
         if self.element() == element {

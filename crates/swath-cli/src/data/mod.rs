@@ -23,6 +23,18 @@ pub fn load(source: &str, element: Element) -> Result<Array, String> {
     decode(bytes, Format::of(path), column, element).map_err(|error| format!("{}: {error}", path.display()))
 }
 
+/// Like [`load`], but keeps the shape, and takes `bool`, `i64` or `f64` as the values need. A CSV file of several
+/// columns is a matrix, unless one is selected. NaN is an error.
+pub fn load_shaped(source: &str) -> Result<(Vec<usize>, Array), String> {
+    let (path, column) = split_column(source);
+    let bytes = fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let decode = || match content(&bytes, Format::of(path), column)? {
+        Format::Csv => csv::read_shaped(&bytes, column),
+        Format::Npy => Ok((npy::shape(&bytes)?, npy::read(&bytes)?.widen()?)),
+    };
+    decode().map_err(|error| format!("{}: {error}", path.display()))
+}
+
 /// The element type that `source` declares. Only `.npy` files have one.
 pub fn element_of(source: &str) -> Result<Option<Element>, String> {
     let (path, _) = split_column(source);
@@ -106,14 +118,20 @@ fn decode(bytes: Vec<u8>, format: Option<Format>, column: Option<&str>, element:
     if format.is_none() && column.is_none() && element == Element::U8 {
         return Ok(Array::U8(bytes));
     }
+    match content(&bytes, format, column)? {
+        Format::Csv => csv::read(&bytes, column, element),
+        Format::Npy => npy::read(&bytes)?.convert(element),
+    }
+}
+
+/// What a file holds, given the format that its name suggests.
+fn content(bytes: &[u8], format: Option<Format>, column: Option<&str>) -> Result<Format, String> {
     if bytes.starts_with(b"PK\x03\x04") {
         return Err("this is a zip archive, such as .xlsx or .npz; save the data as CSV or with numpy.save".into());
     }
-    if format != Some(Format::Npy) && !bytes.starts_with(npy::MAGIC) {
-        return csv::read(&bytes, column, element);
-    }
     match column {
+        _ if format != Some(Format::Npy) && !bytes.starts_with(npy::MAGIC) => Ok(Format::Csv),
         Some(column) => Err(format!("a .npy file has no named or numbered columns; leave out `:{column}`")),
-        None => npy::read(&bytes)?.convert(element),
+        None => Ok(Format::Npy),
     }
 }

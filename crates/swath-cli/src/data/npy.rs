@@ -27,6 +27,11 @@ pub fn read(bytes: &[u8]) -> Result<Array, String> {
     Ok(array)
 }
 
+pub fn shape(bytes: &[u8]) -> Result<Vec<usize>, String> {
+    let length = |&length: &u64| length.try_into().map_err(|_| format!("an axis of {length} is too long"));
+    split_header(bytes)?.0.shape().iter().map(length).collect()
+}
+
 pub fn element_of(file: impl Read) -> Result<Element, String> {
     let mut start = Vec::new();
     file.take(HEADER_LIMIT as u64).read_to_end(&mut start).map_err(|error| error.to_string())?;

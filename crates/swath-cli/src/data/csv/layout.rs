@@ -23,8 +23,7 @@ pub struct Column<'a> {
 impl<'a> Column<'a> {
     pub fn find(table: &'a Table, selector: Option<&str>) -> Result<Column<'a>, String> {
         let rows = &table.rows[..];
-        let top = top_row(rows);
-        let width = rows[top..].iter().take(2).map(Row::extent).max().unwrap_or(0).max(1);
+        let (top, width) = top_and_width(rows);
         let choices = || list_columns(&rows[top], width);
         match selector.map(|selector| (selector, selector.parse::<usize>())) {
             None if width == 1 => Ok(Column::numbered(&rows[top..], 0)),
@@ -34,6 +33,17 @@ impl<'a> Column<'a> {
                 Column::named(rows, top, name)?.ok_or_else(|| format!("there is no column `{name}`: {}", choices()))
             }
         }
+    }
+
+    /// Every column, with the same rows: a name above any of them makes the top row the header.
+    pub fn all(table: &'a Table) -> Vec<Column<'a>> {
+        let (top, width) = top_and_width(&table.rows);
+        let rows = &table.rows[top..];
+        let names = (0..width).find(|&index| is_name(rows[0].cell(index)));
+        let first = Column::numbered(rows, names.unwrap_or(0));
+        // A value further right would be dropped.
+        let width = first.rows.iter().map(Row::extent).fold(width, usize::max).min(first.model.width().max(width));
+        (0..width).map(|index| Column { index, ..first }).collect()
     }
 
     /// This column's cell of a row of data.
@@ -95,6 +105,11 @@ impl<'a> Column<'a> {
         }
         Ok(None)
     }
+}
+
+fn top_and_width(rows: &[Row]) -> (usize, usize) {
+    let top = top_row(rows);
+    (top, rows[top..].iter().take(2).map(Row::extent).max().unwrap_or(0).max(1))
 }
 
 /// The header, or the first row of data if there is none. What stands above it is a title.

@@ -1,0 +1,151 @@
+//! Applying verbs to nouns.
+
+mod insert;
+mod partition;
+mod power;
+pub mod primitives;
+mod rank;
+
+use crate::error::{Result, bail};
+use crate::fuse::Noun;
+use crate::structural::select::Amendment;
+use crate::verb::{ALL, Form, Verb};
+use crate::vocabulary::{Meaning, Primitive};
+use crate::{Array, ErrorKind, Interpreter};
+
+impl Interpreter {
+    pub(crate) fn apply(&mut self, verb: &Verb, x: Option<Noun>, y: Noun) -> Result<Noun> {
+        match x {
+            Some(x) => self.dyad(verb, x, y),
+            None => self.monad(verb, y),
+        }
+    }
+
+    pub(crate) fn monad(&mut self, verb: &Verb, y: Noun) -> Result<Noun> {
+        self.spend_fuel()?;
+        let form = match verb {
+            Verb::Primitive(primitive) => return self.primitive_monad(primitive, y),
+            Verb::Derived(derived) => &derived.form,
+        };
+        self.check_stack()?;
+        match form {
+            Form::Named(_) => self.monad(&self.resolve(verb)?, y),
+            Form::Explicit(definition) => self.call(definition, None, y),
+            Form::Constant(noun) => Ok(noun.clone().into()),
+            Form::Insert(u) => self.insert(u, y, 0),
+            Form::Prefix(u) => self.affixes(u, y, 0, false),
+            Form::Suffix(u) => self.affixes(u, y, 0, true),
+            Form::Reflex(u) => self.dyad(u, y.clone(), y),
+            Form::Rank(u, ranks) => self.ranked_monad(u, ranks[0], y),
+            Form::BondLeft(m, v) => self.dyad(v, m.clone().into(), y),
+            Form::BondRight(u, n) => self.dyad(u, y, n.clone().into()),
+            Form::At(u, v) | Form::Appose(u, v) => self.monad(v, y).and_then(|y| self.monad(u, y)),
+            Form::Under(u, v) => self.under(u, v, None, y),
+            Form::Power(u, counts) => self.power(u, counts, None, y),
+            Form::Hook(f, g) => self.monad(g, y.clone()).and_then(|right| self.dyad(f, y, right)),
+            Form::Fork(f, g, h) => {
+                let right = self.monad(h, y.clone())?;
+                self.monad(f, y).and_then(|left| self.dyad(g, left, right))
+            }
+            Form::Key(_) => bail!(Unsupported, "oblique (monadic `u/.`)"),
+            Form::Amend(_) => bail!(Unsupported, "composite item (monadic `m}}`)"),
+            Form::Inner(..) => bail!(Unsupported, "determinant (monadic `u . v`)"),
+        }
+    }
+
+    pub(crate) fn dyad(&mut self, verb: &Verb, x: Noun, y: Noun) -> Result<Noun> {
+        self.spend_fuel()?;
+        let form = match verb {
+            Verb::Primitive(primitive) => return self.primitive_dyad(primitive, x, y),
+            Verb::Derived(derived) => &derived.form,
+        };
+        self.check_stack()?;
+        match form {
+            Form::Named(_) => self.dyad(&self.resolve(verb)?, x, y),
+            Form::Explicit(definition) => self.call(definition, Some(x), y),
+            Form::Constant(noun) => Ok(noun.clone().into()),
+            Form::Insert(u) => self.ranked_dyad(u, [u.ranks()[1], ALL], x, y),
+            Form::Prefix(u) => self.array_dyad([0, ALL], x, y, |j, x, y| j.infixes(u, x, y)),
+            Form::Key(u) => self.array_dyad([ALL; 2], x, y, |j, x, y| j.key(u, x, y)),
+            Form::Reflex(u) => self.dyad(u, y, x),
+            Form::Amend(m) => {
+                let (x, mut y) = (self.force(x)?, self.force(y)?);
+                Amendment::new(&x, m, &y)?.apply(&mut y).map(|()| y.into())
+            }
+            Form::Inner(u, v) => self.inner_product(u, v, x, y),
+            Form::Rank(u, ranks) => self.ranked_dyad(u, [ranks[1], ranks[2]], x, y),
+            Form::At(u, v) => self.dyad(v, x, y).and_then(|y| self.monad(u, y)),
+            Form::Appose(u, v) => {
+                let right = self.monad(v, y)?;
+                self.monad(v, x).and_then(|left| self.dyad(u, left, right))
+            }
+            Form::Under(u, v) => self.under(u, v, Some(x), y),
+            Form::Power(u, counts) => self.power(u, counts, Some(x), y),
+            Form::Hook(f, g) => self.monad(g, y).and_then(|right| self.dyad(f, x, right)),
+            Form::Fork(f, g, h) => {
+                let right = self.dyad(h, x.clone(), y.clone())?;
+                self.dyad(f, x, y).and_then(|left| self.dyad(g, left, right))
+            }
+            Form::BondLeft(..) | Form::BondRight(..) => bail!(Valence, "a bond is no dyad"),
+            Form::Suffix(_) => bail!(Unsupported, "outfix (dyadic `u\\.`)"),
+        }
+    }
+
+    fn primitive_monad(&mut self, primitive: &Primitive, y: Noun) -> Result<Noun> {
+        match primitive.monad {
+            Meaning::Scalar(verb) => self.scalar_monad(verb, y),
+            Meaning::Nouns(verb) => verb(self, y),
+            Meaning::Cells(verb) | Meaning::Framed(verb) => {
+                let y = self.force(y)?;
+                self.each_cell(primitive.ranks[0], &y, |_, y| verb(&y)).map(Noun::from)
+            }
+            Meaning::Missing => bail!(Valence, "`{}` is no monad", primitive.spelling),
+            Meaning::Outside(name) => bail!(Unsupported, "{name} (monadic `{}`)", primitive.spelling),
+        }
+    }
+
+    fn primitive_dyad(&mut self, primitive: &Primitive, x: Noun, y: Noun) -> Result<Noun> {
+        let ranks = [primitive.ranks[1], primitive.ranks[2]];
+        let has_frame = |noun: &Noun, rank: i64| rank > 0 && noun.rank() as i64 > rank;
+        let is_ragged = has_frame(&x, ranks[0]) || has_frame(&y, ranks[1]);
+        match primitive.dyad {
+            Meaning::Scalar(verb) => self.scalar_dyad(verb, x, y),
+            Meaning::Nouns(verb) if !is_ragged => verb(self, x, y),
+            Meaning::Nouns(verb) => {
+                self.array_dyad(ranks, x, y, |j, x, y| verb(j, x.into(), y.into()).and_then(|result| j.force(result)))
+            }
+            Meaning::Framed(verb) if !is_ragged => verb(&self.force(x)?, &self.force(y)?).map(Noun::from),
+            Meaning::Cells(verb) | Meaning::Framed(verb) => self.array_dyad(ranks, x, y, |_, x, y| verb(&x, &y)),
+            Meaning::Missing => bail!(Valence, "`{}` is no dyad", primitive.spelling),
+            Meaning::Outside(name) => bail!(Unsupported, "{name} (dyadic `{}`)", primitive.spelling),
+        }
+    }
+
+    fn under(&mut self, u: &Verb, v: &Verb, x: Option<Noun>, y: Noun) -> Result<Noun> {
+        let inverse = self.inverse(v)?;
+        let (y, x) = (self.monad(v, y)?, x.map(|x| self.monad(v, x)).transpose()?);
+        self.apply(u, x, y).and_then(|result| self.monad(&inverse, result))
+    }
+
+    fn inverse(&self, verb: &Verb) -> Result<Verb> {
+        let inverse = if let Verb::Primitive(primitive) = self.resolve(verb)? { primitive.inverse() } else { None };
+        inverse.ok_or_else(|| {
+            ErrorKind::Unsupported.because("inverting a verb other than `*: %: ^ ^. +: -: >: <: - % |. |:`")
+        })
+    }
+
+    /// Each row of `x` meets the whole of `y`, in a chain that `u` folds.
+    fn inner_product(&mut self, u: &Verb, v: &Verb, x: Noun, y: Noun) -> Result<Noun> {
+        if y.rank() == 1 && x.rank() > 1 && v.scalar_dyad().is_some() {
+            return self.ranked_dyad(v, [1, 1], x, y).and_then(|pairs| self.ranked_monad(u, 1, pairs));
+        }
+        self.array_dyad([v.ranks()[1].saturating_add(1), ALL], x, y, |j, x, y| {
+            j.dyad(v, x.into(), y.into()).and_then(|pairs| j.monad(u, pairs)).and_then(|result| j.force(result))
+        })
+    }
+
+    /// Applies a verb, and computes the result.
+    fn array_of(&mut self, verb: &Verb, x: Option<Array>, y: Array) -> Result<Array> {
+        self.apply(verb, x.map(Noun::from), y.into()).and_then(|result| self.force(result))
+    }
+}

@@ -1,0 +1,48 @@
+//! The primitives that are not scalar, but need not force a chain.
+
+use crate::fuse::Noun;
+use crate::scalar::Dyad;
+use crate::structural::arrange;
+use crate::{Array, Atom, Interpreter, Result};
+
+/// `$ y`
+pub fn shape(j: &mut Interpreter, y: Noun) -> Result<Noun> {
+    arrange::list_of(known_shape(j, &y)?).map(Noun::from)
+}
+
+/// `# y`
+pub fn tally(j: &mut Interpreter, y: Noun) -> Result<Noun> {
+    Ok(constant(known_shape(j, &y)?.first().map_or(1, |&tally| tally as i64)))
+}
+
+/// `, y`
+pub fn ravel(j: &mut Interpreter, y: Noun) -> Result<Noun> {
+    let count = y.count();
+    j.reshaped(y, &[count])
+}
+
+/// `x p. y`, by Horner's rule.
+pub fn polynomial(j: &mut Interpreter, x: Noun, y: Noun) -> Result<Noun> {
+    let coefficients = j.force(x)?;
+    coefficients.atoms().rev().try_fold(constant(0), |sum, coefficient| {
+        let product = j.scalar_dyad(Dyad::Times, sum, y.clone())?;
+        j.scalar_dyad(Dyad::Plus, constant(coefficient), product)
+    })
+}
+
+/// A bitwise monad is its dyad with 0 on the left.
+pub fn with_zero(j: &mut Interpreter, verb: Dyad, y: Noun) -> Result<Noun> {
+    j.scalar_dyad(verb, constant(0), y)
+}
+
+/// A traced atom may stand for an array of any shape.
+fn known_shape<'a>(j: &Interpreter, y: &'a Noun) -> Result<&'a [usize]> {
+    if y.is_traced() {
+        j.refuse_trace()?;
+    }
+    Ok(y.shape())
+}
+
+fn constant(atom: impl Into<Atom>) -> Noun {
+    Array::from(atom.into()).into()
+}

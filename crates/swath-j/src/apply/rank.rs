@@ -1,0 +1,137 @@
+//! Applying a verb to the cells of a frame.
+
+use crate::array::{Assembler, agree, join};
+use crate::fuse::Noun;
+use crate::verb::{Form, Verb};
+use crate::vocabulary::Meaning;
+use crate::{Array, ErrorKind, Interpreter, Result, Type};
+
+impl Interpreter {
+    /// `u"rank y`
+    pub(super) fn ranked_monad(&mut self, u: &Verb, rank: i64, y: Noun) -> Result<Noun> {
+        if y.is_traced() {
+            return self.trace_cells(u, rank == 0, None, y);
+        }
+        let frame = frame_rank(y.rank(), rank);
+        if frame == 0 {
+            return self.monad(u, y);
+        }
+        if y.count() > 0 {
+            let (u, is_on_atoms) = (&self.resolve(u)?, frame == y.rank());
+            match u.form() {
+                None if matches!(u, Verb::Primitive(u) if matches!(u.monad, Meaning::Scalar(_))) => {
+                    return self.monad(u, y);
+                }
+                Some(Form::Insert(u)) => return self.insert(u, y, frame),
+                Some(Form::Prefix(u)) if !is_on_atoms => return self.affixes(u, y, frame, false),
+                Some(Form::Suffix(u)) if !is_on_atoms => return self.affixes(u, y, frame, true),
+                _ => {}
+            }
+            if (is_on_atoms || u.ranks()[0] == 0)
+                && self.fuses(y.count())
+                && let Some(verb) = self.trace(u, 1, true)
+            {
+                return self.map(&verb, &y);
+            }
+        }
+        let y = self.force(y)?;
+        self.each_cell(rank, &y, |j, cell| j.array_of(u, None, cell)).map(Noun::from)
+    }
+
+    /// `x u"ranks y`
+    pub(super) fn ranked_dyad(&mut self, u: &Verb, ranks: [i64; 2], x: Noun, y: Noun) -> Result<Noun> {
+        if x.is_traced() || y.is_traced() {
+            return self.trace_cells(u, ranks == [0, 0], Some(x), y);
+        }
+        let frames = [frame_rank(x.rank(), ranks[0]), frame_rank(y.rank(), ranks[1])];
+        if frames == [0, 0] {
+            return self.dyad(u, x, y);
+        }
+        let size = |frames: [&[usize]; 2]| frames.map(|frame| frame.iter().product::<usize>()).into_iter().max();
+        let [(x_frame, x_cell), (y_frame, y_cell)] = [x.shape().split_at(frames[0]), y.shape().split_at(frames[1])];
+        let count = size([x_frame, y_frame]).zip(size([x_cell, y_cell])).map_or(0, |(a, b)| a.saturating_mul(b));
+        if self.fuses(count)
+            && x.count().min(y.count()) > 0
+            && (frames == [x.rank(), y.rank()] || self.resolve(u)?.ranks()[1..] == [0, 0])
+            && let Some(verb) = self.trace(u, 2, true)
+            && let Some(chain) = self.pair(&verb, [&x, &y], frames)?
+        {
+            return Ok(chain);
+        }
+        self.array_dyad(ranks, x, y, |j, x, y| j.array_of(u, Some(x), y))
+    }
+
+    pub(super) fn each_cell(
+        &mut self,
+        rank: i64,
+        y: &Array,
+        mut verb: impl FnMut(&mut Self, Array) -> Result<Array>,
+    ) -> Result<Array> {
+        let (frame, cell) = y.shape().split_at(frame_rank(y.rank(), rank));
+        if frame.is_empty() {
+            return verb(self, y.clone());
+        }
+        self.collect(frame, |j, index| verb(j, cell_or_fill(y, cell, index)?))
+    }
+
+    pub(super) fn array_dyad(
+        &mut self,
+        ranks: [i64; 2],
+        x: Noun,
+        y: Noun,
+        mut verb: impl FnMut(&mut Self, Array, Array) -> Result<Array>,
+    ) -> Result<Noun> {
+        let (y, x) = (self.force(y)?, self.force(x)?);
+        let (x_frame, x_cell) = x.shape().split_at(frame_rank(x.rank(), ranks[0]));
+        let (y_frame, y_cell) = y.shape().split_at(frame_rank(y.rank(), ranks[1]));
+        let frame = agree(x_frame, y_frame)?;
+        if frame.is_empty() {
+            return verb(self, x, y).map(Noun::from);
+        }
+        let cell = |array: &Array, cell: &[usize], index: Option<usize>| {
+            let repeats: usize = frame[array.rank() - cell.len()..].iter().product();
+            cell_or_fill(array, cell, index.map(|index| index / repeats))
+        };
+        self.collect(frame, |j, index| verb(j, cell(&x, x_cell, index)?, cell(&y, y_cell, index)?)).map(Noun::from)
+    }
+
+    /// Assembles `result` for each index of the frame. If there is none, `result` is asked once, with no index, for a
+    /// sample that gives the cells their shape; most errors then count as an atom.
+    pub(super) fn collect(
+        &mut self,
+        frame: &[usize],
+        mut result: impl FnMut(&mut Self, Option<usize>) -> Result<Array>,
+    ) -> Result<Array> {
+        if frame.contains(&0) {
+            return match result(self, None) {
+                Ok(sample) => Array::zeros(sample.ty(), &join(frame, sample.shape())),
+                Err(error) if self.trace.is_some() || is_fatal(error.kind()) => Err(error),
+                Err(_) => Array::zeros(Type::Integer, frame),
+            };
+        }
+        let mut results = Assembler::new(frame)?;
+        for index in 0..frame.iter().product() {
+            results.push(result(self, Some(index))?)?;
+        }
+        results.finish()
+    }
+}
+
+/// How many axes the frame has, for a verb of `rank`.
+fn frame_rank(axes: usize, rank: i64) -> usize {
+    let magnitude = rank.unsigned_abs().min(axes as u64) as usize;
+    if rank < 0 { magnitude } else { axes - magnitude }
+}
+
+/// The cell at `index`. With no index it is the first, or zeros if there is none.
+fn cell_or_fill(array: &Array, cell: &[usize], index: Option<usize>) -> Result<Array> {
+    if array.count() == 0 {
+        return Array::zeros(array.ty(), cell);
+    }
+    Ok(array.view(index.unwrap_or(0) * cell.iter().product::<usize>(), cell))
+}
+
+fn is_fatal(kind: ErrorKind) -> bool {
+    use ErrorKind::*;
+    matches!(kind, Value | Stack | OutOfMemory | Syntax | Control | Valence | Unsupported)
+}

@@ -1,0 +1,106 @@
+//! Inserts and scans in kernels.
+
+use super::chain::prepare;
+use super::formula::{Access, Formula, Operation};
+use super::kernels::{Job, Template};
+use super::{Noun, ScalarVerb};
+use crate::array::join;
+use crate::scalar::machine::Binary;
+use crate::{Array, Interpreter, Result, Type};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fold {
+    Insert,
+    /// Only for a verb that is associative.
+    Prefixes,
+    Suffixes,
+}
+
+/// An array as cells that are folded: `blocks` of them, each of `length` items of `width` atoms.
+#[derive(Clone, Copy)]
+pub struct Cells {
+    pub blocks: usize,
+    pub length: usize,
+    pub width: usize,
+}
+
+impl Cells {
+    pub fn along(shape: &[usize], axis: usize) -> Cells {
+        Cells { blocks: shape[..axis].iter().product(), length: shape[axis], width: shape[axis + 1..].iter().product() }
+    }
+}
+
+impl Interpreter {
+    /// Folds `y` along an axis of two or more items, if a kernel can.
+    pub(crate) fn fold(&mut self, fold: Fold, verb: &ScalarVerb, y: &Noun, axis: usize) -> Result<Option<Array>> {
+        let cells = Cells::along(y.shape(), axis);
+        let shape = match fold {
+            Fold::Insert => join(&y.shape()[..axis], &y.shape()[axis + 1..]),
+            _ => y.shape().into(),
+        };
+        let (mut term, columns) = (Formula::default(), if cells.width == 1 { cells.length } else { cells.width });
+        self.include(&mut term, y, Access::Same, &mut Some(columns))?;
+        prepare(&mut term, y.count(), columns)?;
+        let result = self.fold_term(fold, verb, &term, cells, columns, &shape)?;
+        if result.is_some() || term.steps.len() == 1 {
+            return Ok(result);
+        }
+        // The doubt may be the chain's, and forcing it deals with that.
+        let y = self.force(y.clone())?;
+        if self.kernels.was_in_doubt() { self.fold(fold, verb, &y.into(), axis) } else { Ok(None) }
+    }
+
+    /// Inserts `verb` in each run of `length` items. The first items of all runs are one array, and so are the second.
+    pub(crate) fn fold_windows(&mut self, verb: &ScalarVerb, length: usize, y: &Array) -> Result<Option<Array>> {
+        let (windows, mut term) = (y.tally() - length + 1, Formula::default());
+        term.input(y, Access::Same);
+        let cells = Cells { blocks: 1, length, width: windows * y.item_size() };
+        self.fold_term(Fold::Insert, verb, &term, cells, y.item_size(), &join(&[windows], y.item_shape()))
+    }
+
+    fn fold_term(
+        &mut self,
+        fold: Fold,
+        verb: &ScalarVerb,
+        term: &Formula,
+        Cells { blocks, length, width }: Cells,
+        stride: usize,
+        shape: &[usize],
+    ) -> Result<Option<Array>> {
+        let (is_list, sizes) = (width == 1, [blocks, length, width]);
+        if let (Fold::Insert, &ScalarVerb::Dyad(dyad)) = (fold, verb)
+            && let Some((op, ty)) = dyad.regrouped(term.result_type())
+        {
+            let job = Job { template: Template::Regrouped(dyad, is_list), term, verb: None, sizes, stride };
+            match self.kernels.run(&job, shape)? {
+                Some(result) if ty != Type::Float || is_trusted(op, &result) => return Ok(Some(result)),
+                None if !self.kernels.was_in_doubt() => return Ok(None),
+                _ => {}
+            }
+        }
+        let mut formula = Formula::default();
+        let arguments = [0, 1].map(|index| formula.push(Operation::Argument(index).into()));
+        match verb {
+            ScalarVerb::Dyad(dyad) => formula.push(Operation::Dyad(*dyad, 0, 1).into()),
+            ScalarVerb::Traced(traced) => formula.absorb(traced, &arguments),
+            ScalarVerb::Monad(_) => unreachable!("a fold's verb is a dyad"),
+        };
+        formula.fix_constants(blocks * length * width);
+        let template = match fold {
+            Fold::Insert => Template::Insert(is_list),
+            _ => Template::Scan(is_list, fold == Fold::Suffixes),
+        };
+        self.kernels.run(&Job { template, term, verb: Some(&formula), sizes, stride }, shape)
+    }
+}
+
+/// Whether the floats that a regrouped fold gave differ only by rounding from those that J's order gives. A partial
+/// result that left the range of floats shows in the whole.
+fn is_trusted(op: Binary, result: &Array) -> bool {
+    let all = |is_safe: fn(f64) -> bool| result.elements::<f64>().iter().fold(true, |all, &total| all & is_safe(total));
+    match op {
+        Binary::Add => all(f64::is_finite),
+        Binary::Mul => all(f64::is_normal),
+        _ => true,
+    }
+}

@@ -1,0 +1,181 @@
+//! When to compile, the cache of kernels, and calling them.
+
+use super::formula::{Access, Formula, Operation, Steps};
+use super::generate::{self, Generated};
+use super::report::{KernelUse, Outcome};
+use crate::array::with_element;
+use crate::scalar::Dyad;
+use crate::{Array, Result};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use swath::{Arg, Kernel, Module, Target};
+
+/// Arrays with fewer atoms never meet a kernel.
+const TINY: usize = 32;
+/// A job of this many atoms is compiled at once.
+const LARGE: usize = 1000;
+/// Smaller jobs are compiled when interpreting them has cost about as much as compiling will.
+const WARM: usize = 20_000;
+const MOST_KERNELS: usize = 2048;
+/// Rows up to this long get a kernel for their length, which can work on several rows at once.
+const NARROW: usize = 8;
+
+/// When an [`Interpreter`](crate::Interpreter) uses kernels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Compile {
+    /// For arrays of 1,000 atoms or more, and for smaller ones that keep coming. Never, where Swath has only its
+    /// interpreter.
+    #[default]
+    Auto,
+    /// For every scalar verb, even on atoms.
+    Always,
+    /// Never. Each verb is interpreted by itself.
+    Never,
+}
+
+/// The flag says whether the items of a fold are atoms.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Template {
+    Table,
+    Insert(bool),
+    /// An insert of a primitive in any order.
+    Regrouped(Dyad, bool),
+    /// The second flag says whether it is from the right.
+    Scan(bool, bool),
+}
+
+pub struct Job<'a> {
+    pub template: Template,
+    pub term: &'a Formula,
+    /// What an `Insert` or a `Scan` folds with.
+    pub verb: Option<&'a Formula>,
+    /// The blocks, length and width of a fold. For a table, its rows, 1 and its columns.
+    pub sizes: [usize; 3],
+    /// How far apart the rows of an input lie.
+    pub stride: usize,
+}
+
+/// All that decides a kernel's code.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    template: Template,
+    formulas: [(Steps, u16); 2],
+    columns: Option<usize>,
+}
+
+#[derive(Default)]
+struct Entry {
+    interpreted_atoms: usize,
+    compiled: Option<Result<(Generated, Kernel), String>>,
+}
+
+pub struct Kernels {
+    /// Arrays of fewer atoms are not considered.
+    smallest: usize,
+    is_forced: bool,
+    target: Target,
+    templates: Option<Module>,
+    entries: FxHashMap<Key, Entry>,
+    was_in_doubt: bool,
+    pub uses: Option<Vec<KernelUse>>,
+}
+
+impl Kernels {
+    pub fn new(compile: Compile, target: Target) -> Kernels {
+        let smallest = match compile {
+            Compile::Always => 1,
+            Compile::Auto if !target.is_interpreter() => TINY,
+            _ => usize::MAX,
+        };
+        let (is_forced, entries) = (compile == Compile::Always, FxHashMap::default());
+        Kernels { smallest, is_forced, target, templates: None, entries, was_in_doubt: false, uses: None }
+    }
+
+    #[inline]
+    pub fn considers(&self, count: usize) -> bool {
+        count >= self.smallest
+    }
+
+    /// Whether the last job without a result had a kernel.
+    pub fn was_in_doubt(&self) -> bool {
+        self.was_in_doubt
+    }
+
+    /// Does the job in a kernel. There is no result if it is not worth compiling, or if the kernel is in doubt.
+    pub fn run(&mut self, job: &Job, shape: &[usize]) -> Result<Option<Array>> {
+        let atoms = job.sizes.iter().fold(1, |atoms: usize, &size| atoms.saturating_mul(size));
+        let key = job.key();
+        if self.entries.len() >= MOST_KERNELS {
+            self.entries.clear();
+        }
+        let columns = key.columns;
+        let entry = self.entries.entry(key).or_default();
+        let is_new = entry.compiled.is_none();
+        if is_new && (self.is_forced || atoms >= LARGE || entry.interpreted_atoms >= WARM) {
+            let generated = generate::kernel(&mut self.templates, self.target, job, columns);
+            entry.compiled = Some(generated.and_then(|generated| {
+                let kernel = generated.function.compile().map_err(|error| error.to_string())?;
+                Ok((generated, kernel))
+            }));
+        }
+        let (result, outcome) = match &entry.compiled {
+            Some(Ok((generated, kernel))) => {
+                let mut out = Array::blank(generated.stored, shape)?;
+                match call(kernel, job, &mut out) {
+                    Ok(false) if generated.result == out.ty() => (Some(out), Outcome::Ran),
+                    Ok(false) => (Some(out.to(generated.result)?), Outcome::Ran),
+                    Ok(true) => (None, Outcome::Doubt),
+                    Err(error) => (None, Outcome::Refused(error.to_string())),
+                }
+            }
+            Some(Err(reason)) => (None, Outcome::Refused(reason.clone())),
+            None => {
+                entry.interpreted_atoms += atoms;
+                (None, Outcome::TooSmall)
+            }
+        };
+        if result.is_none() {
+            self.was_in_doubt = outcome == Outcome::Doubt;
+        }
+        if let Some(uses) = &mut self.uses {
+            let function = entry.compiled.iter().flatten().next().map(|(generated, _)| generated.function.clone());
+            KernelUse::record(uses, job, atoms, outcome, function, is_new);
+        }
+        Ok(result)
+    }
+}
+
+impl Job<'_> {
+    fn key(&self) -> Key {
+        let steps = |formula: &Formula| (Steps::from_slice(&formula.steps), formula.result);
+        let [blocks, length, width] = self.sizes;
+        let (rows, columns) = if self.is_list() { (blocks, length) } else { (blocks * length, width) };
+        Key {
+            template: self.template,
+            formulas: [steps(self.term), self.verb.map(steps).unwrap_or_default()],
+            columns: (columns <= NARROW && columns == self.stride && rows > NARROW).then_some(columns),
+        }
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.template, Template::Insert(true) | Template::Regrouped(_, true) | Template::Scan(true, _))
+    }
+}
+
+/// The arguments are in the order in which [`generate::kernel`] declares them.
+fn call(kernel: &Kernel, job: &Job, out: &mut Array) -> swath::Result<bool> {
+    let mut arguments = SmallVec::<[Arg; 12]>::new();
+    arguments.push(with_element!(out.ty(), T => Arg::from(out.elements_mut::<T>())));
+    arguments.extend(job.sizes.into_iter().chain([job.stride]).map(Arg::from));
+    for formula in [job.term].into_iter().chain(job.verb) {
+        for step in &formula.steps {
+            if let Operation::Input(index, ty, access) = step.operation {
+                arguments.push(with_element!(ty, T => {
+                    let elements = formula.inputs[usize::from(index)].elements::<T>();
+                    if access == Access::Only { Arg::from(elements[0]) } else { Arg::from(elements) }
+                }));
+            }
+        }
+    }
+    kernel.call(&mut arguments[..])
+}

@@ -1,0 +1,73 @@
+//! Fusion. A scalar verb on a large array computes nothing: it gives a [`Chain`], which holds a formula for an atom.
+//! Further scalar verbs extend the formula, a fold takes it into its own loop, and anything else forces it.
+//!
+//! A kernel does only the common case, and reports doubt if anything overflowed or failed. The formula is then
+//! interpreted, which finds the error, or the step to promote to floats before the next try.
+
+mod chain;
+mod emit;
+mod fold;
+mod formula;
+mod generate;
+mod kernels;
+mod report;
+mod trace;
+
+pub use chain::{Chain, Pending, ScalarVerb};
+pub use fold::{Cells, Fold};
+pub use kernels::{Compile, Kernels};
+pub use report::KernelUse;
+pub use trace::Trace;
+
+use crate::{Array, Type};
+use std::rc::Rc;
+
+/// A noun, which may not have been computed yet.
+#[derive(Clone)]
+pub enum Noun {
+    Array(Array),
+    Chain(Rc<Chain>),
+    /// An atom that depends on the arguments of the verb that is being traced: a step of the trace's formula.
+    Traced(formula::Id),
+}
+
+impl Noun {
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Noun::Array(array) => array.shape(),
+            Noun::Chain(chain) => &chain.shape,
+            Noun::Traced(_) => &[],
+        }
+    }
+
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// The type of its atoms. A chain may yet turn out wider.
+    pub fn ty(&self) -> Type {
+        match self {
+            Noun::Array(array) => array.ty(),
+            Noun::Chain(chain) => chain.ty(),
+            Noun::Traced(_) => Type::Float,
+        }
+    }
+
+    pub fn is_traced(&self) -> bool {
+        matches!(self, Noun::Traced(_))
+    }
+}
+
+impl From<Array> for Noun {
+    #[inline]
+    fn from(array: Array) -> Noun {
+        Noun::Array(array)
+    }
+}

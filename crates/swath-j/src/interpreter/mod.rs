@@ -1,0 +1,175 @@
+//! The interpreter's state, and its public face.
+
+mod explicit;
+mod names;
+mod parse;
+
+use crate::error::{Result, bail, ensure};
+use crate::fuse::{Kernels, Pending, Trace};
+use crate::syntax::{self, Names, Word};
+use crate::verb::{Form, Verb};
+use crate::{Array, Compile, ErrorKind, KernelUse, Sentences};
+use corosensei::stack::DefaultStack;
+use names::{Scopes, Value};
+use rustc_hash::FxHashMap;
+use std::{fmt, rc::Rc};
+use swath::Target;
+
+/// Sentences run on a stack of their own, whose pages cost memory only once touched.
+const STACK_BYTES: usize = 256 << 20;
+/// What is left for the work between two checks.
+const STACK_RESERVE: usize = 4 << 20;
+const MOST_SENTENCES: usize = 1024;
+const LONGEST_KEPT_SENTENCE: usize = 1024;
+
+/// A J workspace: its names, and the kernels that it has compiled.
+pub struct Interpreter {
+    names: Names,
+    scopes: Scopes,
+    /// The words of the sentences that have been run.
+    sentences: FxHashMap<Box<str>, Rc<[Word]>>,
+    /// Idle stacks of the parser.
+    parser_stacks: Vec<Vec<parse::Part>>,
+    stack: Option<DefaultStack>,
+    stack_start: usize,
+    pub(crate) kernels: Kernels,
+    pub(crate) pending: Pending,
+    pub(crate) trace: Option<Box<Trace>>,
+}
+
+impl Interpreter {
+    /// One that compiles for this machine, when that pays.
+    pub fn new() -> Interpreter {
+        Interpreter::with(Compile::Auto, Target::native())
+    }
+
+    /// One that compiles when `compile` says, for `target`.
+    pub fn with(compile: Compile, target: Target) -> Interpreter {
+        Interpreter {
+            names: Names::new(),
+            scopes: Scopes::default(),
+            sentences: FxHashMap::default(),
+            parser_stacks: Vec::new(),
+            stack: None,
+            stack_start: 0,
+            kernels: Kernels::new(compile, target),
+            pending: Pending::default(),
+            trace: None,
+        }
+    }
+
+    /// Runs one sentence, and gives the value that J would display: none after an assignment, or for an empty line.
+    ///
+    /// After an error the interpreter is still good, and keeps what the sentence had assigned until then.
+    pub fn run(&mut self, sentence: &str) -> Result<Option<Array>> {
+        let refused = |error| ErrorKind::OutOfMemory.because(format!("there is no room for a stack: {error}"));
+        let mut stack = self.stack.take().map_or_else(|| DefaultStack::new(STACK_BYTES).map_err(refused), Ok)?;
+        let outcome = corosensei::on_stack(&mut stack, || {
+            self.stack_start = stack_position();
+            self.run_here(sentence)
+        });
+        self.stack = Some(stack);
+        outcome
+    }
+
+    /// Runs the lines of a script up to the first error, and gives all that J would display.
+    ///
+    /// ```
+    /// let script = "square =: {{\n y * y\n}}\nsquare 1 2 3\n+/ square 1 2 3";
+    /// assert_eq!(swath_j::Interpreter::new().run_script(script)?, "1 4 9\n14\n");
+    /// # Ok::<(), swath_j::Error>(())
+    /// ```
+    pub fn run_script(&mut self, script: &str) -> Result<String> {
+        let (mut sentences, mut displayed) = (Sentences::default(), String::new());
+        let complete: Vec<String> = script.lines().filter_map(|line| sentences.push(line)).collect();
+        for sentence in complete.into_iter().chain(sentences.finish()) {
+            displayed.extend(self.run(&sentence)?.map(|value| value.to_string()));
+        }
+        Ok(displayed)
+    }
+
+    /// Gives a global name a value.
+    pub fn set(&mut self, name: &str, value: Array) -> Result<()> {
+        ensure!(syntax::is_name(name), Spelling, "`{}` is not a name in J", name.escape_debug());
+        let name = self.names.intern(name);
+        self.assign(name, Value::Noun(value.into()), true)
+    }
+
+    /// The value of a global name, if that is a noun.
+    pub fn get(&self, name: &str) -> Option<&Array> {
+        match self.scopes.value(self.names.find(name)?)? {
+            Value::Noun(crate::fuse::Noun::Array(array)) => Some(array),
+            _ => None,
+        }
+    }
+
+    /// Does what [`Interpreter::run`] does, and also tells what was fused and compiled, in the order of first use. It
+    /// lists the first hundred pieces.
+    pub fn explain(&mut self, sentence: &str) -> (Result<Option<Array>>, Vec<KernelUse>) {
+        self.kernels.uses = Some(Vec::new());
+        (self.run(sentence), self.kernels.uses.take().unwrap_or_default())
+    }
+
+    fn run_here(&mut self, sentence: &str) -> Result<Option<Array>> {
+        let words = self.words(sentence)?;
+        match self.sentence(&words)? {
+            None => Ok(None),
+            Some(outcome) if outcome.is_assignment => Ok(None),
+            Some(parse::Outcome { value: Value::Noun(noun), .. }) => {
+                let value = self.force(noun);
+                self.settle(0, None).and(value).map(Some)
+            }
+            Some(parse::Outcome { value: Value::Verb(verb), .. }) => {
+                self.check_defined(&verb)?;
+                bail!(Unsupported, "displaying a verb; it needs an argument on its right")
+            }
+        }
+    }
+
+    fn words(&mut self, sentence: &str) -> Result<Rc<[Word]>> {
+        if let Some(words) = self.sentences.get(sentence) {
+            return Ok(words.clone());
+        }
+        let words: Rc<[Word]> = syntax::words(sentence, &mut self.names)?.into();
+        if self.sentences.len() == MOST_SENTENCES {
+            self.sentences.clear();
+        }
+        if sentence.len() <= LONGEST_KEPT_SENTENCE {
+            self.sentences.insert(sentence.into(), words.clone());
+        }
+        Ok(words)
+    }
+
+    /// A name that is not defined is parsed as a verb, so that is the likely cause of a verb where a noun should be.
+    fn check_defined(&self, verb: &Verb) -> Result<()> {
+        match verb.form() {
+            Some(Form::Named(name)) => self.verb_named(*name).map(drop),
+            form => form.into_iter().flat_map(Form::operands).try_for_each(|operand| self.check_defined(operand)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check_stack(&self) -> Result<()> {
+        let used = self.stack_start.abs_diff(stack_position());
+        ensure!(used < STACK_BYTES - STACK_RESERVE, Stack, "verbs call each other too deeply");
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn stack_position() -> usize {
+    let here = 0u8;
+    std::ptr::from_ref(&here).addr()
+}
+
+impl Default for Interpreter {
+    fn default() -> Interpreter {
+        Interpreter::new()
+    }
+}
+
+impl fmt::Debug for Interpreter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Interpreter").finish_non_exhaustive()
+    }
+}

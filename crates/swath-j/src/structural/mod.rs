@@ -1,0 +1,6 @@
+//! The verbs that are not scalar. Each is given cells of its rank, unless it says otherwise.
+
+pub mod arrange;
+pub mod base;
+pub mod search;
+pub mod select;

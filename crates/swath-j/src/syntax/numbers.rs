@@ -1,0 +1,49 @@
+//! Numeric literals.
+
+use crate::error::{Result, bail};
+use crate::{Array, Atom};
+
+/// The noun that adjacent numbers spell.
+pub fn list(texts: &[&str]) -> Result<Array> {
+    let atoms = texts.iter().map(|text| number(text)).collect::<Result<Vec<Atom>>>()?;
+    Array::new(&[atoms.len()][..usize::from(atoms.len() > 1)], &atoms)
+}
+
+pub fn number(text: &str) -> Result<Atom> {
+    match text {
+        "0" | "_0" => return Ok(false.into()),
+        "1" => return Ok(true.into()),
+        "_" => return Ok(f64::INFINITY.into()),
+        "__" => return Ok(f64::NEG_INFINITY.into()),
+        "_." => bail!(Unsupported, "the indeterminate number `_.`"),
+        _ => {}
+    }
+    if let Some(atom) = decimal(text) {
+        return Ok(atom);
+    }
+    let is_real = |part: &str| matches!(part, "_" | "__") || decimal(part).is_some();
+    let has_parts = |letters: &str| text.split_once(letters).is_some_and(|(a, b)| is_real(a) && is_real(b));
+    let kind = match () {
+        _ if ["j", "ad", "ar"].into_iter().any(has_parts) => "complex numbers",
+        _ if has_parts("r") => "rational numbers",
+        _ if text.strip_suffix('x').is_some_and(is_real) => "extended integers",
+        _ if ["p", "x"].into_iter().any(has_parts) => "multiples of pi and e",
+        _ if text.split_once('b').is_some_and(|(base, digits)| is_real(base) && !digits.is_empty()) => "other bases",
+        _ => bail!(IllFormedNumber, "`{text}`"),
+    };
+    bail!(Unsupported, "{kind}, as in `{text}`")
+}
+
+fn decimal(text: &str) -> Option<Atom> {
+    let unsigned = text.strip_prefix('_').unwrap_or(text);
+    if !unsigned.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let text = text.replace('_', "-");
+    if let Ok(integer) = text.parse::<i64>() {
+        return Some(integer.into());
+    }
+    let float = text.parse::<f64>().ok()?;
+    let is_integer = !text.contains('.') && float.fract() == 0.0 && float.abs() < i64::MAX as f64;
+    Some(if is_integer { Atom::Integer(float as i64) } else { Atom::Float(float) })
+}

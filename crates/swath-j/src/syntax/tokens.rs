@@ -1,0 +1,139 @@
+//! J's word formation.
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Token<'a> {
+    Number(&'a str),
+    Name(&'a str),
+    /// A primitive, punctuation, or a misspelling.
+    Symbol(&'a str),
+    Control(&'a str),
+    OpenDefinition,
+    CloseDefinition,
+    /// A line that holds only `:`.
+    Divider,
+    Quote,
+    LineBreak,
+}
+
+pub struct Tokens<'a> {
+    rest: &'a str,
+    at_line_start: bool,
+}
+
+const CONTROL_WORDS: [&str; 9] = ["if.", "do.", "elseif.", "else.", "end.", "while.", "break.", "continue.", "return."];
+const BLANKS: [char; 3] = [' ', '\t', '\r'];
+
+impl<'a> Tokens<'a> {
+    pub fn new(text: &'a str) -> Tokens<'a> {
+        Tokens { rest: text, at_line_start: true }
+    }
+
+    fn take(&mut self, length: usize) -> &'a str {
+        let taken;
+        (taken, self.rest) = self.rest.split_at(length);
+        taken
+    }
+
+    /// Skips blanks and a comment.
+    fn skip(&mut self) {
+        self.rest = self.rest.trim_start_matches(BLANKS);
+        if self.rest.strip_prefix("NB.").is_some_and(|comment| !comment.starts_with(['.', ':'])) {
+            self.take(self.rest.find('\n').unwrap_or(self.rest.len()));
+        }
+    }
+}
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        self.skip();
+        let (rest, first) = (self.rest, self.rest.chars().next()?);
+        let starts_line = std::mem::replace(&mut self.at_line_start, first == '\n');
+        let run = |from: usize, within: fn(char) -> bool| rest.len() - rest[from..].trim_start_matches(within).len();
+        let inflected = |stem: usize| run(stem, |c| matches!(c, '.' | ':'));
+        let is_number = first.is_ascii_digit() || first == '_';
+        let stem = match first {
+            '\n' => return Some((self.take(1), Token::LineBreak).1),
+            '\'' => {
+                self.take(
+                    rest[1..]
+                        .find(['\'', '\n'])
+                        .map_or(rest.len(), |at| at + 1 + usize::from(rest[at + 1..].starts_with('\''))),
+                );
+                return Some(Token::Quote);
+            }
+            '{' | '}' if rest[1..].starts_with(first) && inflected(2) == 2 => {
+                self.take(2);
+                return Some(if first == '{' { Token::OpenDefinition } else { Token::CloseDefinition });
+            }
+            _ if is_number => run(0, |c| is_name_character(c) || c == '.'),
+            _ if first.is_ascii_alphabetic() => run(0, is_name_character),
+            _ => first.len_utf8(),
+        };
+        let text = self.take(inflected(stem));
+        self.skip();
+        Some(match text {
+            ":" if starts_line && self.rest.starts_with('\n') => Token::Divider,
+            _ if text.len() == stem && is_number => Token::Number(text),
+            _ if text.len() == stem && first.is_ascii_alphabetic() => Token::Name(text),
+            _ if CONTROL_WORDS.contains(&text) || text == "for." => Token::Control(text),
+            _ if text.strip_prefix("for_").and_then(|name| name.strip_suffix('.')).is_some_and(is_name) => {
+                Token::Control(text)
+            }
+            _ => Token::Symbol(text),
+        })
+    }
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// Whether J takes `text` for a name that has no locale.
+pub fn is_name(text: &str) -> bool {
+    let has_locale = text.ends_with('_') || text.contains("__");
+    text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.chars().all(is_name_character) && !has_locale
+}
+
+/// Gathers lines into sentences. A sentence is one line, or several while a `{{` is open.
+///
+/// ```
+/// let mut sentences = swath_j::Sentences::default();
+/// assert_eq!(sentences.push("double =: {{"), None);
+/// assert_eq!(sentences.push("2 * y }}").as_deref(), Some("double =: {{\n2 * y }}"));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Sentences {
+    unfinished: String,
+    open: usize,
+}
+
+impl Sentences {
+    /// Adds a line, and gives the sentence that it completes.
+    pub fn push(&mut self, line: &str) -> Option<String> {
+        for token in Tokens::new(line) {
+            match token {
+                Token::OpenDefinition => self.open += 1,
+                Token::CloseDefinition => self.open = self.open.saturating_sub(1),
+                _ => {}
+            }
+        }
+        self.unfinished += line;
+        if self.open > 0 {
+            self.unfinished.push('\n');
+            return None;
+        }
+        Some(std::mem::take(&mut self.unfinished))
+    }
+
+    /// Whether a definition is waiting for its end.
+    pub fn is_open(&self) -> bool {
+        self.open > 0
+    }
+
+    /// Takes the lines of a definition that has not ended, for which running them gives the error.
+    pub fn finish(&mut self) -> Option<String> {
+        self.is_open().then(|| std::mem::take(self).unfinished)
+    }
+}
