@@ -55,11 +55,16 @@ impl Target {
     pub const AARCH64: Target = Target::arm(Arch::Aarch64, Features::of(&[Aarch64]));
     pub const ARMV7: Target = Target::arm(Arch::Armv7, Features::of(&[Armv7, Neon]));
 
-    /// The targets that have a name, weakest first.
-    pub const NAMED: &[(&str, Target)] =
-        &[("sse4.2", Target::SSE42), ("avx", Target::AVX), ("avx2", Target::AVX2), ("avx512", Target::AVX512)];
+    /// The targets that have a name, weakest first within an architecture.
+    pub const NAMED: &[(&str, Target)] = &[
+        ("sse4.2", Target::SSE42),
+        ("avx", Target::AVX),
+        ("avx2", Target::AVX2),
+        ("avx512", Target::AVX512),
+        ("aarch64", Target::AARCH64),
+    ];
 
-    const ARM: &[(&str, Target)] = &[("aarch64", Target::AARCH64), ("armv7", Target::ARMV7)];
+    const ARM: &[(&str, Target)] = &[("armv7", Target::ARMV7)];
 
     const fn arm(arch: Arch, features: Features) -> Target {
         Target { arch, features, tuning: Tuning::GENERIC }

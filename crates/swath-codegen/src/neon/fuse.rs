@@ -85,6 +85,9 @@ pub fn with_operands<M: Machine>(lowering: &Lowering<M>, value: Value) -> Option
         Op::FloatToS => {
             instead(&[(Frintm, Fcvtms), (Frintp, Fcvtps), (Frinta, Fcvtas), (Frintn, Fcvtns), (Frintz, Fcvtzs)])
         }
+        Op::FloatToU => {
+            instead(&[(Frintm, Fcvtmu), (Frintp, Fcvtpu), (Frinta, Fcvtau), (Frintn, Fcvtnu), (Frintz, Fcvtzu)])
+        }
         _ => None,
     }
 }

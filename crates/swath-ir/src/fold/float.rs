@@ -59,7 +59,9 @@ impl Builder<'_> {
             let inst = &self.func[product];
             inst.op == FMul && inst.flags.has(Flags::CONTRACT) && self.loop_depth(product) >= self.loop_depth(other)
         };
-        let (product, mut z) = if fuses(a, b) { (a, b) } else { fuses(b, a).then_some((b, a))? };
+        // Of two products in a difference the second is fused, since not every target can negate an addend for free.
+        let orders = if op == FSub { [(b, a), (a, b)] } else { [(a, b), (b, a)] };
+        let (product, mut z) = orders.into_iter().find(|&(product, other)| fuses(product, other))?;
         let [first, second] = self.func.matches(product, FMul)?;
         let (x, mut y) = self.by_variance(first, second).unwrap_or((first, second));
         match op {

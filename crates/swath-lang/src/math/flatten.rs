@@ -11,7 +11,9 @@ pub(super) fn flatten(library: &Module, body: FuncId) -> Module {
     let source = &library[body];
     let mut b = Builder::folding(source.outline(), Folding::default());
     let params: Values = source.param_types().map(|ty| b.param(ty)).collect();
-    let has_fma = b.emit(Op::HasFeature, Type::BOOL, &[], Feature::Fma as u64);
+    // The library says "fma" for any fused instruction, which both ARM targets have under no name of its own.
+    let [on_x86, on_arm] = [Feature::Fma, Feature::Neon].map(|it| b.emit(Op::HasFeature, Type::BOOL, &[], it as u64));
+    let has_fma = b.binary(Op::Or, on_x86, on_arm);
     b.begin_if(has_fma);
     let fused = inline(library, source, &params, true, &mut b);
     b.begin_else(&fused);

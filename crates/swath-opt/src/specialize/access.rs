@@ -5,11 +5,12 @@
 use super::items::{Item, Slice};
 use crate::Outcome;
 use swath_ir::{Builder, Elem, Error, Hints, Inst, Op, Op::*, TrapKind, Type, Value};
+use swath_target::Target;
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 
 /// A load or store of `slice`, with its other operands.
-pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value]) -> Value {
+pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], target: &Target) -> Value {
     let (Slice { pointer, len }, index, ty) = (slice, args[0], inst.ty);
     let data = if ty == Type::VOID { b.ty(args[1]) } else { ty };
     match inst.op {
@@ -31,7 +32,17 @@ pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value]) -> Valu
             let (inside, inactive) = (lanes_inside(b, len, index, data), b.not(mask));
             let fine = b.binary(Or, inside, inactive);
             require_all(b, fine, TrapKind::OutOfRange);
-            masked(b, ty, pointer, index, mask, lanes)
+            if !target.arch.is_arm() || data.is_scalar() {
+                return masked(b, ty, pointer, index, mask, lanes);
+            }
+            // NEON has no masked access, but all that lies inside the slice may be read, and written back.
+            let zeros = b.constant(data, 0);
+            let present = masked(b, data, pointer, index, inside, zeros);
+            if inst.op == LoadMasked {
+                return b.select(mask, present, lanes);
+            }
+            let blended = b.select(mask, lanes, present);
+            masked(b, ty, pointer, index, inside, blended)
         }
         StoreCompressed => {
             let (count, room) = (b.emit(CountTrue, b.ty(len), &[args[2]], 0), b.binary(SubSatU, len, index));

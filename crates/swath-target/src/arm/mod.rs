@@ -49,7 +49,8 @@ pub enum Form {
     ShiftLong,
     /// Like `Narrow`, with a count from 1 to the result's width as the immediate.
     ShiftNarrow,
-    /// `(table, indexes)` of bytes. The table counts as 16 bytes, and an index past them picks nothing.
+    /// `(table, indexes)` of bytes. The table counts as 16 bytes, and an index past them picks nothing. AArch64
+    /// takes up to four tables.
     Table,
     /// A form of its own, which the row describes.
     Special,

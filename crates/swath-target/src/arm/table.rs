@@ -201,6 +201,10 @@ instructions! {
     Fcvtps Float 0x0EA1_A800 Aarch64;
     Fcvtas Float 0x0E21_C800 Aarch64;
     Fcvtns Float 0x0E21_A800 Aarch64;
+    Fcvtmu Float 0x2E21_B800 Aarch64;
+    Fcvtpu Float 0x2EA1_A800 Aarch64;
+    Fcvtau Float 0x2E21_C800 Aarch64;
+    Fcvtnu Float 0x2E21_A800 Aarch64;
     Fcvtl Long 0x0E61_7800 Aarch64;
     Fcvtn Narrow 0x0E61_6800 Aarch64;
 

@@ -1,4 +1,4 @@
-//! Generates the filetests in `tests/casts`, which pin the instructions of every cast on all four levels.
+//! Generates the filetests in `tests/casts`, which pin the instructions of every cast on every target.
 //!
 //! The expected instructions come from the rules here, never from the compiler's output.
 
@@ -50,10 +50,43 @@ fn outer<T, U, const N: usize>(out: &mut [U], xs: &[T]) {{ store(out, 0, middle:
             for (pattern, count, when) in rules(from, to, lanes) {
                 writeln!(text, "#[expect(asm, \"{pattern}\", count = {count}, when = \"x86_64,{when}\")]").unwrap();
             }
+            for (pattern, count, when) in neon_rules(from, to, lanes, cast.starts_with("saturating")) {
+                writeln!(text, "#[expect(asm, \"{pattern}\", count = {count}, when = \"{when}\")]").unwrap();
+            }
             writeln!(text, "fn {from}x{lanes}_to_{to}{suffix}(out: &mut [{to}], xs: &[{from}]) {{ {body}; }}").unwrap();
         }
     }
     text
+}
+
+/// On NEON each step doubles or halves the width, with one instruction for each register of its wider side.
+fn neon_rules(from: Scalar, to: Scalar, lanes: usize, saturates: bool) -> Vec<(String, usize, &'static str)> {
+    let (narrow, wide) = (bits(from).min(bits(to)), bits(from).max(bits(to)));
+    let registers = |width: usize| (lanes * width).div_ceil(128);
+    let widths = || (1..=(wide / narrow).ilog2()).map(|step| narrow << step);
+    let (steps, sign) = (widths().map(registers).sum(), |scalar: Scalar| if scalar.is_signed() { 's' } else { 'u' });
+    let on_both = |aarch64: &str, armv7: &str| vec![(aarch64.into(), steps, "aarch64"), (armv7.into(), steps, "armv7")];
+    match (from.is_float(), to.is_float()) {
+        (false, false) if bits(to) == wide => {
+            on_both(&format!("^{}shll", sign(from)), &format!("^vmovl.{}", sign(from)))
+        }
+        (false, false) if saturates => {
+            let unwanted = ("^([su]m|vm)(in|ax)|^cm|^vc[gl]|^v?(and|bsl)".into(), 0, "neon");
+            [on_both("^[su]qxtu?n", "^vqmovu?n"), vec![unwanted]].concat()
+        }
+        // One `uzp1` does the work of two narrowing instructions.
+        (false, false) => {
+            let pairs = widths().map(|width| registers(width).div_ceil(2)).sum();
+            vec![("^(uzp1|xtn)".into(), pairs, "aarch64"), ("^vmovn".into(), steps, "armv7")]
+        }
+        (true, true) => vec![(if bits(to) == wide { "^fcvtl" } else { "^fcvtn" }.into(), steps, "aarch64")],
+        // Without `ftz`, ARMv7 converts each lane on VFP.
+        (is_from_float, _) => {
+            let name = if is_from_float { format!("fcvtz{}", sign(to)) } else { format!("{}cvtf", sign(from)) };
+            let name = if !is_from_float && bits(from) < bits(to) { "[su]cvtf".into() } else { name };
+            vec![(format!("^{name} v"), registers(wide), "aarch64"), ("^vcvt\\\\S* q".into(), 0, "armv7")]
+        }
+    }
 }
 
 fn pairs(keep: impl Fn(Scalar, Scalar) -> bool) -> impl Iterator<Item = (Scalar, Scalar)> {

@@ -10,6 +10,8 @@ enum Cost {
     Native,
     Sequence,
     LaneByLane,
+    /// Lane by lane, for want of `ftz`.
+    NeedsFtz,
 }
 
 /// A function that has the entry's expression alone on line 2.
@@ -39,6 +41,7 @@ fn cost(entry: &Entry, scalar: Scalar, lanes: usize, target: Target) -> Cost {
         }
     };
     match says(&["lane by lane"]) {
+        true if says(&["lane by lane", "ftz"]) => Cost::NeedsFtz,
         true => Cost::LaneByLane,
         false if is_sequence => Cost::Sequence,
         false => Cost::Native,
@@ -61,8 +64,10 @@ Every built-in works on every target. These tables say how, for a vector that fi
 | `1` | one instruction, or none. For a memory access that leaves out the bounds check |
 | `s` | a short sequence of instructions |
 | `L` | lane by lane, in scalar instructions |
+| `F` | lane by lane, unless it has the flag `ftz` |
 
-A cell with four marks has them for `sse4.2`, `avx`, `avx2` and `avx512`, in that order; one mark holds for all four.
+A cell such as `sss1 1s` has the marks of `sse4.2`, `avx`, `avx2` and `avx512`, and then those of `aarch64` and `armv7`.
+One mark stands for a whole group, or for all six.
 `swath explain` names each operation that a kernel emulates or does lane by lane. [Targets](targets.md) describes the
 sequences, and how to forbid lane-by-lane code.
 
@@ -80,10 +85,19 @@ fn the_page_of_operations_is_current() {
         for entry in &entries {
             let cell = |&scalar: &Scalar| {
                 let mark = |target| {
-                    ['1', 's', 'L'][cost(entry, scalar, filling_lanes(entry, scalar, target), target) as usize]
+                    ['1', 's', 'L', 'F'][cost(entry, scalar, filling_lanes(entry, scalar, target), target) as usize]
                 };
-                let marks: String = Target::all().filter(|_| (entry.takes)(scalar, 2)).map(mark).collect();
-                if marks.chars().all(|mark| marks.starts_with(mark)) { marks.chars().take(1).collect() } else { marks }
+                let group = |names: &[&str]| {
+                    let targets = names.iter().filter(|_| (entry.takes)(scalar, 2)).map(|name| name.parse().unwrap());
+                    let marks: String = targets.map(mark).collect();
+                    if marks.chars().all(|mark| marks.starts_with(mark)) {
+                        marks.chars().take(1).collect()
+                    } else {
+                        marks
+                    }
+                };
+                let (x86, arm) = (group(&["sse4.2", "avx", "avx2", "avx512"]), group(&["aarch64", "armv7"]));
+                if x86 == arm && x86.len() < 2 { x86 } else { format!("{x86} {arm}") }
             };
             let (name, rest) = entry
                 .name
@@ -96,13 +110,13 @@ fn the_page_of_operations_is_current() {
     check_generated("docs/operations.md", &page);
 }
 
-/// The whole list of what goes lane by lane on `avx2` and `avx512`.
+/// The whole list of what goes lane by lane on `avx2`, `avx512` and `aarch64`.
 fn has_no_instruction(name: &str, scalar: Scalar, target: &str) -> bool {
     let is_small = scalar.bytes() < 4;
     match name {
         "div" | "rem" => scalar.bytes() == 8 && !scalar.is_float(),
-        "gather" => is_small,
-        "scatter" => is_small || target == "avx2",
+        "gather" => is_small || target == "aarch64",
+        "scatter" => is_small || target != "avx512",
         "load_masked" | "store_masked" => is_small && target == "avx2",
         _ => false,
     }
@@ -114,7 +128,7 @@ fn only_the_listed_operations_go_lane_by_lane() {
     let cases =
         shapes.flat_map(|(scalar, lanes)| catalog::entries(scalar, lanes).into_iter().map(move |e| (e, scalar, lanes)));
     for (entry, scalar, lanes) in sample(cases, 11) {
-        for name in ["avx2", "avx512"] {
+        for name in ["avx2", "avx512", "aarch64"] {
             let target: Target = name.parse().unwrap();
             let strict = Options::new().target(target).forbid_lane_by_lane(true);
             let error = function(&entry, scalar, lanes, target).options(strict).check().err();

@@ -60,6 +60,13 @@ pub fn lower<'e>(op: Op, a: Val<'e>, b: Val<'e>, flags: Flags) -> Lowering<'e> {
     }
 }
 
+/// select(x < c, c, x) => max(x, c), and likewise for `min`. Both keep a NaN, and with a normal `c` no zeros tie.
+pub fn as_bound<'e>(mask: Val<'e>, yes: Val<'e>, no: Val<'e>) -> Option<Val<'e>> {
+    let operands = mask.matches(FLt).or_else(|| mask.matches(FLe)).filter(|_| mask.e.is_aarch64() && !mask.e.flush)?;
+    let op = if operands == [no, yes] { FMax } else { (operands == [yes, no]).then_some(FMin)? };
+    yes.elem().float(yes.constant()?).is_normal().then(|| no.binary(op, yes))
+}
+
 /// `v`, with any signalling NaN made quiet: `fminnm` skips only quiet ones. No arithmetic gives the other kind.
 pub fn quiet(v: Val) -> Val {
     let is_computed = v.e.builder().func().op(v.id).takes_flags();

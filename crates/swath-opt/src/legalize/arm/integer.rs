@@ -80,12 +80,9 @@ fn extended(v: Val) -> Option<Val> {
 /// The low half of each lane of `v`, if it can be in the same half of a register as that of the `other` factor.
 fn low_halves<'e>(v: Val<'e>, other: Val<'e>) -> Val<'e> {
     let (e, half) = (v.e, Elem::int(v.ty.lane_bits() / 2));
-    if let Some(narrow) = extended(v) {
-        return narrow;
-    }
-    let Some(scalar) = v.uniform() else {
+    let Some(scalar) = extended(v).unwrap_or(v).uniform() else {
         let unmasked = v.matches(And).filter(|[_, mask]| mask.constant() == Some(half.ones()));
-        return unmasked.map_or(v, |[v, _]| v).narrow(half);
+        return extended(v).unwrap_or_else(|| unmasked.map_or(v, |[v, _]| v).narrow(half));
     };
     // One register serves as both halves.
     let whole = e.splat(REGISTER_BITS / half.bits(), scalar.narrow(half));

@@ -6,7 +6,7 @@ use crate::legalize::val::{Parts, Val};
 use swath_ir::{Elem, Op, Type};
 use swath_target::arm::Native::{self, *};
 
-/// The largest table that is looked up register by register, without a `select`.
+/// The largest table that is looked up without a `select`.
 pub const TABLE_BITS: u32 = 4 * REGISTER_BITS;
 const REGISTER_BYTES: u32 = REGISTER_BITS / 8;
 
@@ -48,16 +48,23 @@ pub fn look_up<'e>(table: Val<'e>, indexes: Val<'e>) -> Val<'e> {
         };
         bytes = firsts + e.constants(firsts.ty, |byte| (byte % size).into());
     }
-    let tables: Parts = table.registers();
-    look_up_bytes(&tables, |k| bytes - u64::from(k * REGISTER_BYTES)).bitcast(indexes.ty.with_elem(table.elem()))
+    look_up_bytes(None, table, bytes).bitcast(indexes.ty.with_elem(table.elem()))
 }
 
-/// Looks up `indexes(k)` in table `k`. A byte that no table has is zero.
-pub fn look_up_bytes<'e>(tables: &[Val<'e>], indexes: impl Fn(u32) -> Val<'e>) -> Val<'e> {
-    let (e, first) = (tables[0].e, indexes(0));
-    let whole = |table: Val<'e>| table.sized(REGISTER_BITS, Elem::I8);
-    let found = e.neon(Tbl, first.ty, &[whole(tables[0]), first]);
-    (1..).zip(&tables[1..]).fold(found, |found, (k, &table)| found.neon(Tbx, &[whole(table), indexes(k)]))
+/// Looks up one register of bytes in a table of up to four. A byte that is not there is zero, or that of `fallback`.
+pub fn look_up_bytes<'e>(fallback: Option<Val<'e>>, table: Val<'e>, indexes: Val<'e>) -> Val<'e> {
+    let (e, tables) = (table.e, table.registers());
+    let step = |found: Option<Val<'e>>, (first, tables): (u32, &[Val<'e>])| {
+        let tables = tables.iter().map(|table| table.sized(REGISTER_BITS, Elem::I8));
+        let args: Parts = found.into_iter().chain(tables).chain([indexes - u64::from(first)]).collect();
+        Some(e.neon(if found.is_some() { Tbx } else { Tbl }, indexes.ty, &args))
+    };
+    let at_once = if e.is_aarch64() { tables.len() } else { 1 };
+    (0..)
+        .step_by(REGISTER_BYTES as usize)
+        .zip(tables.chunks(at_once))
+        .fold(fallback, step)
+        .expect("a table has a register")
 }
 
 /// `compress` or `expand` of at most eight lanes, with the indexes of their bytes from a table.
@@ -72,7 +79,7 @@ pub fn moved<'e>(op: Op, v: Val<'e>, mask: Val<'e>) -> Val<'e> {
     }
     let at = mask.mask_bits().resize(e.usize.elem(), false) << u64::from(row.ilog2());
     let indexes = e.table(&table, table.len() as u32).read(at, Type::vector(Elem::I8, row));
-    look_up_bytes(&[v], |_| indexes).bitcast(v.ty)
+    look_up_bytes(None, v, indexes).bitcast(v.ty)
 }
 
 /// All but the pairwise sums and the look-up work lane by lane.
@@ -85,13 +92,8 @@ pub fn intrinsic<'e>(ty: Type, args: &Parts<'e>, imm: u64) -> Val<'e> {
             let args = args.iter().map(|&arg| if arg.lanes() == 1 { arg.doubled() } else { arg });
             intrinsic(ty.with_lanes(2), &args.collect(), imm).lane(0)
         }
-        Tbl => e.by_parts(e.fitting(ty), &args[1..], |part| {
-            look_up_bytes(&args[0].registers(), |k| part[0] - u64::from(k * REGISTER_BYTES))
-        }),
-        Tbx => e.by_parts(e.fitting(ty), &[args[0], args[2]], |part| {
-            let step = |found: Val<'e>, (k, table)| found.neon(Tbx, &[table, part[1] - k * u64::from(REGISTER_BYTES)]);
-            (0..).zip(args[1].registers()).fold(part[0], step)
-        }),
+        Tbl => e.by_parts(e.fitting(ty), &args[1..], |part| look_up_bytes(None, args[0], part[0])),
+        Tbx => e.by_parts(e.fitting(ty), &[args[0], args[2]], |part| look_up_bytes(Some(part[0]), args[1], part[1])),
         _ => e.by_parts(e.fitting(ty), args, |args| args[0].neon(native, &args[1..])),
     }
 }

@@ -3,7 +3,7 @@
 //! No instruction gathers the sign bits of a vector, so each question about a mask has its own sum across the lanes.
 
 use super::across::pairwise;
-use super::{HALF_BITS, REGISTER_BITS};
+use super::{HALF_BITS, REGISTER_BITS, float};
 use crate::legalize::isa::{Lowering, Lowering::*};
 use crate::legalize::val::Val;
 use swath_ir::{Elem, Flags, Op, Op::*, Type};
@@ -32,6 +32,9 @@ pub fn test<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
 
 /// Logic leaves all of its operands alive, which the three selecting instructions do not.
 pub fn select<'e>(mask: Val<'e>, yes: Val<'e>, no: Val<'e>) -> Lowering<'e> {
+    if let Some(bounded) = float::as_bound(mask, yes, no) {
+        return Done(bounded);
+    }
     let ones = yes.elem().ones();
     let bits = match (yes.constant(), no.constant()) {
         (Some(1), Some(0)) => -mask,

@@ -131,14 +131,12 @@ impl<'e> Shuffle<'_, 'e> {
             let mask = e.constants(ty, |byte| if is_from(byte, 0) { u64::MAX } else { 0 });
             return mask.select(self.sources[0].recast(ty), self.sources[1].recast(ty));
         }
-        // An index past the table gives zero.
-        let needed: SmallVec<[usize; 8]> =
-            (0..self.sources.len()).filter(|&source| self.sources[source].constant() != Some(0)).collect();
-        let tables: Parts = needed.iter().map(|&source| self.sources[source]).collect();
-        look_up_bytes(&tables, |k| {
-            let index =
-                |byte| if is_from(byte, needed[k as usize]) { self.picks[byte as usize].lane.into() } else { 0xff };
-            e.constants(ty, index)
-        })
+        // The sources take a step each, as they are seldom in consecutive registers. An index past the table gives zero.
+        let step = |found, (source, &table): (usize, &Val<'e>)| {
+            let index = |byte| if is_from(byte, source) { self.picks[byte as usize].lane.into() } else { 0xff };
+            Some(look_up_bytes(found, table, e.constants(ty, index)))
+        };
+        let needed = self.sources.iter().enumerate().filter(|(_, source)| source.constant() != Some(0));
+        needed.fold(None, step).unwrap_or_else(|| e.constant(ty, 0))
     }
 }
