@@ -62,9 +62,8 @@ impl Target {
         ("avx2", Target::AVX2),
         ("avx512", Target::AVX512),
         ("aarch64", Target::AARCH64),
+        ("armv7", Target::ARMV7),
     ];
-
-    const ARM: &[(&str, Target)] = &[("armv7", Target::ARMV7)];
 
     const fn arm(arch: Arch, features: Features) -> Target {
         Target { arch, features, tuning: Tuning::GENERIC }
@@ -158,7 +157,7 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Target, TargetError> {
         let mut parts = text.split(',').map(str::trim);
         let name = parts.next().unwrap_or_default();
-        let base = match Target::NAMED.iter().chain(Target::ARM).find(|(known, _)| *known == name) {
+        let base = match Target::NAMED.iter().find(|(known, _)| *known == name) {
             Some(&(_, target)) => target,
             None if name == "native" => Target::native(),
             None => {
@@ -176,7 +175,7 @@ impl fmt::Display for Target {
         let distance = |base: &Target| {
             self.features.difference(base.features).union(base.features.difference(self.features)).iter().count()
         };
-        let related = Target::NAMED.iter().chain(Target::ARM).filter(|(_, base)| base.arch == self.arch);
+        let related = Target::NAMED.iter().filter(|(_, base)| base.arch == self.arch);
         let (name, base) = related.min_by_key(|(_, base)| distance(base)).ok_or(fmt::Error)?;
         f.write_str(name)?;
         base.features.difference(self.features).iter().try_for_each(|off| write!(f, ",-{}", off.name()))?;

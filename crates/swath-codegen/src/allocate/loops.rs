@@ -18,6 +18,10 @@ struct Demand {
     /// The invariants, most wanted first.
     invariants: SmallVec<[Reg; 32]>,
     claimed: RegSet,
+    /// Invariant vectors, each with a register that an instruction wants it in, such as the parts of a table.
+    pinned: SmallVec<[(Reg, Reg); 8]>,
+    /// The claimed registers that no one value can keep through the loop.
+    contested: RegSet,
     /// What its calls destroy.
     lost: RegSet,
     /// For each class, the most of its own values that live at once.
@@ -60,7 +64,10 @@ impl<I> Walk<'_, I> {
                 || (is_constant && !is_used && !found.is_innermost)
             {
                 self.evict(value);
-            } else if !reg.is_some() || reg.bit() & demand.claimed != 0 {
+            } else if !reg.is_some()
+                || reg.bit() & demand.claimed != 0
+                || demand.pinned.iter().any(|pin| pin.0 == value)
+            {
                 *room -= 1;
                 self.release(value);
                 homeless.push(value);
@@ -70,6 +77,11 @@ impl<I> Walk<'_, I> {
         }
         self.place_parameters(arrivals, demand.claimed);
         for value in homeless {
+            let is_own = |&&(owner, reg): &&(Reg, Reg)| owner == value && reg.bit() & self.holders.occupied == 0;
+            if let Some(&(_, reg)) = demand.pinned.iter().find(is_own) {
+                self.hold(value, reg);
+                continue;
+            }
             match self.class_of(value) & !self.holders.occupied & !demand.claimed {
                 0 => self.spill(value),
                 free => {
@@ -84,6 +96,20 @@ impl<I> Walk<'_, I> {
     fn evict(&mut self, value: Reg) {
         self.spill(value);
         self.release(value);
+    }
+
+    fn note_claims(&self, point: u32, demand: &mut Demand) {
+        demand.contested |= self.liveness.points[point as usize].clobbers;
+        for operand in self.liveness.operands_at(point) {
+            let (value, Some(reg)) = (operand.reg, operand.fixed()) else { continue };
+            let is_invariant = self.liveness.life(value).start < self.point && !operand.role.is_tied();
+            let can_pin = is_invariant && self.body.kinds[value.index()].class == Class::Vector;
+            match demand.pinned.iter().find(|pin| pin.1 == reg) {
+                None if can_pin => demand.pinned.push((value, reg)),
+                Some(&(owner, _)) if can_pin && owner == value => {}
+                _ => demand.contested |= reg.bit(),
+            }
+        }
     }
 
     /// Leaves each invariant's weight in the tally.
@@ -101,6 +127,9 @@ impl<I> Walk<'_, I> {
                 most = [0, 1, 2].map(|class| most[class].max(liveness.pressure[point][class]));
                 demand.claimed |= here.claimed;
                 demand.lost |= if here.next_call == point as u32 { here.claimed } else { 0 };
+                if here.claimed != 0 {
+                    self.note_claims(point as u32, &mut demand);
+                }
                 let mut has_memory = false;
                 for operand in liveness.operands_at(point as u32) {
                     if liveness.life(operand.reg).start < self.point {
@@ -120,6 +149,7 @@ impl<I> Walk<'_, I> {
                 }
             }
         }
+        demand.pinned.retain(|pin| pin.1.bit() & demand.contested == 0);
         let outside = liveness.pressure[self.point as usize];
         demand.pressure = [0, 1, 2].map(|class| most[class] - outside[class]);
         for param in self.body.list(self.body.blocks[self.block].params) {

@@ -216,6 +216,13 @@ impl Emitter {
         self.known_range.set(Some((v.id, range)));
     }
 
+    /// Emits what selection will fold into its use, and so does not count as effort.
+    pub fn for_free<'e>(&self, emit: impl FnOnce() -> Val<'e>) -> Val<'e> {
+        let (before, value) = (self.effort.get(), emit());
+        self.effort.set(before);
+        value
+    }
+
     pub fn note_lane_by_lane(&self) {
         self.effort.update(|effort| Effort { lane_by_lane: true, ..effort });
     }

@@ -71,7 +71,7 @@ fn neon_rules(from: Scalar, to: Scalar, lanes: usize, saturates: bool) -> Vec<(S
             on_both(&format!("^{}shll", sign(from)), &format!("^vmovl.{}", sign(from)))
         }
         (false, false) if saturates => {
-            let unwanted = ("^([su]m|vm)(in|ax)|^cm|^vc[gl]|^v?(and|bsl)".into(), 0, "neon");
+            let unwanted = ("^([su]m|vm)(in|ax)|^cm[gh]|^vc[gl]|^v?(and|bsl)".into(), 0, "neon");
             [on_both("^[su]qxtu?n", "^vqmovu?n"), vec![unwanted]].concat()
         }
         // One `uzp1` does the work of two narrowing instructions.

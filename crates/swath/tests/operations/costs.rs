@@ -34,7 +34,9 @@ fn cost(entry: &Entry, scalar: Scalar, lanes: usize, target: Target) -> Cost {
         Gives::Loaded | Gives::Stored => says(&["`read", "emulated"]) || says(&["`write", "emulated"]),
         _ => {
             let is_free = |line: &Line| {
-                ["= const ", "= lanes ", "= recast ", "= bitcast "].iter().any(|op| line.text.contains(op))
+                ["= const ", "= lanes ", "= recast ", "= bitcast ", "= native high"]
+                    .iter()
+                    .any(|op| line.text.contains(op))
             };
             let ir = function.ir().unwrap();
             ir.lines().iter().filter(is_own).filter(|line| line.is_item && !is_free(line)).count() > 1

@@ -81,7 +81,7 @@ impl Isa for Neon {
     }
 
     fn field<'e>(&self, records: Val<'e>, field: u32) -> Val<'e> {
-        records.e.neon_imm(Native::Field, records.ty, &[records], field)
+        records.e.for_free(|| records.e.neon_imm(Native::Field, records.ty, &[records], field))
     }
 
     fn truncate<'e>(&self, v: Val<'e>) -> Val<'e> {
@@ -164,9 +164,9 @@ impl<'e> Val<'e> {
         self.recast(Type::vector(elem, bits / elem.bits()))
     }
 
-    /// The upper half of a whole register, as lanes of `elem`.
+    /// The upper half of a whole register, as lanes of `elem`. Its use nearly always reads it in place.
     fn high(self, elem: Elem) -> Val<'e> {
-        self.e.neon(Native::High, Type::vector(elem, HALF_BITS / elem.bits()), &[self])
+        self.e.for_free(|| self.e.neon(Native::High, Type::vector(elem, HALF_BITS / elem.bits()), &[self]))
     }
 
     /// A whole register from this half and `high`.
