@@ -65,7 +65,10 @@ impl Target {
         let missing = self.machine.missing_on_host();
         let obstacle = match () {
             _ if self.is_interpreter => return Ok(()),
-            _ if !runtime::HAS_JIT => "Swath runs machine code only on x86-64 Linux".to_owned(),
+            _ if !runtime::HAS_JIT => "Swath runs machine code only on Linux, on x86-64, AArch64 and ARMv7".to_owned(),
+            _ if swath_target::Target::host().is_some_and(|host| host.arch != self.machine.arch) => {
+                format!("this machine is {}", std::env::consts::ARCH)
+            }
             _ if missing.iter().next().is_some() => format!("this CPU lacks {missing}"),
             _ => return Ok(()),
         };

@@ -52,6 +52,16 @@ fn published_counts_without_pext() {
 }
 
 #[test]
+fn published_counts_on_aarch64() {
+    check_counts("aarch64");
+}
+
+#[test]
+fn published_counts_on_armv7() {
+    check_counts("armv7");
+}
+
+#[test]
 fn forcing_the_bit_helpers_inline_changes_no_byte() {
     let section = |title| SOURCE.find(title).unwrap();
     let helpers = &SOURCE[section("// Bit helpers.")..section("// Attacks.")];

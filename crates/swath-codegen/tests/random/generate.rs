@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use std::marker::Copy;
 use swath_ir::{Builder, Elem, FuncId, Function, Hints, Module, Op, Op::*, Pos, TrapKind, Type, Value};
-use swath_target::{Feature, Target};
+use swath_target::{Arch, Feature, Target};
 
 /// Indexes stay below 512, and the widest access has 64 bytes.
 const MEMORY_BYTES: usize = 640;
@@ -69,9 +69,9 @@ pub fn module(seed: u64, target: &Target) -> Module {
     for _ in 0..random.usize(..3) {
         signatures.push((some_types(&mut random, &types), some_types(&mut random, &types)));
     }
-    let mut module = Module::default();
+    let (mut module, usize) = (Module::default(), Elem::int(target.shape().usize_bits));
     for (index, (params, results)) in signatures.iter().enumerate() {
-        let mut builder = Builder::plain(Function::new(format!("f{index}").into(), Pos(1), Elem::I64));
+        let mut builder = Builder::plain(Function::new(format!("f{index}").into(), Pos(1), usize));
         builder.set_result_types(results.clone());
         let memory = builder.param(Type::pointer(Elem::I8, true));
         let values = params.iter().map(|&ty| builder.param(ty)).collect();
@@ -86,13 +86,15 @@ pub fn module(seed: u64, target: &Target) -> Module {
             memory,
             values,
             labels,
+            counters: Vec::new(),
+            last_index: None,
         };
         generator.statements(3);
         let results = generator.picks(results);
         generator.builder.ret(&results);
         module.add_function(generator.builder.finish());
     }
-    let mut host = Builder::plain(Function::new("host".into(), Pos(1), Elem::I64));
+    let mut host = Builder::plain(Function::new("host".into(), Pos(1), usize));
     host.set_result_types(vec![Type::I64]);
     [Type::I8, Type::I64].into_iter().for_each(|ty| _ = host.param(ty));
     host.trap(TrapKind::HostFailed);
@@ -119,6 +121,10 @@ struct Generator<'a> {
     values: Vec<Value>,
     /// The open constructs, the types of their results, and whether `continue` may name them.
     labels: Vec<(Value, Vec<Type>, bool)>,
+    /// The counters of the open loops that stay below 16.
+    counters: Vec<Value>,
+    /// What the last index added to its constant, if anything, and that constant.
+    last_index: Option<(Option<Value>, u64)>,
 }
 
 impl Generator<'_> {
@@ -181,17 +187,35 @@ impl Generator<'_> {
         self.builder.constant(ty, lane)
     }
 
+    /// Often next to the last one, so that accesses can be joined.
     fn index(&mut self) -> Value {
-        let constant = self.builder.usize(self.random.u64(..256));
-        let fitting: Vec<Value> =
-            self.values.iter().copied().filter(|&value| self.builder.ty(value) == Type::I64).collect();
-        if fitting.is_empty() || self.random.bool() {
-            return constant;
-        }
-        let any = self.choose(&fitting);
-        let small = self.builder.binary_imm(And, any, 31);
-        let scaled = self.builder.binary_imm(Shl, small, self.random.u64(..4));
-        self.builder.binary(Add, scaled, constant)
+        let is_in_scope = |part: Value| self.values.contains(&part);
+        let (part, constant) = match self.last_index.filter(|(part, _)| part.is_none_or(is_in_scope)) {
+            Some((part, last)) if self.random.bool() => (part, last ^ self.choose(&[0, 4, 8, 16])),
+            _ => (self.index_part(), self.random.u64(..256) & self.choose(&[0, 0x30, 0xf8, 0xff])),
+        };
+        self.last_index = Some((part, constant));
+        let constant = self.builder.usize(constant);
+        part.map_or(constant, |part| self.builder.binary(Add, part, constant))
+    }
+
+    /// A number below 256.
+    fn index_part(&mut self) -> Option<Value> {
+        let usize = Elem::int(self.target.shape().usize_bits);
+        let part = if let Some(&counter) = self.counters.last().filter(|_| self.random.u8(..4) > 0) {
+            let scaled = self.builder.binary_imm(Mul, counter, self.random.choice([1, 1, 3, 4, 8, 16]).unwrap());
+            let top = self.builder.usize(240);
+            if self.random.u8(..4) == 0 { self.builder.binary(Sub, top, scaled) } else { scaled }
+        } else {
+            let fitting: Vec<Value> =
+                self.values.iter().copied().filter(|&value| self.builder.ty(value) == Type::I64).collect();
+            let any = self.random.choice(fitting).filter(|_| self.random.bool())?;
+            let any = self.builder.resize(any, usize, false);
+            let small = self.builder.binary_imm(And, any, 31);
+            self.builder.binary_imm(Shl, small, self.random.u64(..4))
+        };
+        self.values.push(part);
+        Some(part)
     }
 
     fn read(&mut self, ty: Type) -> Value {
@@ -233,6 +257,7 @@ impl Generator<'_> {
         let (other, float) = (self.choose(&INTEGERS), self.choose(&[Type::F32, Type::F64]));
         match self.random.u8(..12) {
             _ if ty.is_vector() => self.apply(&[Add, Sub, Xor, MinS], &[ty, ty]),
+            4..8 if self.target.arch != Arch::X86_64 && !ty.is_bool() && self.random.bool() => self.only_on_arm(ty),
             0 => {
                 let args = self.picks(&[Type::BOOL, ty, ty]);
                 self.builder.select(args[0], args[1], args[2])
@@ -265,7 +290,66 @@ impl Generator<'_> {
                 self.builder.binary(op, args[0], divisor)
             }
             6 | 7 => self.idiom(ty),
-            _ => self.apply(BINARY, &[ty, ty]),
+            _ => {
+                let rotates = self.target.arch == Arch::X86_64 || ty.bits() >= 32;
+                let ops = BINARY.iter().copied().filter(|op| rotates || !matches!(op, RotateLeft | RotateRight));
+                self.apply(&ops.collect::<Vec<Op>>(), &[ty, ty])
+            }
+        }
+    }
+
+    /// What is legal there and not on x86, and the spellings that only their selection looks for.
+    fn only_on_arm(&mut self, ty: Type) -> Value {
+        let (other, float) = (self.choose(&INTEGERS), self.choose(&[Type::F32, Type::F64]));
+        match self.random.u8(..6) {
+            0 if ty.is_float() => {
+                let value = self.pick(other);
+                self.builder.convert(UToFloat, value, ty.elem())
+            }
+            1 if ty.is_float() => self.apply(&[MulAdd], &[ty, ty, ty]),
+            2 if ty.is_float() => self.apply(&[Round], &[ty]),
+            3 if ty.is_float() => {
+                // The sign of a NaN is unspecified.
+                let (magnitude, sign) = (self.pick(ty), self.read(ty));
+                self.builder.binary(CopySign, magnitude, sign)
+            }
+            _ if ty.is_float() => self.apply(&[FMin, FMax, FMinNum, FMaxNum], &[ty, ty]),
+            0 if ty.bits() >= 32 => {
+                let value = self.pick(float);
+                self.builder.convert(self.random.choice([FloatToS, FloatToU]).unwrap(), value, ty.elem())
+            }
+            0 | 1 => self.apply(&[CountOnes, Abs, SwapBytes, ReverseBits], &[ty]),
+            _ => {
+                let (x, y) = (self.pick(ty), self.modified(ty));
+                let x = if self.random.u8(..4) == 0 { self.modified(ty) } else { x };
+                let [a, b] = self.choose(&[[x, y], [y, x]]);
+                match self.choose(&[Add, Sub, Mul, And, Or, Xor, LtS, LeU, Select]) {
+                    Select => {
+                        let condition = self.pick(Type::BOOL);
+                        self.builder.select(condition, a, b)
+                    }
+                    op @ (LtS | LeU) => {
+                        let holds = self.builder.binary(op, a, b);
+                        self.builder.convert(ExtendU, holds, ty.elem())
+                    }
+                    op => self.builder.binary(op, a, b),
+                }
+            }
+        }
+    }
+
+    /// A new value that an operand may be able to absorb.
+    fn modified(&mut self, ty: Type) -> Value {
+        let other = self.choose(&INTEGERS);
+        let (x, count) = (self.pick(other), self.random.u64(..64) & self.choose(&[3, 63]));
+        let x = self.builder.resize(x, ty.elem(), self.random.bool());
+        match self.choose(&[Shl, ShrS, ShrU, RotateLeft, Xor, Sub, Add, Mul, And]) {
+            RotateLeft if ty.bits() < 32 => x,
+            Xor => self.builder.not(x),
+            Sub => self.builder.neg(x),
+            Add => self.builder.binary_imm(Add, x, 1),
+            And => x,
+            op => self.builder.binary_imm(op, x, count),
         }
     }
 
@@ -377,6 +461,9 @@ impl Generator<'_> {
         let (first, start, any) = (self.picks(&types), self.pick(ty), self.pick(ty));
         let hints = Hints { cold: self.random.u8(..5) == 0, ..Hints::default() };
         let length = self.builder.binary_imm(And, any, self.random.choice([3, 4, 7]).unwrap());
+        if self.random.u8(..3) == 0 {
+            return self.sweep(depth, [start, length], &first, &types);
+        }
         if self.random.bool() {
             let (end, odd) = (self.builder.binary(Add, start, length), self.builder.binary_imm(Or, length, 1));
             let step = self.random.choice([1, 1, 2, 3, 4]).map(|step| self.builder.constant(ty, step));
@@ -395,6 +482,21 @@ impl Generator<'_> {
         let next = self.region(depth, &params, &types);
         let left = self.builder.binary_imm(Sub, params[0], 1);
         self.close(&[&[left], &next[..]].concat());
+    }
+
+    /// A `for` whose counter is an index. Sometimes it is nothing else.
+    fn sweep(&mut self, depth: u32, bounds: [Value; 2], first: &[Value], types: &[Type]) {
+        let usize = Elem::int(self.target.shape().usize_bits);
+        let [start, length] = bounds.map(|bound| self.builder.resize(bound, usize, false));
+        let start = self.builder.binary_imm(And, start, 7);
+        let (end, step) = (self.builder.binary(Add, start, length), self.builder.usize(self.random.u64(1..5)));
+        let (label, params) = self.builder.begin_for([start, end, step], first, &[], Hints::default());
+        self.labels.push((label, types.to_vec(), true));
+        self.counters.push(params[0]);
+        let (depth, hidden) = (self.choose(&[0, depth]), usize::from(self.random.bool()));
+        let next = self.region(depth, &params[hidden..], types);
+        self.counters.pop();
+        self.close(&next);
     }
 
     /// A conditional `break`, `continue`, `return` or trap.

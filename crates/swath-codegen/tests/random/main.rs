@@ -2,8 +2,9 @@
 //!
 //! No pass tidies these programs, and they keep far more values alive than there are registers, so they reach what
 //! kernels seldom do: every scalar operation on edge values, spills, stack arguments and cycles of moves.
+//! `tools/cross` runs them on ARM.
 
-#![cfg(all(target_arch = "x86_64", unix))]
+#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm")))]
 
 mod generate;
 mod run;
@@ -11,26 +12,46 @@ mod run;
 use iced_x86::{CpuidFeature, Decoder, DecoderOptions};
 use swath_codegen::{Code, Options, compile};
 use swath_ir::{Stage, verify};
-use swath_target::{Feature, Target};
+use swath_target::{Arch, Feature, Target};
 
-const TARGETS: [&str; 7] =
-    ["sse4.2", "sse4.2,-popcnt,+bmi1", "avx", "avx2,-bmi1,-fma", "avx2,-bmi2,-lzcnt", "avx2", "avx512"];
+const TARGETS: [&str; 9] = [
+    "sse4.2",
+    "sse4.2,-popcnt,+bmi1",
+    "avx",
+    "avx2,-bmi1,-fma",
+    "avx2,-bmi2,-lzcnt",
+    "avx2",
+    "avx512",
+    "aarch64",
+    "armv7",
+];
 
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
     let count = if std::env::var_os("SWATH_FULL").is_some() { 3000 } else { 100 };
     let only = std::env::var("SWATH_TARGET").ok();
+    // The levels of x86 share their seeds.
+    let is_alone = only.as_ref().is_some_and(|only| ["aarch64", "armv7"].contains(&only.as_str()));
     for seed in 0..count {
-        let name = TARGETS[seed as usize % TARGETS.len()];
-        if only.as_ref().is_some_and(|only| only != name) {
+        let name = only.as_deref().filter(|_| is_alone).unwrap_or(TARGETS[seed as usize % TARGETS.len()]);
+        if only.as_ref().is_some_and(|only| only != name)
+            || !Target::NAMED.iter().any(|(named, _)| name.starts_with(named))
+        {
             continue;
         }
         let target: Target = name.parse().unwrap();
         let module = generate::module(seed, &target);
         verify(&module, Stage::Lowered).unwrap_or_else(|error| panic!("seed {seed}: {error:?}\n{module}"));
+        let mut legal = module.clone();
+        // Registers of 32 bits leave too much to expand.
+        if target.arch == Arch::Armv7 {
+            swath_opt::legalize::run(&mut legal, &target, false, None).unwrap();
+        }
         let code =
-            compile(&module, &target, &Options::default()).unwrap_or_else(|error| panic!("seed {seed}: {error:?}"));
-        check_features(&code, &target);
+            compile(&legal, &target, &Options::default()).unwrap_or_else(|error| panic!("seed {seed}: {error:?}"));
+        if target.arch == Arch::X86_64 {
+            check_features(&code, &target);
+        }
         if target.missing_on_host().iter().next().is_none() {
             let memory = generate::memory(seed);
             let (found, wanted) = (run::compiled(&code, memory.clone()), run::interpreted(&module, memory));

@@ -2,16 +2,18 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(all(target_os = "linux", any(target_arch = "aarch64", target_arch = "arm")))]
+mod coherence;
 mod convention;
 mod interpreted;
 mod launch;
-#[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux")), path = "no_pages.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "no_pages.rs")]
 mod pages;
 pub mod pool;
 pub mod stack;
 mod team;
 
-pub use convention::Layout;
+pub use convention::{HAS_JIT, Layout};
 pub use interpreted::Interpreted;
 
 use crate::host::Host;
@@ -21,9 +23,6 @@ use pages::Pages;
 use std::{ptr, sync::Arc};
 use swath_codegen::Code;
 use swath_ir::{FuncId, Pos, TrapKind};
-
-/// Whether machine code can be run here.
-pub const HAS_JIT: bool = cfg!(all(target_arch = "x86_64", target_os = "linux"));
 
 /// What any thread is trusted to have left, as it would be for a call of a Rust function.
 const SMALL_STACK_BYTES: u64 = 16 << 10;

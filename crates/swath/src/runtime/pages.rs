@@ -10,11 +10,9 @@
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 use std::{io, ptr};
 
-const PAGE: usize = 4096;
 /// The pages that one word of the bitmap covers. Larger code gets a mapping of its own.
 const WORD_PAGES: usize = u64::BITS as usize;
 const CHUNK_WORDS: usize = 4;
-const CHUNK_BYTES: usize = CHUNK_WORDS * WORD_PAGES * PAGE;
 const MOST_CHUNKS: usize = 4096;
 
 /// Each is mapped when first needed, and stays. Free pages hold no memory.
@@ -42,8 +40,8 @@ struct Claim {
 
 impl Pages {
     pub fn publish(code: &[u8]) -> io::Result<Pages> {
-        let count = code.len().div_ceil(PAGE).max(1);
-        let (bytes, claim) = (count * PAGE, Claim::take(count));
+        let count = code.len().div_ceil(page_bytes()).max(1);
+        let (bytes, claim) = (count * page_bytes(), Claim::take(count));
         let start = claim.as_ref().map_or_else(|| map(bytes), Claim::address)?;
         let pages = Pages { start, bytes, claim };
         // SAFETY: the pages are mapped, hold at least `code.len()` bytes, and belong to this value alone.
@@ -51,6 +49,8 @@ impl Pages {
             protect(start, bytes, libc::PROT_WRITE)?;
             start.copy_from_nonoverlapping(code.as_ptr(), code.len());
             protect(start, bytes, libc::PROT_EXEC)?;
+            #[cfg(any(target_arch = "aarch64", target_arch = "arm"))]
+            super::coherence::synchronize(start, code.len())?;
         }
         Ok(pages)
     }
@@ -93,7 +93,7 @@ impl Claim {
 
     fn address(&self) -> io::Result<*mut u8> {
         let page = self.word % CHUNK_WORDS * WORD_PAGES + self.bits.trailing_zeros() as usize;
-        Ok(chunk(&CHUNKS[self.word / CHUNK_WORDS])?.wrapping_add(page * PAGE))
+        Ok(chunk(&CHUNKS[self.word / CHUNK_WORDS])?.wrapping_add(page * page_bytes()))
     }
 }
 
@@ -108,18 +108,25 @@ fn chunk(slot: &AtomicPtr<u8>) -> io::Result<*mut u8> {
     if !known.is_null() {
         return Ok(known);
     }
-    let fresh = Pages { start: map(CHUNK_BYTES)?, bytes: CHUNK_BYTES, claim: None };
+    let bytes = CHUNK_WORDS * WORD_PAGES * page_bytes();
+    let fresh = Pages { start: map(bytes)?, bytes, claim: None };
     // SAFETY: the mapping is writable, and nothing else knows of it yet.
     unsafe {
-        libc::madvise(fresh.start.cast(), CHUNK_BYTES, libc::MADV_NOHUGEPAGE);
+        libc::madvise(fresh.start.cast(), bytes, libc::MADV_NOHUGEPAGE);
         // Linux joins the pieces that `mprotect` cuts only if the whole had been written to before it was cut.
         fresh.start.write_volatile(0);
-        protect(fresh.start, CHUNK_BYTES, libc::PROT_EXEC)?;
+        protect(fresh.start, bytes, libc::PROT_EXEC)?;
     }
     Ok(match slot.compare_exchange(known, fresh.start, Ordering::AcqRel, Ordering::Acquire) {
         Ok(_) => std::mem::ManuallyDrop::new(fresh).start,
         Err(another_thread) => another_thread,
     })
+}
+
+/// ARM systems differ: there are pages of 4, 16 and 64 KiB.
+fn page_bytes() -> usize {
+    // SAFETY: it only reads a setting.
+    if cfg!(target_arch = "x86_64") { 4096 } else { unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize } }
 }
 
 fn map(bytes: usize) -> io::Result<*mut u8> {
@@ -139,7 +146,7 @@ unsafe fn protect(start: *mut u8, bytes: usize, access: libc::c_int) -> io::Resu
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-#[cfg(test)]
+#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm")))]
 mod tests {
     use super::*;
 
@@ -147,10 +154,20 @@ mod tests {
         std::fs::read_to_string("/proc/self/maps").unwrap()
     }
 
-    /// `mov eax, number; ret`, padded to `bytes`.
+    /// A function that returns `number`.
+    fn code(number: u32) -> Vec<u8> {
+        // ARM loads the number from behind the return.
+        let words = |load: u32, ret: u32| [load, ret, number].map(u32::to_le_bytes).concat();
+        match std::env::consts::ARCH {
+            "aarch64" => words(0x1800_0040, 0xd65f_03c0),
+            "arm" => words(0xe59f_0000, 0xe12f_ff1e),
+            _ => [&[0xb8][..], &number.to_le_bytes(), &[0xc3]].concat(),
+        }
+    }
+
     fn returning(number: u32, bytes: usize) -> Pages {
-        let mut code = [&[0xb8][..], &number.to_le_bytes(), &[0xc3]].concat();
-        code.resize(bytes, 0xcc);
+        let mut code = code(number);
+        code.resize(bytes.max(code.len()), 0);
         Pages::publish(&code).unwrap()
     }
 
@@ -164,7 +181,8 @@ mod tests {
         let mut all: Vec<_> = (0..100_000).map(|number| (number, returning(number, 6))).collect();
         assert!(mappings().lines().count() < 2000);
         all.retain(|(number, _)| number % 2 == 0);
-        let sizes = [6, PAGE + 1, 5 * PAGE, WORD_PAGES * PAGE, WORD_PAGES * PAGE + 1];
+        let page = page_bytes();
+        let sizes = [6, page + 1, 5 * page, WORD_PAGES * page, WORD_PAGES * page + 1];
         all.extend((0..50).zip(sizes.iter().cycle()).map(|(number, &bytes)| (number, returning(number, bytes))));
         assert!(mappings().lines().count() < 2000);
         assert!(!mappings().contains(" rwx"));
@@ -172,14 +190,24 @@ mod tests {
     }
 
     #[test]
+    fn another_thread_runs_new_code_at_an_old_address() {
+        let (send, receive) = std::sync::mpsc::sync_channel::<(u32, Pages)>(0);
+        let runner =
+            std::thread::spawn(move || receive.iter().filter(|(number, pages)| call(pages) == *number).count());
+        (0..500).for_each(|number| send.send((number, returning(number, 6))).unwrap());
+        drop(send);
+        assert_eq!(runner.join().unwrap(), 500);
+    }
+
+    #[test]
     fn parent_and_child_do_not_see_each_others_code() {
-        let before = returning(1, 6);
+        let (before, code) = (returning(1, 6), code(2));
         // SAFETY: the child only publishes and calls code, which takes no lock, and then exits at once.
         let child = unsafe { libc::fork() };
         if child == 0 {
             let inherited = call(&before);
             drop(before);
-            let own = Pages::publish(&[0xb8, 2, 0, 0, 0, 0xc3]).map_or(0, |pages| call(&pages));
+            let own = Pages::publish(&code).map_or(0, |pages| call(&pages));
             // SAFETY: ends the child without running the parent's exit handlers.
             unsafe { libc::_exit((10 * inherited + own) as i32) }
         }

@@ -3,7 +3,6 @@
 mod binding;
 mod cache;
 mod calls;
-#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod denormals;
 mod determinism;
 #[cfg(unix)]
