@@ -73,15 +73,7 @@ pub fn swath_function(case: &Case, source: &str) -> Result<swath::Function> {
 /// The code of this process's JIT, or of another `swath` command.
 pub fn swath_entry(tools: &Toolchain, case: &Case, command: Option<&Path>) -> Result<Entry> {
     let address = match command {
-        Some(command) => {
-            let mut command = Command::new(command);
-            command.arg("build").arg(toolchain::locate(case.group.file())).arg(case.function);
-            command.args(case.binding.map(|bound| match bound {
-                Bound::Integer(name, value) => format!("--bind={name}={value}"),
-                Bound::Floats(name, values) => format!("--bind={name}={values:?}"),
-            }));
-            tools.swath_library(&mut command)?.address(case.function)?
-        }
+        Some(command) => tools.swath_library(&mut build_command(command, case))?.address(case.function)?,
         None => {
             let kernel = swath_function(case, &toolchain::read(case.group.file())?)?.compile()?;
             Box::leak(Box::new(kernel)).as_ptr().context("Swath has no JIT on this machine")?
@@ -89,6 +81,17 @@ pub fn swath_entry(tools: &Toolchain, case: &Case, command: Option<&Path>) -> Re
     };
     // SAFETY: it is the case's own kernel, and is never freed.
     Ok(unsafe { Entry::new(address) })
+}
+
+/// `swath build` for the case, without the output file.
+pub fn build_command(swath: &Path, case: &Case) -> Command {
+    let mut command = Command::new(swath);
+    command.arg("build").arg(toolchain::locate(case.group.file())).arg(case.function);
+    command.args(case.binding.map(|bound| match bound {
+        Bound::Integer(name, value) => format!("--bind={name}={value}"),
+        Bound::Floats(name, values) => format!("--bind={name}={values:?}"),
+    }));
+    command
 }
 
 /// Compares the answers of `entry` with those of unoptimized C, or for chess of Rust, at `sizes` and at small ones.

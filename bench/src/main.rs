@@ -6,6 +6,7 @@ mod cases;
 mod clock;
 mod contenders;
 mod cranelift;
+mod instructions;
 mod latency;
 mod speed;
 mod table;
@@ -52,6 +53,8 @@ enum Part {
     Latency,
     /// Where Swath's compile time goes
     Passes,
+    /// How many instructions the code takes on AArch64. It needs qemu, and is measured only if asked for
+    Aarch64,
 }
 
 fn main() -> ExitCode {
@@ -85,6 +88,14 @@ fn run(options: &Options) -> Result<()> {
             let members: Vec<&Case> = cases.iter().filter(|case| case.group == group).collect();
             if !members.is_empty() {
                 print(race.run(&members, &sizes, &mut failures)?);
+            }
+        }
+    }
+    if options.only == Some(Part::Aarch64) {
+        for group in [Group::Suite, Group::Applications] {
+            let members: Vec<&Case> = cases.iter().filter(|case| case.group == group).collect();
+            if !members.is_empty() {
+                print(instructions::count(&tools, &members, options.swath.as_deref())?);
             }
         }
     }

@@ -81,13 +81,39 @@ impl Toolchain {
         Library::open(&self.build(command.arg(format!("-Cmetadata={version}")), &locate(file))?)
     }
 
-    /// Runs `swath build`, whose output is never cached.
     pub fn swath_library(&self, command: &mut Command) -> Result<Library> {
+        self.link(&self.keep(&self.swath_object(command)?, "o")?, &[])
+    }
+
+    /// Runs `swath build`, whose output is never cached.
+    pub fn swath_object(&self, command: &mut Command) -> Result<Vec<u8>> {
         let object = self.cache.join(format!("swath-{}.o", std::process::id()));
         output(command.arg("-o").arg(&object))?;
-        let library = self.link(&object, &[]);
+        let bytes = fs::read(&object)?;
         fs::remove_file(object)?;
-        library
+        Ok(bytes)
+    }
+
+    /// A file that holds `content`.
+    pub fn keep(&self, content: &[u8], extension: &str) -> Result<PathBuf> {
+        let mut key = DefaultHasher::new();
+        content.hash(&mut key);
+        let path = self.cache.join(format!("{:016x}.{extension}", key.finish()));
+        fs::write(&path, content)?;
+        Ok(path)
+    }
+
+    pub fn aarch64_object(&self, source: &Path, flags: &[&str]) -> Result<PathBuf> {
+        self.build(self.clang().args(["--target=aarch64-linux-gnu", "-c"]).args(flags), source)
+    }
+
+    /// It is linked statically, so that little else runs.
+    pub fn aarch64_program(&self, source: &str, object: &Path) -> Result<PathBuf> {
+        const REMEDY: &str = "apt-get install gcc-aarch64-linux-gnu libc6-dev-arm64-cross";
+        let (gcc, _) = find_tool("AARCH64_GCC", &["aarch64-linux-gnu-gcc"], REMEDY)?;
+        let mut command = Command::new(gcc);
+        command.arg("-static").arg(object).args(["-lm", "-x", "c"]);
+        self.build(&mut command, &self.keep(source.as_bytes(), "c")?)
     }
 
     fn clang(&self) -> Command {

@@ -117,6 +117,26 @@ impl Workload {
         timed(|| call_repeatedly(entry, &self.words, arity, self.floats, cycles)).1 / (cycles * self.calls) as f64
     }
 
+    /// A block of C that makes the first call, with its buffers, and returns its status.
+    pub fn first_call_in_c(&self, function: &str) -> String {
+        let mut block = String::from("{\n");
+        let argument = |(index, &word): (usize, &usize)| {
+            let mut buffers = self.parameters.iter().zip(&self.memory);
+            let found = buffers.find(|(_, (bytes, start))| bytes.as_ptr() as usize + start == word);
+            let Some((parameter, _)) = found else { return format!("{word}ul") };
+            let bytes = &parameter.bytes[..parameter.length * parameter.scalar.bytes()];
+            let text: String = bytes.iter().map(|byte| format!("\\{byte:o}")).collect();
+            block += &format!("static _Alignas({CACHE_LINE}) char buffer{index}[] = \"{text}\";\n");
+            format!("buffer{index}")
+        };
+        let words: Vec<String> = self.words[..self.words.len() / self.calls].iter().enumerate().map(argument).collect();
+        let (types, [a, b]) = ("unsigned long, ".repeat(words.len()), self.floats);
+        let words = words.join(", (unsigned long)");
+        format!(
+            "{block}int (*volatile call)({types}float, float) = (void *){function};\nreturn call((unsigned long){words}, {a:?}f, {b:?}f) != 0;\n}}"
+        )
+    }
+
     fn restore(&mut self, is_restored: impl Fn(Role) -> bool) {
         for (parameter, (block, start)) in self.parameters.iter().zip(&mut self.memory) {
             if is_restored(parameter.role) {
