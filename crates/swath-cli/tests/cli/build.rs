@@ -47,22 +47,38 @@ fn compile(folder: &Folder, compiler: &str, line: &str) -> bool {
     execute(&mut command).inspect(|ran| assert!(ran.status == Some(0) && ran.err.is_empty(), "{}", ran.err)).is_some()
 }
 
+/// The targets that this machine runs by itself, and the ARM ones, which qemu runs.
+fn runnable_targets() -> impl Iterator<Item = Target> {
+    Target::all().filter(|&target| target.check_executable().is_ok() || cross_tools(target).is_some())
+}
+
+/// The name of the cross compiler's system, and the emulator.
+fn cross_tools(target: Target) -> Option<(&'static str, &'static str)> {
+    let tools = [("aarch64", ("aarch64-linux-gnu", "qemu-aarch64")), ("armv7", ("arm-linux-gnueabihf", "qemu-arm"))];
+    tools.into_iter().find(|(feature, _)| target.satisfies(feature).unwrap()).map(|(_, tools)| tools)
+}
+
 #[track_caller]
-fn link_and_run(folder: &Folder, program: &str) {
+fn link_and_run(folder: &Folder, target: Target, program: &str) {
     folder.write("main.c", program);
-    if compile(folder, "gcc", "-fPIE -pie -Wl,--fatal-warnings,-z,text main.c k.o -o main") {
-        let ran = execute(&mut Command::new(folder.path().join("main"))).unwrap();
-        assert_eq!(ran.status, Some(0), "{}", ran.err);
+    let (mut gcc, main) = ("gcc".to_string(), folder.path().join("main"));
+    let mut command = Command::new(&main);
+    if let Some((system, qemu)) = cross_tools(target) {
+        (gcc, command) = (format!("{system}-gcc"), Command::new(qemu));
+        command.args(["-L", &format!("/usr/{system}")]).arg(main);
+    }
+    if compile(folder, &gcc, "-fPIE -pie -Wl,--fatal-warnings,-z,text main.c k.o -o main") {
+        execute(&mut command).inspect(|ran| assert_eq!(ran.status, Some(0), "{target}: {}", ran.err));
     }
 }
 
 #[test]
 fn an_object_links_into_a_position_independent_executable_without_libm() {
     let folder = Folder::new(LIBRARY);
-    for target in Target::all().filter(|target| target.check_executable().is_ok()) {
+    for target in runnable_targets() {
         let exported = r#"{"functions":["dot","softplus","square","endless","ask"]}"#;
         folder.check(&format!("build k.swath -o k.o --header k.h --target {target} --json"), exported);
-        link_and_run(&folder, PROGRAM);
+        link_and_run(&folder, target, PROGRAM);
     }
     let declaration = "int32_t dot(const float *xs, size_t xs_len, const float *ys, size_t ys_len, float *result);";
     assert!(folder.read("k.h").contains(declaration));
@@ -71,23 +87,67 @@ fn an_object_links_into_a_position_independent_executable_without_libm() {
 #[test]
 fn a_host_function_takes_arguments_on_the_stack() {
     let folder = Folder::new(
-        "extern fn total(a: i64, b: i64, c: i64, d: i64, e: i64, f: i64, g: i16, h: u8, x: f64) -> i16;
-        fn ask(n: i64) -> i16 { total(n, 2, 3, 4, 5, 6, -n as i16, 200, 0.5) }",
+        "extern fn total(a: i64, b: i64, c: i32, d: i64, e: i64, f: i64, g: i64, h: i64, i: i16, j: u8, x: f64) -> i16;
+        fn ask(n: i64) -> i16 { total(n, 2, 3, 4, 5, 6, 7, 8, -n as i16, 200, 0.5) }",
     );
-    folder.check("build k.swath -o k.o --header k.h", "");
     let program = r#"#include "k.h"
-        int16_t total(int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, int16_t g, uint8_t h, double x) {
-            return a + b + c + d + e + f + g - h + 4 * x;
+        int16_t total(int64_t a, int64_t b, int32_t c, int64_t d, int64_t e, int64_t f, int64_t g, int64_t h,
+                      int16_t i, uint8_t j, double x) {
+            return a + b + c + d + e + f + g + h + i - j + 4 * x;
         }
-        int main(void) { int16_t sum; return ask(7, &sum) || sum != -178; }"#;
-    link_and_run(&folder, program);
+        int main(void) { int16_t sum; return ask(7, &sum) || sum != -163; }"#;
+    for target in runnable_targets() {
+        folder.check(&format!("build k.swath -o k.o --header k.h --target {target}"), "");
+        link_and_run(&folder, target, program);
+    }
+}
+
+/// On AArch64 a test of a bit reaches 32 KiB, and other branches and the constants 1 MiB.
+#[test]
+fn branches_and_constants_reach_across_a_huge_function() {
+    let steps = if std::env::var_os("SWATH_FULL").is_some() { 200_000 } else { 3000 };
+    let folder = Folder::new(&format!(
+        "#[inline(never)] fn pick(xs: &[u64], i: usize) -> u64 {{ xs[i] }}
+        fn mix(xs: &[u64], rounds: u32) -> u64 {{
+            let mut h = xs[0];
+            for round in 0..rounds {{
+                if round & 2 == 0 {{
+                    #[unroll] for k in 0..{steps}u64 {{ h = (h ^ (k + 1) * 0x9e3779b97f4a7c15).rotate_left(7) + h; }}
+                }}
+                h += match round {{ 0 => 3, 1 => pick(xs, 1), 2 => 5, 3 => 70, 4 => 9, 5 => pick(xs, 2), _ => 0 }};
+            }}
+            h
+        }}"
+    ));
+    let program = format!(
+        r#"#include "k.h"
+        int main(void) {{
+            uint64_t xs[] = {{1, 2}}, added[] = {{3, 2, 5, 70, 9}}, h = 1, found;
+            for (int round = 0; round < 5; h += added[round++]) {{
+                for (uint64_t k = 0; k < {steps} && !(round & 2); k++) {{
+                    uint64_t mixed = h ^ (k + 1) * 0x9e3779b97f4a7c15;
+                    h += mixed << 7 | mixed >> 57;
+                }}
+            }}
+            return mix(xs, 2, 5, &found) || found != h || SWATH_TRAP_KIND(mix(xs, 2, 6, &found)) != SWATH_OUT_OF_RANGE
+                || SWATH_TRAP_KIND(mix(xs, 0, 1, &found)) != SWATH_OUT_OF_RANGE;
+        }}"#
+    );
+    for target in runnable_targets().filter(|&target| cross_tools(target).is_some()) {
+        folder.check(&format!("build k.swath mix -o k.o --header k.h --target {target}"), "");
+        link_and_run(&folder, target, &program);
+    }
 }
 
 #[test]
 fn bound_parameters_are_left_out() {
     let folder = Folder::new("fn pick<T>(xs: &[T], op: fn(T, T) -> T, x: T) -> T { op(xs[1], x) } fn other() {}");
     folder.check("build k.swath pick op=max --bind T=i16 --bind xs=[1,7] -o k.o --header k.h", "");
-    link_and_run(&folder, "#include \"k.h\"\nint main(void) { int16_t r; return pick(3, &r) || r != 7; }");
+    link_and_run(
+        &folder,
+        Target::native(),
+        "#include \"k.h\"\nint main(void) { int16_t r; return pick(3, &r) || r != 7; }",
+    );
     assert!(!folder.read("k.h").contains("other"));
 }
 

@@ -13,6 +13,8 @@ mod moves;
 mod opcode;
 mod registers;
 mod select;
+#[cfg(all(test, feature = "listing"))]
+mod tests;
 mod vector;
 
 #[cfg(feature = "listing")]

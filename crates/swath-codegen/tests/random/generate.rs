@@ -410,9 +410,11 @@ impl Generator<'_> {
         }
         let first = self.condition(depth - 1);
         self.builder.begin_if(first);
-        let second = self.condition(depth - 1);
+        let (scope, second) = (self.values.len(), self.condition(depth - 1));
+        self.values.truncate(scope);
         self.builder.begin_else(&[second]);
         let otherwise = self.pick(Type::BOOL);
+        self.values.truncate(scope);
         let joined = self.builder.end(&[otherwise])[0];
         if self.random.bool() { joined } else { self.builder.not(joined) }
     }
@@ -449,7 +451,8 @@ impl Generator<'_> {
                 self.builder.end(&[]);
             }
         }
-        let mut values = self.picks(&types);
+        let (scope, mut values) = (self.values.len(), self.picks(&types));
+        self.values.truncate(scope);
         for _ in 0..count * usize::from(is_nested) {
             values = self.builder.end(&values).to_vec();
         }
@@ -521,7 +524,8 @@ impl Generator<'_> {
                 }
             }
             None => {
-                let values = self.picks(&self.signatures[self.index].1);
+                let (scope, values) = (self.values.len(), self.picks(&self.signatures[self.index].1));
+                self.values.truncate(scope);
                 self.builder.ret(&values);
             }
         }

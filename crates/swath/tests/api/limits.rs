@@ -59,6 +59,29 @@ fn a_large_frame_needs_none_of_the_callers_stack() {
 }
 
 #[test]
+fn constants_jump_tables_and_traps_work_behind_a_huge_table() {
+    let source = "#[inline(never)] fn pick(table: &[u32], i: usize) -> u32 { table[i] }
+        fn f(table: &[u32], i: usize, x: f64) -> f64 {
+            let y = match i % 8 { 0 => x * 0.1, 1 => x + 0.2, 2 => x / 0.3, 3 => x - 0.4, 4 => x * x, _ => 0.7 };
+            pick(table, i) as f64 + y
+        }";
+    let table: Vec<u32> = (0..600_000).collect();
+    for kernel in kernels(&function(source).bind("table", &table[..]).unwrap()) {
+        assert_eq!(kernel.call::<f64>((599_994usize, 6.0)).unwrap(), 599_994.0 + 6.0 / 0.3);
+        check_error(kernel.call::<f64>((600_000usize, 1.0)), ErrorKind::Trap(Trap::OutOfRange), "kernel.swath:1:");
+    }
+}
+
+#[test]
+fn code_for_another_architecture_is_refused() {
+    let (own, foreign) =
+        if cfg!(target_arch = "x86_64") { ("x86_64", "aarch64") } else { (std::env::consts::ARCH, "avx2") };
+    let compiled = function(DEPTH).target(foreign.parse().unwrap()).compile();
+    let words = if Target::native().is_interpreter() { "only on Linux" } else { &format!("this machine is {own}") };
+    check_error(compiled, ErrorKind::Unavailable, words);
+}
+
+#[test]
 fn the_interpreter_can_be_stopped() {
     let limited = Options::new().target(Target::native().interpreted()).step_limit(1000);
     let kernel = function("fn f(x: i32) { while x > 0 {} }").options(limited).compile().unwrap();
