@@ -34,9 +34,7 @@ fn machine_code_agrees_with_the_interpreter() {
     let is_alone = only.as_ref().is_some_and(|only| ["aarch64", "armv7"].contains(&only.as_str()));
     for seed in 0..count {
         let name = only.as_deref().filter(|_| is_alone).unwrap_or(TARGETS[seed as usize % TARGETS.len()]);
-        if only.as_ref().is_some_and(|only| only != name)
-            || !Target::NAMED.iter().any(|(named, _)| name.starts_with(named))
-        {
+        if only.as_ref().is_some_and(|only| only != name) {
             continue;
         }
         let target: Target = name.parse().unwrap();
