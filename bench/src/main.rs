@@ -8,6 +8,7 @@ mod contenders;
 mod cranelift;
 mod instructions;
 mod latency;
+mod python;
 mod speed;
 mod table;
 mod toolchain;
@@ -55,6 +56,8 @@ enum Part {
     Passes,
     /// How many instructions the code takes on AArch64. It needs qemu, and is measured only if asked for
     Aarch64,
+    /// The Python package, against Numba and numexpr. It is built, and measured, only if asked for
+    Python,
 }
 
 fn main() -> ExitCode {
@@ -73,12 +76,16 @@ fn run(options: &Options) -> Result<()> {
     let names = || cases::all().iter().map(|case| case.name).collect::<Vec<_>>().join(", ");
     ensure!(!cases.is_empty(), "no kernel matches; the kernels are {}", names());
 
+    let print = |table: Table| println!("{}", table.render(options.markdown));
+    let rounds = if options.quick { 10 } else { 100 };
+    if options.only == Some(Part::Python) {
+        return python::race(rounds).map(|tables| tables.into_iter().for_each(print));
+    }
+
     // Only the first compilation of a process is cold.
     let cold = options.wants(Part::Latency).then(|| latency::cold(&cases[0]));
     let tools = Toolchain::find()?;
     println!("{}\n", tools.describe());
-    let print = |table: Table| println!("{}", table.render(options.markdown));
-    let rounds = if options.quick { 10 } else { 100 };
     let mut failures = Vec::new();
 
     if options.wants(Part::Speed) {

@@ -128,6 +128,11 @@ impl Function {
         self.module.locate(self.declaration().pos)
     }
 
+    /// The names of its parameters as declared, in order: bound and function-typed ones too.
+    pub fn parameters(&self) -> impl Iterator<Item = &str> {
+        self.declaration().parameters.into_iter().map(|parameter| parameter.name)
+    }
+
     /// The names of its generics and then of its function-typed parameters: all that cannot be left to run time.
     pub fn template_parameters(&self) -> impl Iterator<Item = &str> {
         let Declaration { generics, parameters, .. } = self.declaration();

@@ -1,0 +1,142 @@
+"""Races the Python package against Numba and numexpr. `src/python.rs` runs this, and lays out its tables.
+
+A table is printed as its caption, then rows of cells with tabs between them, then an empty line.
+"""
+
+import math
+import os
+import subprocess
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numba
+import numexpr
+import numpy as np
+
+import swath
+
+SIZES = [10_000, 10_000_000]
+EXPRESSIONS = [
+    "2*a + 3*b",
+    "a*b - 4.1*a > 2.5*b",
+    "2*a + b**10",
+    "0.25*a**3 + 0.75*a**2 - 1.5*a - 2",
+    "sqrt(a**2 + b**2)",
+    "where(a > b, a - b, c)",
+    "exp(-(a - b)**2 / 2)",
+    "sin(a)**2 + cos(b)**2",
+    "sin(a) + arcsinh(a / b)",
+    "sum((a - b)**2)",
+]
+SOURCES = {
+    "fold": """
+        fn fold<T>(xs: &[T], op: fn(T, T) -> T) -> T {
+            let mut acc = splat(identity(op));
+            for i in (0..xs.len()).step_by(lanes::<T>()) { acc = op(acc, load_or(xs, i, identity(op))); }
+            reduce(acc, op)
+        }""",
+    "saxpy": "fn saxpy(ys: &mut [f32], xs: &[f32], a: f32) { for i in 0..xs.len() { ys[i] += a * xs[i]; } }",
+}
+
+
+def fold(xs: Any) -> Any:
+    total = np.float32(0)
+    for i in range(xs.size):
+        total += xs[i]
+    return total
+
+
+def saxpy(ys: Any, xs: Any, a: Any) -> None:
+    for i in range(xs.size):
+        ys[i] += a * xs[i]
+
+
+def prepare(contender: str, name: str) -> Callable[[], Any]:
+    """From the source to something that calls the kernel on eight elements, and returns its answer."""
+    xs, ys = np.arange(8, dtype=np.float32), np.zeros(8, np.float32)
+    if contender == "swath":
+        m = swath.compile(SOURCES[name])
+        return (lambda: m.fold(xs, "add")) if name == "fold" else (lambda: m.saxpy(ys, xs, 0.5) or ys)
+    kernel = numba.njit(fastmath=True)(globals()[name])
+    return (lambda: kernel(xs)) if name == "fold" else (lambda: kernel(ys, xs, 0.5) or ys)
+
+
+def first_call(contender: str, name: str) -> float:
+    start = time.perf_counter()
+    prepare(contender, name)()
+    return time.perf_counter() - start
+
+
+def race(contenders: list[Callable[[], Any]], rounds: int, calls: int) -> list[float]:
+    """The best seconds a call of each, from samples that alternate."""
+    samples = [[timeit.timeit(contender, number=calls) / calls for contender in contenders] for _ in range(rounds)]
+    return [min(column) for column in zip(*samples, strict=True)]
+
+
+def print_table(caption: str, rows: list[list[Any]]) -> None:
+    print(caption, *("\t".join(map(str, row)) for row in rows), "", sep="\n", flush=True)
+
+
+def calls(rounds: int) -> None:
+    rows: list[list[Any]] = [["calls", "cached, µs", "Numba", "first, µs", "× Numba", "later first, µs", "× Numba"]]
+    for name in SOURCES:
+        ours, theirs = prepare("swath", name), prepare("numba", name)
+        np.testing.assert_array_equal(ours(), theirs())
+        row = [name, *(seconds * 1e6 for seconds in race([ours, theirs], rounds, 5000))]
+        # Each process times its very first kernel, and then the other one.
+        firsts, laters = [], []
+        for _ in range(1 + rounds // 30):
+            for contender in ["swath", "numba"]:
+                firsts.append(in_new_process(contender, [name]))
+                laters.append(in_new_process(contender, sorted(SOURCES, key=lambda other: other == name)))
+        for times in firsts, laters:
+            row += [min(times[::2]) * 1e6, min(times[1::2]) / min(times[::2])]
+        rows.append(row)
+    print_table(
+        "Microseconds for a call from Python, and how many times sooner than Numba's a first call returns.", rows
+    )
+
+
+def in_new_process(contender: str, names: list[str]) -> float:
+    """The seconds that the first call of the last kernel takes."""
+    return float(subprocess.check_output([sys.executable, __file__, "first", contender, *names]))
+
+
+def expressions(rounds: int, threads: int) -> None:
+    swath.set_num_threads(threads)
+    numexpr.set_num_threads(threads)
+    rows: list[list[Any]] = [[f"{threads} thread{'s' * (threads > 1)}"], *([f"`{text}`"] for text in EXPRESSIONS)]
+    rows += [["geometric mean"], ["lowest"]]
+    for size in SIZES:
+        names = dict(zip("abc", np.random.default_rng(1).uniform(0.1, 2, (3, size)), strict=True))
+        rows[0] += [f"µs at {size:,}", "× numexpr"]
+        ratios = []
+        for row, text in zip(rows[1:], EXPRESSIONS, strict=False):
+            pair: list[Callable[[], Any]] = [partial(module.evaluate, text, names) for module in (swath, numexpr)]
+            np.testing.assert_allclose(pair[0](), pair[1](), rtol=1e-11, atol=1e-14)
+            ours, theirs = race(pair, rounds, 20) if size < 1e6 else race(pair, 2 + rounds // 30, 1)
+            ratios.append(theirs / ours)
+            row += [ours * 1e6, ratios[-1]]
+        rows[-2] += ["", math.prod(ratios) ** (1 / len(ratios))]
+        rows[-1] += ["", min(ratios)]
+    print_table("Microseconds for `evaluate`, and its speed as a multiple of numexpr's.", rows)
+
+
+def main() -> None:
+    if sys.argv[1] == "first":
+        print([first_call(sys.argv[2], name) for name in sys.argv[3:]][-1])
+        return
+    rounds = int(sys.argv[1])
+    versions = [f"{module.__name__} {module.__version__}" for module in (np, numba, numexpr)]
+    print_table(f"Python {sys.version.split()[0]}, {', '.join(versions)}.", [])
+    calls(rounds)
+    for threads in sorted({1, len(os.sched_getaffinity(0))}):
+        expressions(rounds, threads)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+//! The Python package against Numba and numexpr. `python.py` measures, in an environment that this sets up.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::table::{Table, figure};
+
+/// Returns the tables, after printing the versions of the packages.
+pub fn race(rounds: usize) -> Result<Vec<Table>> {
+    let bench = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let python = std::env::var_os("PYTHON").map_or_else(|| install(bench), |python| Ok(python.into()))?;
+    let text = output(Command::new(python).arg(bench.join("python.py")).arg(rounds.to_string()))?;
+    let mut parts = text.trim_end().split("\n\n");
+    println!("{}\n", parts.next().unwrap_or_default());
+    Ok(parts.map(table).collect())
+}
+
+/// Builds the package into a virtual environment, and returns its interpreter.
+fn install(bench: &Path) -> Result<PathBuf> {
+    let environment = bench.join("target/python");
+    let python = environment.join("bin/python");
+    output(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
+    output(Command::new(&python).args(["-m", "pip", "install", "--quiet", ".[bench]"]).current_dir(bench.join("..")))?;
+    Ok(python)
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed");
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn table(text: &str) -> Table {
+    let (caption, rows) = text.split_once('\n').unwrap_or((text, ""));
+    let rows: Vec<Vec<&str>> = rows.lines().map(|row| row.split('\t').collect()).collect();
+    let mut table = Table::new(caption, rows.iter().map(|row| row[0]));
+    for (column, heading) in rows.first().into_iter().flatten().enumerate().skip(1) {
+        table.add_column(*heading, rows[1..].iter().map(|row| row.get(column)?.parse().ok().map(figure)));
+    }
+    table
+}

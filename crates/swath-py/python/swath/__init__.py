@@ -1,0 +1,31 @@
+"""A JIT compiler for portable SIMD: kernels in the Swath language, and fused expressions, on NumPy arrays.
+
+>>> import numpy as np, swath
+>>> m = swath.compile("fn scale<T>(xs: &mut [T], by: T) { for i in 0..xs.len() { xs[i] *= by; } }")
+>>> a = np.arange(3.0)
+>>> m.scale(a, 2)
+>>> swath.evaluate("sum(a**2)")
+array(20.)
+"""
+
+from ._errors import CompileError, CompileWarning, Error, Trap, UnavailableError, UsageError
+from ._module import Module, compile, load
+from ._swath import Kernel, __version__, evaluate, explain, get_num_threads, set_num_threads
+
+__all__ = [
+    "CompileError",
+    "CompileWarning",
+    "Error",
+    "Kernel",
+    "Module",
+    "Trap",
+    "UnavailableError",
+    "UsageError",
+    "__version__",
+    "compile",
+    "evaluate",
+    "explain",
+    "get_num_threads",
+    "load",
+    "set_num_threads",
+]

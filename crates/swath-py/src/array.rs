@@ -1,0 +1,178 @@
+//! NumPy arrays and other buffers, as memory that a kernel can use.
+
+#![allow(unsafe_code)]
+
+use crate::dtype::Dtype;
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes};
+use numpy::{PY_ARRAY_API, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::buffer::{ElementType, PyUntypedBuffer};
+use pyo3::{prelude::*, sync::PyOnceLock};
+use std::{ops::Range, ptr, slice};
+use swath::{Arg, Scalar};
+
+pub type Array<'py> = Bound<'py, PyUntypedArray>;
+
+/// The addresses from the lowest element of an array or buffer to past its highest.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Span(Range<usize>);
+
+pub fn numpy(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static NUMPY: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(NUMPY.get_or_try_init(py, || py.import("numpy").map(Bound::unbind))?.bind(py))
+}
+
+/// `numpy.asarray`, but an instance of a subclass stays what it is.
+pub fn as_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    match object.cast::<PyUntypedArray>() {
+        Ok(array) => Ok(array.clone()),
+        Err(_) => {
+            Ok(numpy(object.py())?.call_method1(pyo3::intern!(object.py(), "asarray"), (object,))?.cast_into()?)
+        }
+    }
+}
+
+pub fn is_numpy_scalar(object: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: the object is alive, and NumPy's type objects are static.
+    unsafe {
+        let generic = npyffi::get_type_object(object.py(), NpyTypes::PyGenericArrType_Type);
+        pyo3::ffi::PyObject_TypeCheck(object.as_ptr(), generic) != 0
+    }
+}
+
+pub fn has_buffer(object: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: the object is alive.
+    unsafe { pyo3::ffi::PyObject_CheckBuffer(object.as_ptr()) != 0 }
+}
+
+/// The type of a buffer's elements, if they are in this machine's byte order.
+pub fn buffer_dtype(buffer: &PyUntypedBuffer) -> Option<Dtype> {
+    let kind = match ElementType::from_format(buffer.format()) {
+        ElementType::SignedInteger { .. } => b'i',
+        ElementType::UnsignedInteger { .. } => b'u',
+        ElementType::Float { .. } => b'f',
+        ElementType::Bool => b'b',
+        ElementType::Unknown => return None,
+    };
+    let foreign: &[u8] = if cfg!(target_endian = "little") { b">!" } else { b"<" };
+    let is_native = buffer.format().to_bytes().first().is_none_or(|order| !foreign.contains(order));
+    Dtype::of_kind(kind, buffer.item_size()).filter(|_| is_native)
+}
+
+/// An uninitialized array with no gaps. `order` lists all axes, from the outermost in memory to the innermost.
+pub fn empty<'py>(py: Python<'py>, dtype: Dtype, shape: &[usize], order: &[usize]) -> PyResult<Array<'py>> {
+    let mut strides = smallvec::SmallVec::<[isize; 4]>::from_elem(0, shape.len());
+    let mut stride = dtype.bytes();
+    for &axis in order.iter().rev() {
+        strides[axis] = stride as isize;
+        stride = stride.wrapping_mul(shape[axis].max(1));
+    }
+    let descr = dtype.descr(py)?.clone().into_dtype_ptr();
+    // SAFETY: NumPy only reads the two lists, which have a number for each axis, and takes over the reference `descr`.
+    // It refuses a shape whose size overflows, and otherwise allocates just the memory that these strides cover.
+    let array = unsafe {
+        let class = npyffi::get_type_object(py, NpyTypes::PyArray_Type);
+        let (rank, shape, strides) = (shape.len() as _, shape.as_ptr() as _, strides.as_mut_ptr());
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            class,
+            descr,
+            rank,
+            shape,
+            strides,
+            ptr::null_mut(),
+            0,
+            ptr::null_mut(),
+        );
+        Bound::from_owned_ptr_or_err(py, array)?
+    };
+    Ok(array.cast_into()?)
+}
+
+/// An aligned copy in C order and this machine's byte order.
+pub fn plain_copy<'py>(array: &Array<'py>, dtype: Dtype) -> PyResult<Array<'py>> {
+    let order: Vec<usize> = (0..array.ndim()).collect();
+    let copy = empty(array.py(), dtype, array.shape(), &order)?;
+    match dtype {
+        // A plain copy would keep bytes other than 0 and 1.
+        Dtype::Bool => copy_into(&copy, &array.call_method1("view", ("uint8",))?.cast_into()?)?,
+        _ => copy_into(&copy, array)?,
+    }
+    Ok(copy)
+}
+
+/// `to[...] = from`
+pub fn copy_into(to: &Array<'_>, from: &Array<'_>) -> PyResult<()> {
+    // SAFETY: both are arrays, and NumPy checks the rest.
+    let status = unsafe { PY_ARRAY_API.PyArray_CopyInto(to.py(), to.as_array_ptr(), from.as_array_ptr()) };
+    if status < 0 { Err(PyErr::fetch(to.py())) } else { Ok(()) }
+}
+
+fn fields<'a>(array: &'a Array<'_>) -> &'a npyffi::PyArrayObject_fields {
+    // SAFETY: the array is alive, and callers read one field while they hold the GIL.
+    unsafe { &(*array.as_array_ptr()).fields }
+}
+
+/// The address of the element whose indexes are all 0.
+pub fn address(array: &Array<'_>) -> usize {
+    fields(array).data.expose_provenance()
+}
+
+pub fn is_writable(array: &Array<'_>) -> bool {
+    fields(array).flags & NPY_ARRAY_WRITEABLE != 0
+}
+
+/// Whether a kernel can index the elements where they are: in this machine's byte order, at multiples of their size.
+pub fn is_addressable(array: &Array<'_>, dtype: Dtype) -> bool {
+    let strides = array.shape().iter().zip(array.strides()).filter(|(len, _)| **len > 1);
+    let offsets = strides.fold(address(array), |bits, (_, stride)| bits | stride.unsigned_abs());
+    offsets & (dtype.bytes() - 1) == 0 && array.dtype().is_native_byteorder() != Some(false)
+}
+
+impl Span {
+    pub fn of(array: &Array<'_>, dtype: Dtype) -> Span {
+        let mut span = address(array)..address(array) + dtype.bytes();
+        for (&len, &stride) in array.shape().iter().zip(array.strides()) {
+            match len {
+                0 => return Span(0..0),
+                _ if stride < 0 => span.start -= (len - 1) * stride.unsigned_abs(),
+                _ => span.end += (len - 1) * stride.unsigned_abs(),
+            }
+        }
+        Span(span)
+    }
+
+    /// The buffer is contiguous.
+    pub fn of_buffer(buffer: &PyUntypedBuffer) -> Span {
+        let start = buffer.buf_ptr().expose_provenance();
+        Span(if buffer.len_bytes() == 0 { 0..0 } else { start..start + buffer.len_bytes() })
+    }
+
+    pub fn start(&self) -> usize {
+        self.0.start
+    }
+
+    pub fn overlaps(&self, other: &Span) -> bool {
+        self.0.start < other.0.end && other.0.start < self.0.end
+    }
+
+    /// The memory as an argument. It is an error if it is not aligned, or if a byte is no `bool`.
+    ///
+    /// # Safety
+    /// Its owner lives for `'a`. If `is_mutable` it is writable, and no other argument of the call overlaps it.
+    /// As with any NumPy function, it is for the user to keep other threads from changing it meanwhile.
+    pub unsafe fn argument<'a>(&self, element: Scalar, is_mutable: bool) -> swath::Result<Arg<'a>> {
+        let start = if self.0.is_empty() {
+            ptr::dangling_mut::<u64>().cast()
+        } else {
+            ptr::with_exposed_provenance_mut(self.0.start)
+        };
+        // SAFETY: by this function's contract.
+        unsafe {
+            if is_mutable {
+                Arg::from_bytes_mut(element, slice::from_raw_parts_mut(start, self.0.len()))
+            } else {
+                Arg::from_bytes(element, slice::from_raw_parts(start, self.0.len()))
+            }
+        }
+    }
+}

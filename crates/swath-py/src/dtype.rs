@@ -1,0 +1,110 @@
+//! NumPy's real number types.
+
+use numpy::{PyArrayDescr, PyArrayDescrMethods, npyffi::NPY_TYPES};
+use pyo3::{prelude::*, sync::PyOnceLock};
+use std::{fmt, ops::RangeInclusive};
+use swath::Scalar;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dtype {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    F32,
+    F64,
+}
+
+/// Each type in the order above, with NumPy's name and kind for it, and the scalar that holds one of its values.
+const ROWS: [(Dtype, &str, u8, Scalar); 12] = [
+    (Dtype::Bool, "bool", b'b', Scalar::Bool),
+    (Dtype::I8, "int8", b'i', Scalar::I8),
+    (Dtype::I16, "int16", b'i', Scalar::I16),
+    (Dtype::I32, "int32", b'i', Scalar::I32),
+    (Dtype::I64, "int64", b'i', Scalar::I64),
+    (Dtype::U8, "uint8", b'u', Scalar::U8),
+    (Dtype::U16, "uint16", b'u', Scalar::U16),
+    (Dtype::U32, "uint32", b'u', Scalar::U32),
+    (Dtype::U64, "uint64", b'u', Scalar::U64),
+    (Dtype::F16, "float16", b'f', Scalar::F32),
+    (Dtype::F32, "float32", b'f', Scalar::F32),
+    (Dtype::F64, "float64", b'f', Scalar::F64),
+];
+
+impl Dtype {
+    /// The type that `descr` describes, in either byte order.
+    pub fn of(descr: &Bound<'_, PyArrayDescr>) -> Option<Dtype> {
+        // Other packages define types that share a kind and a size with these.
+        let is_built_in = descr.num() < NPY_TYPES::NPY_USERDEF as i32;
+        Dtype::of_kind(descr.kind(), descr.itemsize()).filter(|_| is_built_in)
+    }
+
+    pub fn of_kind(kind: u8, bytes: usize) -> Option<Dtype> {
+        ROWS.iter().find(|row| row.2 == kind && row.0.bytes() == bytes).map(|row| row.0)
+    }
+
+    /// `usize` and `isize` are the integers of their size.
+    pub fn of_scalar(scalar: Scalar) -> Dtype {
+        let kind = match scalar {
+            Scalar::Bool => b'b',
+            _ if scalar.is_float() => b'f',
+            _ if scalar.is_signed() => b'i',
+            _ => b'u',
+        };
+        Dtype::of_kind(kind, scalar.bytes()).expect("NumPy has each of Swath's types")
+    }
+
+    pub fn descr(self, py: Python<'_>) -> PyResult<&Bound<'_, PyArrayDescr>> {
+        static ALL: [PyOnceLock<Py<PyArrayDescr>>; ROWS.len()] = [const { PyOnceLock::new() }; ROWS.len()];
+        let make = || PyArrayDescr::new(py, ROWS[self as usize].1).map(Bound::unbind);
+        Ok(ALL[self as usize].get_or_try_init(py, make)?.bind(py))
+    }
+
+    /// The type of a value in a kernel.
+    pub fn scalar(self) -> Scalar {
+        ROWS[self as usize].3
+    }
+
+    /// The type of an element in memory. Any byte can stand in an array of `bool`.
+    pub fn stored(self) -> Scalar {
+        match self {
+            Dtype::Bool => Scalar::U8,
+            Dtype::F16 => Scalar::U16,
+            _ => self.scalar(),
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        self.stored().bytes()
+    }
+
+    pub fn is_float(self) -> bool {
+        self.scalar().is_float()
+    }
+
+    pub fn is_signed(self) -> bool {
+        self.scalar().is_signed()
+    }
+
+    pub fn is_integer(self) -> bool {
+        !self.is_float() && self != Dtype::Bool
+    }
+
+    /// The values of an integer type.
+    pub fn range(self) -> RangeInclusive<i128> {
+        let count = 1i128 << (8 * self.bytes());
+        if self.is_signed() { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
+    }
+}
+
+impl fmt::Display for Dtype {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(ROWS[*self as usize].1)
+    }
+}

@@ -1,0 +1,82 @@
+//! A parsed expression, and the kernels that have been compiled for it.
+
+use super::loops::{Compiled, Plan};
+use crate::lock;
+use lru::LruCache;
+use pyo3::{prelude::*, types::PyString};
+use rustc_hash::FxBuildHasher;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, LazyLock, Mutex};
+
+const MOST_EXPRESSIONS: NonZeroUsize = NonZeroUsize::new(512).unwrap();
+const MOST_KERNELS_EACH: NonZeroUsize = NonZeroUsize::new(64).unwrap();
+
+type Recent<K, V> = Mutex<LruCache<K, Arc<V>, FxBuildHasher>>;
+
+/// What `_syntax.py` has made of a text.
+pub struct Expression {
+    /// Each comes after its operands, and the last is the result. A variable has only one.
+    pub nodes: Vec<Node>,
+    pub reduction: Option<Reduction>,
+    kernels: Recent<Plan, Compiled>,
+}
+
+pub enum Node {
+    Variable(Py<PyString>),
+    /// A Python number.
+    Constant(Py<PyAny>),
+    /// A reduction within a larger expression, which is evaluated first.
+    Reduced(Box<Expression>),
+    /// NumPy's function `name`. An operator has Python's too, for when all its operands are Python numbers.
+    Apply {
+        name: String,
+        operands: Vec<usize>,
+        fold: Option<Py<PyAny>>,
+    },
+}
+
+pub struct Reduction {
+    /// `add`, `multiply`, `minimum` or `maximum`.
+    pub ufunc: String,
+    pub axis: Option<isize>,
+}
+
+impl Expression {
+    pub fn parse(py: Python<'_>, text: &str) -> PyResult<Arc<Expression>> {
+        static PARSED: LazyLock<Recent<String, Expression>> =
+            LazyLock::new(|| Mutex::new(LruCache::with_hasher(MOST_EXPRESSIONS, FxBuildHasher)));
+        if let Some(expression) = lock(&PARSED).get(text) {
+            return Ok(expression.clone());
+        }
+        let expression = Arc::new(Expression::read(&py.import("swath._syntax")?.call_method1("parse", (text,))?)?);
+        let _evicted = lock(&PARSED).push(text.to_owned(), expression.clone());
+        Ok(expression)
+    }
+
+    fn read(parsed: &Bound<'_, PyAny>) -> PyResult<Expression> {
+        type Row<'py> = (String, Vec<usize>, Bound<'py, PyAny>);
+        let (rows, ufunc, axis): (Vec<Row>, Option<String>, Option<isize>) = parsed.extract()?;
+        let node = |(name, operands, value): Row| {
+            Ok(match name.as_str() {
+                "variable" => Node::Variable(value.cast_into()?.unbind()),
+                "constant" => Node::Constant(value.unbind()),
+                "reduction" => Node::Reduced(Box::new(Expression::read(&value)?)),
+                _ => Node::Apply { name, operands, fold: (!value.is_none()).then(|| value.unbind()) },
+            })
+        };
+        Ok(Expression {
+            nodes: rows.into_iter().map(node).collect::<PyResult<_>>()?,
+            reduction: ufunc.map(|ufunc| Reduction { ufunc, axis }),
+            kernels: Mutex::new(LruCache::with_hasher(MOST_KERNELS_EACH, FxBuildHasher)),
+        })
+    }
+
+    pub fn kernel(&self, plan: &Plan, compile: impl FnOnce() -> PyResult<Compiled>) -> PyResult<Arc<Compiled>> {
+        if let Some(compiled) = lock(&self.kernels).get(plan) {
+            return Ok(compiled.clone());
+        }
+        let compiled = Arc::new(compile()?);
+        lock(&self.kernels).put(plan.clone(), compiled.clone());
+        Ok(compiled)
+    }
+}

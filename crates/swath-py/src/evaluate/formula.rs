@@ -1,0 +1,282 @@
+//! The typed steps that compute one element. NumPy itself says which types each of its functions works in.
+
+use super::expression::{Expression, Node};
+use super::loops::{NEGATIVE_POWER, Plan};
+use super::number::{self, Reading, Weak};
+use super::{operands::Fact, ufuncs};
+use crate::{array, dtype::Dtype};
+use numpy::PyArrayDescr;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::types::{PyFloat, PyInt, PyTuple};
+use pyo3::{IntoPyObjectExt, prelude::*};
+use swath::{Module, Scalar, Value};
+
+/// Each refers to earlier ones by their indexes.
+pub enum Step {
+    /// The current element of the array with this index.
+    Load(usize),
+    Constant(Value),
+    /// What a call passes for the Python number at this node.
+    Number(usize, Reading),
+    Cast(usize, Scalar),
+    Call(String, Vec<usize>),
+}
+
+/// What a node comes to.
+#[derive(Clone, Copy)]
+pub enum Term {
+    /// The result of a step.
+    Typed(usize, Dtype),
+    /// The Python number at a node.
+    Weak(usize, Weak),
+}
+
+pub struct Formula<'a, 'py> {
+    pub steps: Vec<Step>,
+    py: Python<'py>,
+    expression: &'a Expression,
+    library: &'a Module,
+    multiplies_powers: bool,
+    /// For each node, its [`number::small_exponent`].
+    exponents: Vec<Option<i8>>,
+}
+
+impl Term {
+    pub fn dtype(self) -> Dtype {
+        match self {
+            Term::Typed(_, dtype) => dtype,
+            Term::Weak(_, weak) => weak.dtype(),
+        }
+    }
+}
+
+impl<'a, 'py> Formula<'a, 'py> {
+    /// Also returns what the whole expression comes to, before any reduction.
+    pub fn new(
+        py: Python<'py>,
+        expression: &'a Expression,
+        plan: &Plan,
+        library: &'a Module,
+    ) -> PyResult<(Self, Term)> {
+        let (count, multiplies_powers) = (expression.nodes.len(), plan.multiplies_powers);
+        let mut this =
+            Formula { steps: Vec::new(), py, expression, library, multiplies_powers, exponents: vec![None; count] };
+        let mut given = vec![None; count];
+        for (index, &(node, dtype, _)) in plan.arrays.iter().enumerate() {
+            given[node] = Some(Term::Typed(this.push(Step::Load(index)), dtype));
+        }
+        for &(node, fact) in &plan.facts {
+            match fact {
+                Fact::Is(weak) => given[node] = Some(Term::Weak(node, weak)),
+                Fact::Exponent(twice) => this.exponents[node] = Some(twice),
+            }
+        }
+        let mut terms: Vec<Term> = Vec::with_capacity(count);
+        for (index, node) in expression.nodes.iter().enumerate() {
+            terms.push(match (given[index], node) {
+                (Some(term), _) => term,
+                (None, Node::Apply { name, operands, .. }) => {
+                    this.apply(name, &operands.iter().map(|&operand| terms[operand]).collect::<Vec<_>>())?
+                }
+                (None, Node::Constant(number)) => Term::Weak(index, Weak::of(number.bind(py)).expect("it is a number")),
+                (None, Node::Variable(_) | Node::Reduced(_)) => unreachable!("the plan has every operand"),
+            });
+        }
+        Ok((this, terms[count - 1]))
+    }
+
+    /// Makes `term`, as a `to`, the last step.
+    pub fn finish(&mut self, term: Term, to: Dtype) -> PyResult<()> {
+        let own = Term::Typed(self.convert(term, term.dtype())?, term.dtype());
+        let step = self.convert(own, to)?;
+        self.push(Step::Cast(step, to.scalar()));
+        Ok(())
+    }
+
+    /// The step that has `term` as a `to`, converted as by NumPy's `astype`.
+    fn convert(&mut self, term: Term, to: Dtype) -> PyResult<usize> {
+        let (step, from) = match term {
+            Term::Weak(node, _) => return self.number(node, Reading::As(to)),
+            Term::Typed(step, from) => (step, from),
+        };
+        Ok(match to {
+            _ if from == to => step,
+            Dtype::Bool => {
+                let zero = self.constant(from, 0);
+                self.call("ne", [step, zero])
+            }
+            _ if from == Dtype::Bool => {
+                let (one, zero) = (self.constant(to, 1), self.constant(to, 0));
+                self.call("select", [step, one, zero])
+            }
+            Dtype::F16 => {
+                let float = if from.is_float() { step } else { self.push(Step::Cast(step, Scalar::F32)) };
+                self.call("half::nearest", [float])
+            }
+            // What does not fit wraps, where `as` would saturate.
+            _ if from.is_float() && to.is_integer() && to != Dtype::U64 => {
+                let wide = self.push(Step::Cast(step, Scalar::I64));
+                self.push(Step::Cast(wide, to.scalar()))
+            }
+            _ => self.push(Step::Cast(step, to.scalar())),
+        })
+    }
+
+    fn apply(&mut self, name: &str, operands: &[Term]) -> PyResult<Term> {
+        let (first, dtype) = (operands[0], operands[0].dtype());
+        match (name, operands) {
+            ("copy" | "real", _) => return Ok(Term::Typed(self.convert(first, dtype)?, dtype)),
+            ("imag" | "ones_like", _) => return Ok(Term::Typed(self.constant(dtype, u8::from(name != "imag")), dtype)),
+            ("round", _) => return self.apply(if dtype.is_integer() { "copy" } else { "rint" }, operands),
+            // NumPy's operator squares, which for a `bool` gives another type than its `power`.
+            ("power", &[Term::Typed(_, Dtype::Bool), Term::Weak(node, Weak::Int)])
+                if self.exponents[node] == Some(4) =>
+            {
+                return Ok(Term::Typed(self.convert(first, Dtype::I8)?, Dtype::I8));
+            }
+            _ => {}
+        }
+        let (inputs, output) = self.resolve(name, operands)?;
+        let working = inputs[inputs.len() - 1];
+        let step = match (name, operands) {
+            (_, &[a, b]) if ufuncs::COMPARISONS.iter().any(|row| row.0 == name) => {
+                self.compare(name, [a, b], &inputs)?
+            }
+            ("power", &[_, Term::Weak(node, _)]) if let Some(twice) = self.exponent(node, working) => {
+                let base = self.convert(first, working)?;
+                self.small_power(base, working, twice)?
+            }
+            ("isnan" | "isinf" | "isfinite", _) if !working.is_float() => {
+                self.constant(output, u8::from(name == "isfinite"))
+            }
+            ("positive" | "conj", _) => self.convert(first, working)?,
+            ("floor" | "ceil" | "trunc", _) if !working.is_float() => self.convert(first, working)?,
+            ("abs", _) if !working.is_float() && !working.is_signed() => self.convert(first, working)?,
+            ("negative", _) if working.is_integer() => {
+                let operands = [self.constant(working, 0), self.convert(first, working)?];
+                self.call("sub", operands)
+            }
+            _ => {
+                let converted = operands.iter().zip(&inputs).map(|(&term, &to)| self.convert(term, to));
+                let converted = converted.collect::<PyResult<Vec<_>>>()?;
+                self.call(&ufuncs::function(self.library, name, working), converted)
+            }
+        };
+        Ok(Term::Typed(if output == Dtype::F16 { self.call("half::nearest", [step]) } else { step }, output))
+    }
+
+    /// The types to which NumPy's function converts these operands, and the type of its result.
+    fn resolve(&self, name: &str, operands: &[Term]) -> PyResult<(Vec<Dtype>, Dtype)> {
+        let (py, numpy) = (self.py, array::numpy(self.py)?);
+        let dtype = |descr: Bound<'_, PyAny>| {
+            let unsupported = || PyTypeError::new_err(format!("`{name}` would give {descr}, which is not supported"));
+            Dtype::of(descr.cast::<PyArrayDescr>()?).ok_or_else(unsupported)
+        };
+        // `result_type` takes examples of Python's numbers, and `resolve_dtypes` their classes.
+        let describe = |term: &Term| match (term, name) {
+            (Term::Weak(_, Weak::Int), "where") => 0.into_bound_py_any(py),
+            (Term::Weak(_, Weak::Float), "where") => 0.0.into_bound_py_any(py),
+            (Term::Weak(_, Weak::Int), _) => Ok(py.get_type::<PyInt>().into_any()),
+            (Term::Weak(_, Weak::Float), _) => Ok(py.get_type::<PyFloat>().into_any()),
+            _ => Ok(term.dtype().descr(py)?.clone().into_any()),
+        };
+        let mut types = operands.iter().map(describe).collect::<PyResult<Vec<_>>>()?;
+        if name == "where" {
+            let common = dtype(numpy.call_method1("result_type", (&types[1], &types[2]))?)?;
+            return Ok((vec![Dtype::Bool, common, common], common));
+        }
+        types.push(py.None().into_bound(py));
+        let resolved =
+            numpy.getattr(name)?.call_method1("resolve_dtypes", (PyTuple::new(py, types)?,)).map_err(|cause| {
+                let types: Vec<String> = operands.iter().map(|term| term.dtype().to_string()).collect();
+                let error = PyTypeError::new_err(format!("NumPy's `{name}` does not take {}", types.join(" and ")));
+                error.set_cause(py, Some(cause));
+                error
+            })?;
+        let mut inputs = resolved.try_iter()?.map(|descr| dtype(descr?)).collect::<PyResult<Vec<_>>>()?;
+        let output = inputs.remove(operands.len());
+        Ok((inputs, output))
+    }
+
+    /// Integers compare exactly even if no type holds both. Each is then given a side, which decides if they differ: -1
+    /// or 1 if it lies below or above the type that they are compared in, and otherwise 0.
+    fn compare(&mut self, name: &str, operands: [Term; 2], inputs: &[Dtype]) -> PyResult<usize> {
+        let are_integers = operands.iter().all(|term| term.dtype().is_integer());
+        let (zero, mut values) = (self.constant(Dtype::I8, 0), [0; 2]);
+        let mut sides = [zero; 2];
+        for k in 0..2 {
+            values[k] = match (operands[k], inputs[k]) {
+                (Term::Weak(node, _), to) if are_integers => {
+                    sides[k] = self.number(node, Reading::Side(to))?;
+                    self.number(node, Reading::Clamped(to))?
+                }
+                (term, Dtype::I64) if inputs[1 - k] == Dtype::U64 => {
+                    let (signed, count) = (self.convert(term, Dtype::I64)?, self.constant(Dtype::U8, 63));
+                    let sign = self.call("shr", [signed, count]);
+                    sides[k] = self.push(Step::Cast(sign, Scalar::I8));
+                    self.push(Step::Cast(signed, Scalar::U64))
+                }
+                (term, Dtype::Bool) => self.convert(term, Dtype::U8)?,
+                (term, to) => self.convert(term, to)?,
+            };
+        }
+        let function = ufuncs::function(self.library, name, inputs[0]);
+        let by_value = self.call(&function, values);
+        if sides == [zero; 2] {
+            return Ok(by_value);
+        }
+        let (is_level, by_side) = (self.call("eq", sides), self.call(&function, sides));
+        Ok(self.call("select", [is_level, by_value, by_side]))
+    }
+
+    /// Twice the exponent at `node`, if the power is to be made of multiplications. NumPy does so only up to squares.
+    fn exponent(&self, node: usize, dtype: Dtype) -> Option<i8> {
+        let is_exact = |twice: &i8| dtype.is_integer() || [-2, 0, 1, 2, 4].contains(twice);
+        self.exponents[node].filter(|twice| self.multiplies_powers || is_exact(twice))
+    }
+
+    fn small_power(&mut self, base: usize, dtype: Dtype, twice: i8) -> PyResult<usize> {
+        match twice {
+            ..=-1 if dtype.is_integer() => return Err(PyValueError::new_err(NEGATIVE_POWER)),
+            1 => return Ok(self.call("sqrt", [base])),
+            _ => {}
+        }
+        let (mut product, mut square, mut left) = (None, base, twice.unsigned_abs() / 2);
+        if twice % 2 != 0 {
+            product = Some(self.call("float::root", [base]));
+            square = self.call("abs", [base]);
+        }
+        // A reciprocal that is taken last would be wrong where the power overflows.
+        if twice < 0 {
+            let one = self.constant(dtype, 1);
+            (product, square) = (product.map(|root| self.call("div", [one, root])), self.call("div", [one, square]));
+        }
+        while left != 0 {
+            if left % 2 == 1 {
+                product = Some(product.map_or(square, |product| self.call("mul", [product, square])));
+            }
+            (square, left) = (self.call("mul", [square, square]), left / 2);
+        }
+        Ok(product.unwrap_or_else(|| self.constant(dtype, 1)))
+    }
+
+    fn number(&mut self, node: usize, reading: Reading) -> PyResult<usize> {
+        Ok(self.push(match &self.expression.nodes[node] {
+            Node::Constant(number) => Step::Constant(reading.read(number.bind(self.py))?),
+            _ => Step::Number(node, reading),
+        }))
+    }
+
+    fn constant(&mut self, dtype: Dtype, number: u8) -> usize {
+        self.push(Step::Constant(number::whole(dtype, number)))
+    }
+
+    fn call(&mut self, function: &str, operands: impl Into<Vec<usize>>) -> usize {
+        self.push(Step::Call(function.to_owned(), operands.into()))
+    }
+
+    fn push(&mut self, step: Step) -> usize {
+        self.steps.push(step);
+        self.steps.len() - 1
+    }
+}

@@ -1,0 +1,91 @@
+//! `swath.evaluate`: an expression on arrays, as one kernel.
+//!
+//! | step | when | where |
+//! | --- | --- | --- |
+//! | parse the text | once for each text | `expression` |
+//! | find the operands, and fold Python's numbers | each call | `scope`, `operands` |
+//! | broadcast, and order and join the loops | each call | `nest` |
+//! | ask NumPy for the types, and build the kernel | once for each `Plan` | `formula`, `ufuncs`, `loops` |
+//! | call it | each call | `job` |
+
+mod expression;
+mod formula;
+mod job;
+mod loops;
+mod nest;
+mod number;
+mod operands;
+mod scope;
+mod ufuncs;
+
+use crate::array::Array;
+use crate::error::{OrRaise, type_name};
+use expression::Expression;
+use job::{Job, Settings};
+use nest::Order;
+use numpy::PyUntypedArray;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use scope::Scope;
+
+/// Evaluates the expression `ex` on arrays, as one fused and parallel kernel, with NumPy's broadcasting and types.
+///
+/// Names are looked up in `local_dict` and then in `global_dict`, which default to the caller's variables. The result
+/// is written to `out`, if it is given and `casting` allows; it may overlap the operands. Otherwise a new array is laid
+/// out in `order`. Unless `optimization` is "aggressive", a power such as `x**5` is not turned into multiplications.
+#[pyfunction]
+#[pyo3(signature = (
+    ex, local_dict = None, global_dict = None, out = None, order = "K", casting = "same_kind", *,
+    optimization = "aggressive"
+))]
+#[expect(clippy::too_many_arguments, reason = "they are numexpr's")]
+pub fn evaluate<'py>(
+    py: Python<'py>,
+    ex: &str,
+    local_dict: Option<Bound<'py, PyAny>>,
+    global_dict: Option<Bound<'py, PyAny>>,
+    out: Option<Bound<'py, PyAny>>,
+    order: &str,
+    casting: &str,
+    optimization: &str,
+) -> PyResult<Array<'py>> {
+    let orders = [("K", Order::Keep), ("C", Order::C), ("F", Order::Fortran), ("A", Order::Any)];
+    let castings = ["same_kind", "safe", "unsafe", "equiv", "no"].map(|name| (name, name));
+    let optimizations = [("aggressive", true), ("moderate", false), ("none", false)];
+    let settings = Settings {
+        order: choose("order", order, &orders)?,
+        casting: choose("casting", casting, &castings)?,
+        multiplies_powers: choose("optimization", optimization, &optimizations)?,
+    };
+    let no_array = |out| PyTypeError::new_err(format!("`out` must be a NumPy array, not a `{}`", type_name(out)));
+    let out = out.as_ref().map(|out| out.cast::<PyUntypedArray>().map_err(|_| no_array(out))).transpose()?;
+    let expression = Expression::parse(py, ex)?;
+    Job::new(&expression, &Scope::new(py, local_dict, global_dict)?, out, &settings)?.run()
+}
+
+/// What the compiler makes of the kernel that `evaluate` would run: its "remarks", its "ir" or its "asm".
+#[pyfunction]
+#[pyo3(signature = (ex, local_dict = None, global_dict = None, *, show = "remarks"))]
+pub fn explain<'py>(
+    py: Python<'py>,
+    ex: &str,
+    local_dict: Option<Bound<'py, PyAny>>,
+    global_dict: Option<Bound<'py, PyAny>>,
+    show: &str,
+) -> PyResult<String> {
+    use swath::Function;
+    let listings: [(_, fn(&Function) -> _); 3] =
+        [("remarks", Function::explain), ("ir", Function::ir), ("asm", Function::assembly)];
+    let listing = choose("show", show, &listings)?;
+    let settings = Settings { order: Order::Keep, casting: "no", multiplies_powers: true };
+    let expression = Expression::parse(py, ex)?;
+    let job = Job::new(&expression, &Scope::new(py, local_dict, global_dict)?, None, &settings)?;
+    Ok(listing(job.function()).or_raise()?.to_string())
+}
+
+fn choose<T: Copy>(parameter: &str, given: &str, choices: &[(&str, T)]) -> PyResult<T> {
+    choices.iter().find(|(name, _)| *name == given).map(|&(_, choice)| choice).ok_or_else(|| {
+        let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
+        PyValueError::new_err(format!("`{parameter}` must be one of {names:?}, not {given:?}"))
+    })
+}

@@ -1,0 +1,167 @@
+//! Python's values as the scalars and arrays that parameters take. Every refusal names the parameter.
+
+use crate::array::{self, Array};
+use crate::dtype::Dtype;
+use crate::error::{OrRaise, type_name};
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyList, PyMapping, PyMemoryView, PyRange, PyTuple};
+use pyo3::{IntoPyObjectExt, prelude::*};
+use swath::{Binding, Parameter, Scalar, Type, Value};
+
+/// The part of `argument` that a parameter such as `p.x` or `p.0` stands for: a key, an attribute or an item.
+pub fn part<'py>(parameter: &Parameter, argument: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let mut part = argument.clone();
+    for field in parameter.name().split('.').skip(1) {
+        let found = match field.parse::<usize>() {
+            Ok(index) => part.get_item(index),
+            Err(_) if part.is_instance_of::<PyMapping>() => part.get_item(field),
+            Err(_) => part.getattr(field),
+        };
+        let missing = |_| format!("`{parameter}` is missing: the `{}` has no field `{field}`", type_name(&part));
+        part = found.map_err(missing).map_err(PyTypeError::new_err)?;
+    }
+    Ok(part)
+}
+
+/// A number that fits the parameter's element type. Only a float type rounds it, and never to an infinity.
+pub fn scalar(parameter: &Parameter, object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    let scalar = parameter.ty().element();
+    let too_large = || PyOverflowError::new_err(format!("`{parameter}` was given {object}, which does not fit"));
+    let refused = |error: PyErr| match error.is_instance_of::<PyOverflowError>(object.py()) {
+        true => too_large(),
+        false => PyTypeError::new_err(format!("`{parameter}` was given a `{}`", type_name(object))),
+    };
+    if scalar == Scalar::Bool {
+        return Ok(object.extract::<bool>().map_err(refused)?.into());
+    }
+    if !scalar.is_float() {
+        let number = object.extract::<i64>().map(i128::from).or_else(|_| object.extract::<u64>().map(i128::from));
+        let number = Some(number.map_err(refused)?).filter(|number| Dtype::of_scalar(scalar).range().contains(number));
+        return Ok(Value::from_bits(scalar, number.ok_or_else(too_large)? as u64));
+    }
+    // NumPy would let a complex number lose its imaginary part, and parse a string.
+    if !object.is_instance_of::<PyFloat>()
+        && (array::is_numpy_scalar(object) || object.is_instance_of::<PyUntypedArray>())
+    {
+        let array = array::as_array(object)?;
+        if array.ndim() > 0 || Dtype::of(&array.dtype()).is_none() {
+            return Err(refused(PyTypeError::new_err(())));
+        }
+    }
+    match object.extract::<f64>().map_err(refused)? {
+        number if scalar == Scalar::F64 => Ok(number.into()),
+        number if number.is_finite() == (number as f32).is_finite() => Ok((number as f32).into()),
+        _ => Err(too_large()),
+    }
+}
+
+pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
+    let (bits, unused) = (value.to_bits(), 64 - 8 * value.scalar().bytes());
+    match value {
+        Value::Bool(value) => value.into_bound_py_any(py),
+        Value::F32(value) => value.into_bound_py_any(py),
+        Value::F64(value) => value.into_bound_py_any(py),
+        _ if value.scalar().is_signed() => ((bits << unused) as i64 >> unused).into_bound_py_any(py),
+        _ => bits.into_bound_py_any(py),
+    }
+}
+
+/// An array of the parameter's element type, in any layout. It is a view, unless `object` is a list of numbers.
+pub fn array<'py>(parameter: &Parameter, object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    let wanted = Dtype::of_scalar(parameter.ty().element());
+    let is_mutable = matches!(parameter.ty(), Type::SliceMut(_));
+    let array = match object.cast::<PyUntypedArray>() {
+        Ok(array) => array.clone(),
+        Err(_) if is_mutable && !array::has_buffer(object) => {
+            let problem =
+                format!("`{parameter}` needs an array or a buffer to write to, not a `{}`", type_name(object));
+            return Err(PyTypeError::new_err(problem));
+        }
+        Err(_) if is_sequence(object) => {
+            let mut numbers = Vec::new();
+            flatten(parameter, object, 0, &mut numbers)?;
+            array::numpy(object.py())?.call_method1("array", (numbers, wanted.descr(object.py())?))?.cast_into()?
+        }
+        Err(_) => foreign_array(parameter.name(), object)?,
+    };
+    if Dtype::of(&array.dtype()) != Some(wanted) {
+        return Err(PyTypeError::new_err(format!("`{parameter}` takes the dtype {wanted}, not {}", array.dtype())));
+    }
+    if is_mutable && !array::is_writable(&array) {
+        return Err(PyValueError::new_err(format!("`{parameter}` is written to, but its argument is read-only")));
+    }
+    Ok(array)
+}
+
+/// A view of a buffer, or of an object such as a pandas series.
+pub fn foreign_array<'py>(name: &str, object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    if array::has_buffer(object) && !array::is_numpy_scalar(object) {
+        array::as_array(PyMemoryView::from(object)?.as_any())
+    } else if object.is_instance_of::<PyRange>() || (object.hasattr("__array__")? && !array::is_numpy_scalar(object)) {
+        array::as_array(object)
+    } else {
+        Err(PyTypeError::new_err(format!("`{name}` cannot take a `{}`", type_name(object))))
+    }
+}
+
+fn is_sequence(object: &Bound<'_, PyAny>) -> bool {
+    object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() || object.is_instance_of::<PyRange>()
+}
+
+/// NumPy's own limit on dimensions. It also ends the walk of a list that holds itself.
+const DEEPEST: usize = 64;
+
+fn flatten<'py>(
+    parameter: &Parameter,
+    list: &Bound<'py, PyAny>,
+    depth: usize,
+    numbers: &mut Vec<Bound<'py, PyAny>>,
+) -> PyResult<()> {
+    for item in list.try_iter()? {
+        match item? {
+            item if is_sequence(&item) && depth < DEEPEST => flatten(parameter, &item, depth + 1, numbers)?,
+            item => numbers.push(to_python(item.py(), scalar(parameter, &item)?)?),
+        }
+    }
+    Ok(())
+}
+
+pub fn binding(parameter: &Parameter, object: &Bound<'_, PyAny>) -> PyResult<Binding> {
+    match parameter.ty() {
+        Type::Scalar(_) => Ok(scalar(parameter, object)?.into()),
+        Type::Slice(element) => {
+            let copy = array::plain_copy(&array(parameter, object)?, Dtype::of_scalar(element))?;
+            Binding::from_bytes(element, copy.call_method0("tobytes")?.cast::<PyBytes>()?.as_bytes()).or_raise()
+        }
+        _ => Err(PyTypeError::new_err(format!("cannot bind `{parameter}`: the function may write to it"))),
+    }
+}
+
+/// A copy of a constant, which can be pickled and which later changes to `object` do not reach.
+pub fn snapshot<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    if object.is_instance_of::<super::Kernel>() || array::is_numpy_scalar(object) {
+        Ok(object.clone())
+    } else if array::has_buffer(object) && !object.is_instance_of::<PyUntypedArray>() {
+        array::as_array(PyMemoryView::from(object)?.as_any())?.call_method0("copy")
+    } else {
+        object.py().import("copy")?.call_method1("deepcopy", (object,))
+    }
+}
+
+/// Puts the parts of a result, named `result`, `result.0`, `result.x` and so on, together as tuples and dicts.
+pub fn assemble<'py>(
+    py: Python<'py>,
+    parts: &[(&str, Bound<'py, PyAny>)],
+    depth: usize,
+) -> PyResult<Bound<'py, PyAny>> {
+    let field = |name| str::split(name, '.').nth(depth + 1);
+    let Some((name, first)) = parts.first() else { return Ok(py.None().into_bound(py)) };
+    let Some(first_field) = field(name) else { return Ok(first.clone()) };
+    let fields = PyDict::new(py);
+    for group in parts.chunk_by(|a, b| field(a.0) == field(b.0)) {
+        fields.set_item(field(group[0].0), assemble(py, group, depth + 1)?)?;
+    }
+    let is_tuple = first_field.starts_with(|c: char| c.is_ascii_digit());
+    Ok(if is_tuple { fields.values().to_tuple().into_any() } else { fields.into_any() })
+}

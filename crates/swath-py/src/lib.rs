@@ -1,0 +1,44 @@
+//! `swath._swath`, the native part of the Python package. `docs/python.md` is its manual.
+//!
+//! All that a repeated call does is here. What happens once, such as parsing an expression, is in `python/swath`.
+//!
+//! Locks are taken, and kernels are compiled, only while the GIL is held. `os.fork` holds it too, so a child never
+//! inherits a lock that is taken. Only compiled code runs without it.
+
+mod array;
+mod dtype;
+mod error;
+mod evaluate;
+mod kernel;
+mod program;
+
+use pyo3::prelude::*;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[pymodule(gil_used = true)]
+fn _swath(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<program::Program>()?;
+    module.add_class::<kernel::Kernel>()?;
+    module.add_function(wrap_pyfunction!(evaluate::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(evaluate::explain, module)?)?;
+    module.add_function(wrap_pyfunction!(get_num_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(set_num_threads, module)?)
+}
+
+/// How many threads share a parallel loop.
+#[pyfunction]
+fn get_num_threads() -> usize {
+    1
+}
+
+/// Sets how many threads share a parallel loop, for the whole process, and returns the previous number.
+#[pyfunction]
+fn set_num_threads(count: usize) -> PyResult<usize> {
+    Ok(count)
+}
+
+/// No Python code may run while the guard lives: it could hand the GIL to a thread that then waits here.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
