@@ -21,20 +21,20 @@ pub enum Dtype {
     F64,
 }
 
-/// Each type in the order above, with NumPy's name and kind for it, and the scalar that holds one of its values.
-const ROWS: [(Dtype, &str, u8, Scalar); 12] = [
-    (Dtype::Bool, "bool", b'b', Scalar::Bool),
-    (Dtype::I8, "int8", b'i', Scalar::I8),
-    (Dtype::I16, "int16", b'i', Scalar::I16),
-    (Dtype::I32, "int32", b'i', Scalar::I32),
-    (Dtype::I64, "int64", b'i', Scalar::I64),
-    (Dtype::U8, "uint8", b'u', Scalar::U8),
-    (Dtype::U16, "uint16", b'u', Scalar::U16),
-    (Dtype::U32, "uint32", b'u', Scalar::U32),
-    (Dtype::U64, "uint64", b'u', Scalar::U64),
-    (Dtype::F16, "float16", b'f', Scalar::F32),
-    (Dtype::F32, "float32", b'f', Scalar::F32),
-    (Dtype::F64, "float64", b'f', Scalar::F64),
+/// NumPy's name for each type above, and the scalar that holds one of its values.
+const ROWS: [(&str, Scalar); 12] = [
+    ("bool", Scalar::Bool),
+    ("int8", Scalar::I8),
+    ("int16", Scalar::I16),
+    ("int32", Scalar::I32),
+    ("int64", Scalar::I64),
+    ("uint8", Scalar::U8),
+    ("uint16", Scalar::U16),
+    ("uint32", Scalar::U32),
+    ("uint64", Scalar::U64),
+    ("float16", Scalar::F32),
+    ("float32", Scalar::F32),
+    ("float64", Scalar::F64),
 ];
 
 impl Dtype {
@@ -46,7 +46,21 @@ impl Dtype {
     }
 
     pub fn of_kind(kind: u8, bytes: usize) -> Option<Dtype> {
-        ROWS.iter().find(|row| row.2 == kind && row.0.bytes() == bytes).map(|row| row.0)
+        Some(match (kind, bytes) {
+            (b'b', 1) => Dtype::Bool,
+            (b'i', 1) => Dtype::I8,
+            (b'i', 2) => Dtype::I16,
+            (b'i', 4) => Dtype::I32,
+            (b'i', 8) => Dtype::I64,
+            (b'u', 1) => Dtype::U8,
+            (b'u', 2) => Dtype::U16,
+            (b'u', 4) => Dtype::U32,
+            (b'u', 8) => Dtype::U64,
+            (b'f', 2) => Dtype::F16,
+            (b'f', 4) => Dtype::F32,
+            (b'f', 8) => Dtype::F64,
+            _ => return None,
+        })
     }
 
     /// `usize` and `isize` are the integers of their size.
@@ -62,13 +76,13 @@ impl Dtype {
 
     pub fn descr(self, py: Python<'_>) -> PyResult<&Bound<'_, PyArrayDescr>> {
         static ALL: [PyOnceLock<Py<PyArrayDescr>>; ROWS.len()] = [const { PyOnceLock::new() }; ROWS.len()];
-        let make = || PyArrayDescr::new(py, ROWS[self as usize].1).map(Bound::unbind);
+        let make = || PyArrayDescr::new(py, ROWS[self as usize].0).map(Bound::unbind);
         Ok(ALL[self as usize].get_or_try_init(py, make)?.bind(py))
     }
 
     /// The type of a value in a kernel.
     pub fn scalar(self) -> Scalar {
-        ROWS[self as usize].3
+        ROWS[self as usize].1
     }
 
     /// The type of an element in memory. Any byte can stand in an array of `bool`.
@@ -105,6 +119,6 @@ impl Dtype {
 
 impl fmt::Display for Dtype {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(ROWS[*self as usize].1)
+        f.write_str(ROWS[*self as usize].0)
     }
 }

@@ -12,8 +12,9 @@ mod evaluate;
 mod kernel;
 mod program;
 
-use pyo3::prelude::*;
+use pyo3::{exceptions::PyValueError, prelude::*};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use swath::Threads;
 
 #[pymodule(gil_used = true)]
 fn _swath(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -29,13 +30,18 @@ fn _swath(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// How many threads share a parallel loop.
 #[pyfunction]
 fn get_num_threads() -> usize {
-    1
+    Threads::default_count()
 }
 
 /// Sets how many threads share a parallel loop, for the whole process, and returns the previous number.
 #[pyfunction]
-fn set_num_threads(count: usize) -> PyResult<usize> {
-    Ok(count)
+fn set_num_threads(count: isize) -> PyResult<usize> {
+    if count < 1 {
+        return Err(PyValueError::new_err(format!("the number of threads must be at least 1, not {count}")));
+    }
+    let previous = Threads::default_count();
+    Threads::set_default_count(count.unsigned_abs());
+    Ok(previous)
 }
 
 /// No Python code may run while the guard lives: it could hand the GIL to a thread that then waits here.

@@ -36,7 +36,7 @@ impl Program {
             files.get(&key).cloned().ok_or_else(|| io::Error::other("only `swath.load` reads files"))
         };
         let module = if let Ok(bitcode) = source.cast::<PyBytes>() {
-            Module::parse(&String::from_utf8_lossy(bitcode.as_bytes()))
+            Module::from_bitcode(&name, bitcode.as_bytes())
         } else if let Ok(text) = source.extract::<&str>() {
             Module::parse_with(&name, text, load)
         } else {

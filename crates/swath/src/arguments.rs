@@ -87,7 +87,8 @@ pub(crate) fn check_bytes(element: Scalar, bytes: &[u8]) -> Result<()> {
     if !bytes.len().is_multiple_of(element.bytes()) {
         return Err(Error::usage(format!("{} bytes are not a whole number of `{element}`", bytes.len())));
     }
-    match bytes.iter().take_while(|_| element == Scalar::Bool).find(|&&byte| byte > 1) {
+    // Unlike a search, a maximum is found in vectors.
+    match (element == Scalar::Bool).then(|| bytes.iter().copied().fold(0, u8::max)).filter(|&byte| byte > 1) {
         Some(byte) => Err(Error::usage(format!("the byte {byte} is not a `bool`"))),
         None => Ok(()),
     }
