@@ -6,7 +6,7 @@
 //! #[parallel] for task in 0..tasks {
 //!     part = &mut result[start..end]
 //!     for each row that start..end touches {
-//!         for i in the piece of the row { part[offset + i] = formula(a[base_a + i], b[base_b], ...) }
+//!         for i in that piece of the row { part[i] = formula(a[base_a + i], b[base_b], ...) }
 //! ```
 //!
 //! A reduction differs only in the last line. Lengths and strides are arguments, so a kernel serves all sizes.
@@ -98,10 +98,10 @@ struct Loops<'a> {
     parameters: FxHashMap<Word, Val>,
 }
 
-/// A piece of a row: `len` positions, which begin at `offset` in the task and at `bases` in the arrays.
+/// A piece of a row: the positions `start..end` of the task, which begin at `bases` in the arrays.
 struct Piece {
-    offset: Val,
-    len: Val,
+    start: Val,
+    end: Val,
     bases: Vec<Val>,
 }
 
@@ -172,7 +172,10 @@ impl Loops<'_> {
             return self.b.end();
         };
         let partial = self.b.variable(fold.identity)?;
-        self.pieces(start, end, |this, piece| this.reduce(partial, piece.len, &piece.bases, fold))?;
+        self.pieces(start, end, |this, piece| {
+            let len = this.b.sub(piece.end, piece.start)?;
+            this.reduce(partial, len, &piece.bases, fold)
+        })?;
         self.store(partials, task, partial, self.accumulated)?;
         self.b.end()?;
 
@@ -190,9 +193,9 @@ impl Loops<'_> {
         let last = self.plan.depth - 1;
         let origins = (0..self.arrays.len()).map(|array| self.word(Word::Origin(array))).collect::<Result<Vec<_>>>()?;
         if last == 0 {
-            let (offset, len) = (self.b.constant(0usize)?, self.b.sub(end, start)?);
             let bases = self.advance(&origins, last, start)?;
-            return body(self, &Piece { offset, len, bases });
+            let piece = Piece { start: self.b.constant(0usize)?, end: self.b.sub(end, start)?, bases };
+            return body(self, &piece);
         }
         let (width, last_position) = (self.word(Word::Len(last))?, self.b.sub(end, 1usize)?);
         let (first_row, last_row) = (self.b.div(start, width)?, self.b.div(last_position, width)?);
@@ -209,8 +212,8 @@ impl Loops<'_> {
             (bases, rest) = (self.advance(&bases, axis, index)?, self.b.div(rest, len)?);
         }
         let piece = Piece {
-            offset: self.b.sub(from, start)?,
-            len: self.b.sub(to, from)?,
+            start: self.b.sub(from, start)?,
+            end: self.b.sub(to, start)?,
             bases: self.advance(&bases, 0, rest)?,
         };
         body(self, &piece)?;
@@ -218,45 +221,42 @@ impl Loops<'_> {
     }
 
     fn map(&mut self, part: Val, piece: &Piece) -> Result<()> {
-        let (row, i) = self.begin_row(part, piece)?;
-        let indexes = self.advance(&piece.bases, self.plan.depth - 1, i)?;
-        let element = self.element(&indexes, Some((row, i)))?;
-        self.store(row, i, element, self.written)?;
+        let (i, indexes) = self.begin_piece(piece, &piece.bases)?;
+        let element = self.element(&indexes, Some((part, i)))?;
+        self.store(part, i, element, self.written)?;
         self.b.end()
     }
 
     fn along(&mut self, part: Val, piece: &Piece, fold: &Fold) -> Result<()> {
-        let (row, i) = self.begin_row(part, piece)?;
-        let bases = self.advance(&piece.bases, self.plan.depth - 1, i)?;
+        let (i, bases) = self.begin_piece(piece, &piece.bases)?;
         let (total, len) = (self.b.variable(fold.identity)?, self.word(Word::Len(self.plan.depth))?);
         self.reduce(total, len, &bases, fold)?;
-        self.store_reduced(row, i, total)?;
+        self.store_reduced(part, i, total)?;
         self.b.end()
     }
 
     fn across(&mut self, part: Val, piece: &Piece, fold: &Fold) -> Result<()> {
-        let (row, i) = self.begin_row(part, piece)?;
-        self.store(row, i, fold.identity, self.written)?;
+        let i = self.b.begin_for(For::range(piece.start, piece.end))?;
+        self.store(part, i, fold.identity, self.written)?;
         self.b.end()?;
 
         let len = self.word(Word::Len(self.plan.depth))?;
         let step = self.b.begin_for(For::range(0usize, len).never_vectorize())?;
         let bases = self.advance(&piece.bases, self.plan.depth, step)?;
-        let (row, i) = self.begin_row(part, piece)?;
-        let indexes = self.advance(&bases, self.plan.depth - 1, i)?;
-        let operands = [self.load(row, i, self.written)?, self.element(&indexes, None)?];
+        let (i, indexes) = self.begin_piece(piece, &bases)?;
+        let operands = [self.load(part, i, self.written)?, self.element(&indexes, None)?];
         let next = self.b.call(fold.function.as_str(), operands)?;
-        self.store_reduced(row, i, next)?;
+        self.store_reduced(part, i, next)?;
         self.b.end()?;
         self.b.end()
     }
 
-    /// Opens a loop over the results of `piece`, and returns their slice and the index.
-    fn begin_row(&mut self, part: Val, piece: &Piece) -> Result<(Val, Val)> {
-        let end = self.b.add(piece.offset, piece.len)?;
-        let row = self.b.slice(part, piece.offset, end)?;
-        let range = For::range(0usize, piece.len);
-        Ok((row, self.b.begin_for(if self.plan.form == Form::Along { range.never_vectorize() } else { range })?))
+    /// Opens a loop over `piece`, and returns the index in the task's results and the index in each array.
+    fn begin_piece(&mut self, piece: &Piece, bases: &[Val]) -> Result<(Val, Vec<Val>)> {
+        let range = For::range(piece.start, piece.end);
+        let i = self.b.begin_for(if self.plan.form == Form::Along { range.never_vectorize() } else { range })?;
+        let count = self.b.sub(i, piece.start)?;
+        Ok((i, self.advance(bases, self.plan.depth - 1, count)?))
     }
 
     /// Folds `len` elements along the innermost axis into `total`.
