@@ -127,9 +127,8 @@ impl<'a, 'py> Slice<'a, 'py> {
             return Ok(());
         }
         let (first, second) = (self.array()?, other.array()?);
-        if !(self.is_contiguous && other.is_contiguous)
-            && !array::numpy(first.py())?.call_method1("shares_memory", (&first, second))?.is_truthy()?
-        {
+        let have_gaps = !(self.is_contiguous && other.is_contiguous);
+        if have_gaps && !array::numpy(first.py())?.call_method1("shares_memory", (&first, second))?.is_truthy()? {
             return Ok(());
         }
         let (written, other) = if self.is_mutable() { (self, other) } else { (other, self) };
