@@ -5,7 +5,7 @@ use super::{Builder, Operand, Outcome, Type, Value};
 use crate::diagnostic::Result;
 use crate::source::Span;
 use crate::syntax::MAX_NESTING;
-use crate::syntax::ast::{self, Expr, ExprKind, LoopHead, Pattern, Statement};
+use crate::syntax::ast::{self, Expr, ExprKind, LoopHead, Pattern, Statement, TypeKind};
 use crate::types::{Class, Head, Ty, Tys};
 use swath_ir::{Demand, Hints};
 
@@ -192,7 +192,9 @@ impl Builder<'_> {
         let Construct::Closure { name, parameters, types, value, .. } = ended.construct else {
             unreachable!("it was a closure above")
         };
-        let kind = ExprKind::Closure { parameters, result: None, body: Box::new(body) };
+        // A body that never ends says nothing of the result.
+        let nothing = (result == Ty::UNIT).then(|| ast::Type { kind: TypeKind::Tuple(Vec::new()), span: name });
+        let kind = ExprKind::Closure { parameters, result: nothing.map(Box::new), body: Box::new(body) };
         let closure = Some(Box::new(Expr { kind, span: ended.start.to(self.record.word(";")) }));
         self.scope.statements.push(Statement::Let { pattern: binding(name, false), ty: None, value: closure });
         let ty = self.session.types.function(&types, result);
