@@ -3,6 +3,7 @@
 //! This crate is internal to Swath and promises no compatibility. It knows neither source syntax nor instruction sets.
 
 mod address;
+pub mod bitcode;
 mod builder;
 pub mod eval;
 mod flags;
@@ -30,4 +31,4 @@ pub use substitute::{Condition, Substitute};
 pub use text::{Line, parse};
 pub use types::{Elem, Type};
 pub use uses::Uses;
-pub use verify::{Stage, verify};
+pub use verify::{Stage, verify, verify_function, verify_links};

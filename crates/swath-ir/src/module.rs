@@ -119,17 +119,12 @@ impl Module {
 
     /// Copies in all of `other`, and returns what its first function has become.
     pub fn append(&mut self, other: &Module) -> FuncId {
-        let (first, first_table) = (FuncId(self.functions.len() as u32), self.tables.len() as u64);
+        let (first, first_table) = (FuncId(self.functions.len() as u32), self.tables.len() as u32);
         let moved = |id: FuncId| FuncId(id.0 + first.0);
         for function in &other.functions {
             let mut copy = function.clone();
-            for inst in &mut copy.insts {
-                match inst.op {
-                    Op::Closure | Op::Invoke | Op::Lift => inst.imm += crate::Inst::function_imm(first),
-                    Op::Table | Op::Address => inst.imm += first_table,
-                    _ => {}
-                }
-            }
+            copy.rename_functions(moved);
+            copy.rename_tables(|table| TableId(table.0 + first_table));
             self.functions.push(copy);
         }
         self.tables.extend_from_slice(&other.tables);
@@ -161,6 +156,29 @@ fn gather(root: FuncId, count: usize, mut take: impl FnMut(usize) -> Function) -
         gathered.push(func);
     }
     gathered
+}
+
+impl Function {
+    /// The functions that it names, each as often as it does.
+    pub fn named_functions(&self) -> impl Iterator<Item = FuncId> {
+        self.insts.iter().filter(|inst| names_function(inst.op)).map(crate::Inst::function)
+    }
+
+    pub fn rename_functions(&mut self, mut rename: impl FnMut(FuncId) -> FuncId) {
+        for inst in self.insts.iter_mut().filter(|inst| names_function(inst.op)) {
+            inst.imm = crate::Inst::function_imm(rename(inst.function())) | inst.imm & u64::from(u32::MAX);
+        }
+    }
+
+    pub fn rename_tables(&mut self, mut rename: impl FnMut(TableId) -> TableId) {
+        for inst in self.insts.iter_mut().filter(|inst| matches!(inst.op, Op::Table | Op::Address)) {
+            inst.imm = rename(TableId(inst.imm as u32)).0.into();
+        }
+    }
+}
+
+fn names_function(op: Op) -> bool {
+    matches!(op, Op::Closure | Op::Invoke | Op::Lift)
 }
 
 impl ops::Index<FuncId> for Module {

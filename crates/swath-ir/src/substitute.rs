@@ -25,6 +25,12 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// One that no target meets.
+    pub const NEVER: Condition = {
+        let both = Features::of(&[Feature::Opencl]);
+        Condition { present: both, absent: both, flags: Flags::NONE }
+    };
+
     /// Reads `avx2,fma`, `avx,!avx512f` or `opencl,afn`. The empty text always holds.
     pub fn parse(text: &str) -> Result<Condition, String> {
         let mut condition = Condition::default();

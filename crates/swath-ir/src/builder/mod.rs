@@ -121,7 +121,9 @@ impl<'m> Builder<'m> {
     /// Ends the function, with a `return` of nothing if its end can be reached.
     pub fn finish(mut self) -> Function {
         debug_assert_eq!(self.frames.len(), 1, "a construct is still open");
-        self.ret(&[]);
+        if self.is_reachable() {
+            self.ret(&[]);
+        }
         self.func.body = self.func.add_list(&self.frames[0].insts);
         self.func.params = self.func.add_list(&self.params);
         self.func
