@@ -2,6 +2,7 @@
 
 use crate::{Elem, Flags, Function, MathFn, Op, Pos, Substitute};
 use std::{ops, sync::Arc};
+use swath_target::{Feature, Features};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FuncId(pub u32);
@@ -80,6 +81,13 @@ impl Module {
 
     pub fn math_body(&self, key: MathKey) -> Option<FuncId> {
         self.math.iter().find(|(linked, _)| *linked == key).map(|&(_, body)| body)
+    }
+
+    /// The features that its instructions test, or that its substitutes depend on.
+    pub fn tested_features(&self) -> Features {
+        let tests = self.functions.iter().flat_map(|function| &function.insts).filter(|inst| inst.op == Op::HasFeature);
+        let tested = tests.fold(Features::NONE, |all, inst| all.with(Feature::ALL[inst.imm as usize]));
+        self.substitutes.iter().fold(tested, |all, it| all.union(it.when.present).union(it.when.absent))
     }
 
     /// Gives every `math` instruction its body. `library` returns a module that holds one, and the body's place in it.

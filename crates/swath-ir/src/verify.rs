@@ -7,8 +7,10 @@
 //! - `break` and `continue` name an enclosing construct, and pass the types that it takes;
 //! - only mutable slices are written, and no shared slice becomes mutable;
 //! - no local slice, nor a function value that captures one, outlives the local's region.
+//! - input IR has no hint that a pass would take for a fact, and no attribute that does not fit its function.
 //!
-//! A call's signature is checked by `Function::check_call`, once its function value is known.
+//! `links` checks captures and substitutes. A call's signature, with the mutability of its slices, is checked by
+//! `Function::check_call`, once its function value is known.
 
 use crate::{Effect, Elem, Error, Function, Level, MathFn, Module, Op::*, Rule, TrapKind, Type, Value};
 use smallvec::SmallVec;
@@ -26,19 +28,39 @@ pub enum Stage {
 
 pub fn verify(module: &Module, stage: Stage) -> Result<(), Box<Error>> {
     for func in module.functions.iter().filter(|func| !func.attributes.external) {
-        let mut verifier =
-            Verifier { module, func, stage, lifetimes: vec![None; func.value_count()], open: Vec::new() };
-        func.params().iter().for_each(|param| verifier.lifetimes[param.index()] = Some(0));
-        verifier.region(func.body(), Value::NONE).map_err(|(value, problem)| {
-            let text = func.display_inst(value);
-            Error::new(func[value].pos, format!("invalid IR in `{}`: {problem}: {text}", func.name))
-        })?;
+        verify_function(func, module, module.functions.len(), stage)?;
     }
-    Ok(())
+    if stage == Stage::Input { crate::verify_links(module) } else { Ok(()) }
+}
+
+/// Checks a function that may name the first `functions`. Of `module`, input IR needs only the tables.
+pub fn verify_function(func: &Function, module: &Module, functions: usize, stage: Stage) -> Result<(), Box<Error>> {
+    if stage == Stage::Input && !has_good_signature(func) {
+        return Err(func.invalid(Value::NONE, "it cannot have these parameters and results"));
+    }
+    let lifetimes = vec![None; func.value_count()];
+    let mut verifier = Verifier { module, functions, func, stage, lifetimes, open: Vec::new() };
+    func.params().iter().for_each(|param| verifier.lifetimes[param.index()] = Some(0));
+    verifier.region(func.body(), Value::NONE).map_err(|(value, problem)| func.invalid(value, problem))
+}
+
+fn has_good_signature(func: &Function) -> bool {
+    let is_operator = || match func.result_types[..] {
+        [result] if func.params().len() == 2 => func.param_types().all(|ty| ty == result),
+        _ => true,
+    };
+    func.param_types().all(is_input_value)
+        && func.result_types.iter().all(|&ty| is_input_value(ty) && !ty.is_slice())
+        && (!func.attributes.associative || is_operator())
+}
+
+fn is_input_value(ty: Type) -> bool {
+    ty != Type::VOID && !ty.is_pointer() && ty.lanes() <= Type::MAX_INPUT_LANES
 }
 
 struct Verifier<'a> {
     module: &'a Module,
+    functions: usize,
     func: &'a Function,
     stage: Stage,
     /// For each value in scope: the depth of the innermost region whose locals it can reach, or 0 for none.
@@ -87,11 +109,7 @@ impl Verifier<'_> {
             self.define(value, Some(lifetime));
         }
         region.iter().for_each(|&value| self.define(value, None));
-        if region.is_empty() {
-            Err((if label == Value::NONE { Value(0) } else { label }, "a region is empty"))
-        } else {
-            Ok(())
-        }
+        if region.is_empty() { Err((label, "a region is empty")) } else { Ok(()) }
     }
 
     fn define(&mut self, value: Value, lifetime: Option<u32>) {
@@ -155,7 +173,7 @@ impl Verifier<'_> {
         let (func, inst) = (self.func, &self.func[value]);
         let args: SmallVec<[Type; 4]> = func.args(value).iter().map(|&arg| func.ty(arg)).collect();
         let ty = inst.ty;
-        if self.stage == Stage::Input && (ty.lanes() > Type::MAX_INPUT_LANES || ty.is_pointer()) {
+        if self.stage == Stage::Input && !self.is_good_input(value, &args) {
             return None;
         }
         let all_are =
@@ -186,6 +204,27 @@ impl Verifier<'_> {
             }
             Rule::Special => self.is_good_special(value, &args)?,
         })
+    }
+
+    /// What the compiler's own IR keeps to without being asked, and what only that may do.
+    fn is_good_input(&self, value: Value, args: &[Type]) -> bool {
+        let (func, inst) = (self.func, &self.func[value]);
+        let has_value = !matches!(inst.op.effect(), Effect::Writes | Effect::Traps | Effect::Nests | Effect::Ends)
+            && inst.op != Call;
+        let has_good_node = || {
+            let (hints, bound) = (func.node(value).hints, func.loop_params(value).iter().chain(func.results(value)));
+            !hints.nonempty && !hints.tuned && bound.map(|&value| func.ty(value)).all(is_input_value)
+        };
+        let greatest_imm = match inst.op {
+            Gather | Scatter => 1,
+            Copy | Table | Local | LocalCopy => u32::MAX.into(),
+            _ if matches!(inst.op.effect(), Effect::Reads | Effect::Writes) => 0,
+            _ => u64::MAX,
+        };
+        (if has_value { is_input_value(inst.ty) } else { inst.ty == Type::VOID })
+            && !args.contains(&Type::VOID)
+            && inst.imm <= greatest_imm
+            && (!inst.op.has_node() || has_good_node())
     }
 
     fn is_good_access(&self, value: Value, args: &[Type]) -> Option<bool> {
@@ -234,7 +273,7 @@ impl Verifier<'_> {
         let is_number = |ty: Type| ty.has_lanes() && !ty.is_bool();
         let listed = || func.lane_pool.get(imm..)?.get(..ty.lanes() as usize);
         let types = |values: &[Value]| values.iter().map(|&value| func.ty(value)).collect::<SmallVec<[Type; 8]>>();
-        let is_local = || ty == Type::slice(ty.elem(), true) && inst.imm <= u32::MAX.into();
+        let is_local = || ty == Type::slice(ty.elem(), true);
         Some(match (inst.op, args) {
             (Const, []) => ty.has_lanes() && inst.imm <= ty.elem().ones(),
             (Lanes, []) => ty.has_lanes() && listed()?.iter().all(|&lane| lane <= ty.elem().ones()),
@@ -280,7 +319,7 @@ impl Verifier<'_> {
             (Offset, &[pointer, count]) => ty.is_pointer() && pointer.is_pointer() && count == usize,
             (Distance, &[a, b]) => a.is_pointer() && b.is_pointer() && ty == usize,
             (HasFeature, []) => ty == Type::BOOL && imm < Feature::ALL.len(),
-            (Closure, _) => ty == Type::FUNC && (inst.function().0 as usize) < self.module.functions.len(),
+            (Closure, _) => ty == Type::FUNC && (inst.function().0 as usize) < self.functions,
             (Identity, [Type::FUNC]) => ty.is_scalar(),
             (Call, [Type::FUNC, ..]) => inst.lanes().is_power_of_two() && inst.lanes() <= Type::MAX_INPUT_LANES,
             (Invoke, _) => {
@@ -307,6 +346,15 @@ impl Verifier<'_> {
 }
 
 impl Function {
+    /// The error for a `problem` with `value`, or with `Value::NONE` in the function as a whole.
+    pub(crate) fn invalid(&self, value: Value, problem: &str) -> Box<Error> {
+        let message = format!("invalid IR in `{}`: {problem}", self.name);
+        match value {
+            Value::NONE => Error::new(self.pos, message),
+            _ => Error::new(self[value].pos, format!("{message}: {}", self.display_inst(value))),
+        }
+    }
+
     /// Whether a `call` on `lanes` lanes, with these captures, arguments and results, fits this function.
     pub fn check_call(&self, captures: &[Type], args: &[Type], results: &[Type], lanes: u32) -> Result<(), String> {
         let widened = |ty: Type| if ty.is_scalar() { Some(ty.with_lanes(lanes)) } else { (lanes == 1).then_some(ty) };

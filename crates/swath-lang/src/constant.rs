@@ -17,7 +17,7 @@ use crate::unit::Def;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, PoisonError};
 use swath_ir::{Argument, Buffer, Elem, Op, Settings, Stop, Table, eval, interpret};
-use swath_target::Target;
+use swath_target::{Features, Target};
 
 /// How many calls and loop iterations one constant may take: some seconds' worth.
 const FUEL: u64 = 1 << 25;
@@ -26,8 +26,8 @@ const STACK_BYTES: u64 = 64 << 20;
 /// The elements of each leaf of a value.
 pub(crate) type Constant = Arc<[Table]>;
 
-/// The constants that have been computed, by `Def::id` and target.
-pub(crate) type Computed = FxHashMap<(u32, Target), Result<Constant>>;
+/// The constants that have been computed, by `Def::id` and target, each with the features that it consulted.
+pub(crate) type Computed = FxHashMap<(u32, Target), (Result<Constant>, Features)>;
 
 impl<'a> Session<'a> {
     pub fn constant_type(&mut self, def: Def<'a>) -> Result<Ty> {
@@ -56,15 +56,19 @@ impl<'a> Session<'a> {
     pub fn constant(&mut self, def: Def<'a>) -> Result<Constant> {
         let (program, key) = (self.program, (def.id(), self.target));
         let cache = || program.constants.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = cache().get(&key) {
+        if let Some((known, consulted)) = cache().get(&key) {
+            self.consulted = self.consulted.union(*consulted);
             return known.clone();
         }
         let ItemKind::Const(_, expr) = &def.item.kind else { return Ok(Arc::default()) };
         let ty = self.constant_type(def)?;
+        let earlier = std::mem::take(&mut self.consulted);
         let value = self.defined(Some(def), expr.span, |session| session.evaluate_expr(expr, Instance::plain(def), ty));
+        let consulted = self.consulted;
+        self.consulted = earlier.union(consulted);
         // A failure may be due to the depth at which the constant was needed, unless it took all the fuel.
         if value.as_ref().err().is_none_or(|error| error.message.contains("does not finish")) {
-            cache().insert(key, value.clone());
+            cache().insert(key, (value.clone(), consulted));
         }
         value
     }
@@ -107,6 +111,7 @@ impl<'a> Session<'a> {
         }
         let leaves = lower::leaves(self, node.ty, node.span)?;
         let (module, entry) = Lowerer::new(self).constant(node, locals)?;
+        self.consulted = self.consulted.union(module.tested_features());
         let in_memory = leaves.iter().filter_map(|leaf| Some(leaf.length? * u64::from(leaf.ty.elem().bytes())));
         let mut buffers: Vec<Vec<u8>> = in_memory.map(|bytes| vec![0; bytes as usize]).collect();
         let arguments = buffers.iter_mut().map(|bytes| Argument::Memory(Buffer::Mutable(bytes))).collect();

@@ -79,11 +79,13 @@ pub struct Request<'a> {
     pub functions: &'a [(&'a str, &'a str, Flags)],
     /// The entry is a substitute: lower its original instead, at the same signature and without substitution.
     pub original: bool,
+    /// Function-typed parameters may stay unbound, so the result cannot be compiled.
+    pub is_open: bool,
 }
 
 impl<'a> Request<'a> {
     pub fn new(entry: &'a str, target: &'a Target) -> Request<'a> {
-        Request { entry, target, generics: &[], functions: &[], original: false }
+        Request { entry, target, generics: &[], functions: &[], original: false, is_open: false }
     }
 }
 

@@ -4,6 +4,7 @@
 //! files. Start at [`Program`].
 
 mod associated;
+mod bitcode;
 pub mod build;
 mod builtin;
 mod check;
@@ -19,6 +20,7 @@ mod origin;
 mod program;
 mod scalar;
 mod session;
+mod signature;
 mod source;
 mod substitute;
 mod syntax;
@@ -26,6 +28,7 @@ mod tree;
 mod types;
 mod unit;
 
+pub use bitcode::{Preset, Wanted};
 pub use diagnostic::{Diagnostic, Severity};
 pub use interface::{
     Argument, Attribute, Declaration, DeclaredParameter, DeclaredSubstitute, Extern, HostType, Lowered, Parameter,

@@ -41,6 +41,18 @@ impl Origins {
         self.runs.push(Run { offset, file: file as u32, line: origin.line, column: origin.column });
     }
 
+    /// Gives each offset from `first` on a line and a column of `file`.
+    pub fn extend(&mut self, first: u32, file: String, places: &[(u32, u32)]) {
+        let index = self.files.len() as u32;
+        self.files.push(file.into());
+        self.runs.extend((first..).zip(places).map(|(offset, &(line, column))| Run {
+            offset,
+            file: index,
+            line,
+            column,
+        }));
+    }
+
     pub fn find(&self, offset: u32) -> Option<Location<'_>> {
         let run = self.runs[..self.runs.partition_point(|run| run.offset <= offset)].last()?;
         Some(Location { file: &self.files[run.file as usize], line: run.line, column: run.column, text: "" })

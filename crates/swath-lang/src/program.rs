@@ -1,7 +1,8 @@
 //! A parsed program, and all that can be asked of one.
 
+use crate::bitcode::Stored;
 use crate::constant::Computed;
-use crate::diagnostic::{Diagnostic, Mistake, Result, Severity, mistake};
+use crate::diagnostic::{Diagnostic, Mistake, Result, mistake};
 use crate::lower::{self, Lowerer};
 use crate::names::{self, Resolver};
 use crate::session::Session;
@@ -21,7 +22,8 @@ pub type Loader<'a> = dyn FnMut(&str, &str) -> std::result::Result<Source, Strin
 
 type Outcome<T> = std::result::Result<T, Diagnostic>;
 
-/// A main file and its modules, parsed. Bodies are checked when they are lowered.
+/// A main file and its modules, parsed, and the functions built on them; or bitcode. Bodies are checked when they are
+/// lowered.
 ///
 /// Its work is recursive, to a depth that the language's limits bound. At those limits a stack of
 /// 128 MiB is enough, in a debug build too.
@@ -32,6 +34,8 @@ pub struct Program {
     /// The unit in which the host's names are looked up: the main file, or the function that was built last.
     pub(crate) root: usize,
     pub(crate) added: Vec<Added>,
+    /// What it has instead of items, if it is bitcode.
+    pub(crate) stored: Option<Arc<Stored>>,
     pub(crate) constants: Arc<Mutex<Computed>>,
 }
 
@@ -48,6 +52,10 @@ impl Program {
 
     /// Adds a substitute as `#[substitute(original, when = "...")]` on `replacement` would.
     pub fn add_substitute(&mut self, original: &str, replacement: &str, when: &str) -> Outcome<()> {
+        if self.stored.is_some() {
+            let error = lower::usage("a substitute cannot be added to bitcode".into());
+            return Err(self.report(error.help("add it before the bitcode is written")));
+        }
         let when = Condition::parse(when).map_err(|message| self.report(mistake(Span::NONE, message)))?;
         let mut extended = Program { constants: Arc::default(), ..self.clone() };
         extended.added.push(Added { original: original.to_owned(), replacement: replacement.to_owned(), when });
@@ -58,8 +66,12 @@ impl Program {
 
     /// Checks one entry point and all that it reaches, and turns them into IR.
     pub fn lower(&self, request: &Request<'_>) -> Outcome<Lowered> {
-        let lowered =
-            Session::new(self, request.target).and_then(|mut session| Lowerer::new(&mut session).entry(request));
+        let lowered = match &self.stored {
+            Some(stored) => stored.link(self, request),
+            None => {
+                Session::new(self, request.target).and_then(|mut session| Lowerer::new(&mut session).entry(request))
+            }
+        };
         lowered.map_err(|error| self.report(error))
     }
 
@@ -78,6 +90,9 @@ impl Program {
 
     /// The functions of all files, in order, but not those inside other functions.
     pub fn functions(&self) -> Vec<Declaration<'_>> {
+        if let Some(stored) = &self.stored {
+            return stored.functions();
+        }
         self.defs()
             .filter(|def| def.item.scope.is_none())
             .filter_map(|def| Some(declaration(def, def.function()?)))
@@ -85,11 +100,20 @@ impl Program {
     }
 
     pub fn function(&self, name: &str) -> Outcome<Declaration<'_>> {
-        let def = self.find(name).map_err(|error| self.report(error))?;
-        Ok(declaration(def, def.function().expect("`find` gives a function")))
+        self.declaration(name).map_err(|error| self.report(error))
+    }
+
+    pub(crate) fn declaration(&self, name: &str) -> Result<Declaration<'_>> {
+        match &self.stored {
+            Some(stored) => stored.function(name).ok_or_else(|| self.no_function(name)),
+            None => self.find(name).map(|def| declaration(def, def.function().expect("`find` gives a function"))),
+        }
     }
 
     pub fn substitutes(&self) -> Vec<DeclaredSubstitute> {
+        if let Some(stored) = &self.stored {
+            return stored.substitutes();
+        }
         let rules = substitute::declared(self).unwrap_or_default().into_iter();
         let describe = |rule: substitute::Rule| DeclaredSubstitute {
             pos: rule.span.pos(),
@@ -121,10 +145,12 @@ impl Program {
             Arc::ptr_eq(unit, other)
                 || (&unit.file.source, &unit.file.origins) == (&other.file.source, &other.file.origins)
         };
-        self.units.len() == other.units.len() && self.units.iter().zip(&other.units).all(|(a, b)| content(a, b))
+        self.bitcode() == other.bitcode()
+            && self.units.len() == other.units.len()
+            && self.units.iter().zip(&other.units).all(|(a, b)| content(a, b))
     }
 
-    fn report(&self, error: Box<Mistake>) -> Diagnostic {
+    pub(crate) fn report(&self, error: Box<Mistake>) -> Diagnostic {
         Diagnostic::new(error, self.files())
     }
 
@@ -142,18 +168,19 @@ impl Program {
 
     /// The user's function that the host means by `name`.
     pub(crate) fn find(&self, name: &str) -> Result<Def<'_>> {
-        let main = self.units.first().ok_or_else(|| mistake(Span::NONE, "the program is empty"))?;
-        if let Ok(Original::Function(def)) = Resolver::quiet(self).function(self.root(), &names::split(name))
-            && !def.unit.is_library
-        {
-            return Ok(def);
+        match Resolver::quiet(self).function(self.root(), &names::split(name)) {
+            Ok(Original::Function(def)) if !def.unit.is_library => Ok(def),
+            _ => Err(self.no_function(name)),
         }
+    }
+
+    pub(crate) fn no_function(&self, name: &str) -> Box<Mistake> {
         let known: Vec<String> = self.functions().into_iter().map(|function| function.name).collect();
-        let mut error = mistake(Span::NONE, format!("there is no function `{name}` in {}", main.file.source.name));
+        let mut error = lower::usage(format!("there is no function `{name}` in {}", self.units[0].file.source.name));
         if (1..=20).contains(&known.len()) {
             error = error.help(format!("its functions are {}", known.join(", ")));
         }
-        Err(error.suggest(name, known.iter().map(String::as_str)).severity(Severity::Usage))
+        error.suggest(name, known.iter().map(String::as_str))
     }
 
     /// Checks that an import finds something, and that an `impl` has its struct.

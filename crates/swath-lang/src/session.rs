@@ -9,7 +9,7 @@ use crate::syntax::MAX_NESTING;
 use crate::types::{Ty, Types};
 use crate::unit::Def;
 use rustc_hash::FxHashMap;
-use swath_target::{Shape, Target};
+use swath_target::{Features, Shape, Target};
 
 /// The most recursive steps at once. One body stays below this; only constants that need other constants add up to it.
 const MAX_DEPTH: u32 = 16 * MAX_NESTING;
@@ -25,6 +25,8 @@ pub(crate) struct Session<'a> {
     pub substitutes: Vec<Rule<'a>>,
     /// How much IR has been made, for constants too.
     pub instructions: usize,
+    /// The features of the target that the values of constants may have depended on.
+    pub consulted: Features,
     /// The items whose definition is being worked out, outermost first. A length or a const argument is none.
     defining: Vec<Option<Def<'a>>>,
     depth: u32,
@@ -40,6 +42,7 @@ impl<'a> Session<'a> {
             item_types: FxHashMap::default(),
             substitutes: substitute::declared(program)?,
             instructions: 0,
+            consulted: Features::NONE,
             defining: Vec::new(),
             depth: 0,
         })

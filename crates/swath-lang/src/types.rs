@@ -357,6 +357,31 @@ impl<'a> Types<'a> {
             _ => HostType::Tuple(all(self.parts(ty))),
         }
     }
+
+    /// Undoes `publish`, for a type that holds no struct and that source could have.
+    pub fn import(&mut self, ty: &HostType) -> Option<Ty> {
+        let (head, parts): (Head, Tys) = match *ty {
+            HostType::Scalar(scalar) => return Some(Ty::scalar(scalar)),
+            HostType::Vector(elem, lanes) => (Head::Vector, [Ty::scalar(elem), self.constant(lanes.into())][..].into()),
+            HostType::Slice { elem, mutable } => (Head::Slice { mutable }, [Ty::scalar(elem)][..].into()),
+            HostType::Array(ref elem, length) => (Head::Array, [self.import(elem)?, self.constant(length)][..].into()),
+            HostType::Tuple(ref fields) => {
+                (Head::Tuple, fields.iter().map(|ty| self.import(ty)).collect::<Option<_>>()?)
+            }
+            HostType::Reference { ref target, mutable } => {
+                (Head::Reference { mutable }, [self.import(target)?][..].into())
+            }
+            HostType::Function { ref parameters, ref result } => {
+                let parts = parameters.iter().chain([&**result]).map(|ty| self.import(ty));
+                (Head::Function, parts.collect::<Option<_>>()?)
+            }
+            HostType::Struct { .. } => return None,
+        };
+        let holds_view =
+            |part: &Ty| self.holds(*part, |head| matches!(head, Head::Slice { .. } | Head::Reference { .. }));
+        let is_storable = head != Head::Array || !holds_view(&parts[0]);
+        Some(self.make(head, &parts)).filter(|_| is_storable && !self.overflowed)
+    }
 }
 
 /// The names of a struct's fields; in a tuple struct, their numbers.

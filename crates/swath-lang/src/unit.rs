@@ -1,12 +1,12 @@
 //! One parsed file, with an index of its items by name.
 
 use crate::diagnostic::{Result, mistake};
-use crate::source::{File, Span};
+use crate::source::{File, MAX_SOURCE_BYTES, Source, Span};
 use crate::syntax::{self, ast};
 use ast::{Item, ItemKind};
 use rustc_hash::FxBuildHasher;
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 #[derive(Debug)]
 pub(crate) struct Unit {
@@ -96,6 +96,17 @@ impl Unit {
     pub fn visible<'a>(&'a self, name: &str, place: Span) -> impl Iterator<Item = Def<'a>> {
         self.named_before(name, place.start).filter(move |def| def.item.is_visible_at(place))
     }
+}
+
+/// A function for the checker to stand in when it looks at something that has no source.
+pub(crate) fn stand_in() -> Def<'static> {
+    static UNIT: LazyLock<Unit> = LazyLock::new(|| {
+        let source = Source { name: String::new(), text: "fn built() {}".to_owned() };
+        // Its offsets lie between those of programs and those of the library.
+        let file = Arc::new(File::new(source, 3 * MAX_SOURCE_BYTES as u32));
+        Unit::parse(file, String::new(), false).expect("an empty function parses")
+    });
+    Def { unit: &UNIT, item: &UNIT.items[0] }
 }
 
 /// The hash of an item's name, and where its block starts.

@@ -84,6 +84,16 @@ impl Target {
         Target::host().unwrap_or(if usize::BITS == 32 { Target::ARMV7 } else { Target::SSE42 })
     }
 
+    /// Every target that a name stands for.
+    pub fn every() -> impl Iterator<Item = Target> {
+        Target::NAMED.iter().chain(Target::ARM).map(|&(_, target)| target)
+    }
+
+    /// The same target with `feature` switched the other way, if there is such a target.
+    pub fn toggled(self, feature: Feature) -> Option<Target> {
+        self.switch(&format!("{}{}", if self.has(feature) { '-' } else { '+' }, feature.name())).ok()
+    }
+
     pub const fn has(&self, feature: Feature) -> bool {
         self.features.has(feature)
     }

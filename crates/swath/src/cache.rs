@@ -45,7 +45,9 @@ impl Cache {
         }
         // Compiling without the lock lets other threads work. Two that race make the same code, and one is kept.
         let kernel = function.compile()?;
-        let source: usize = function.module.program().sources().map(|source| source.text.len()).sum();
+        let program = function.module.program();
+        let source = program.sources().map(|source| source.text.len()).chain(program.bitcode().map(<[u8]>::len));
+        let source: usize = source.sum();
         let bound: usize = function.bindings.iter().map(|(_, binding)| binding.bytes()).sum();
         let charge = kernel.bytes() + source + bound;
         if charge <= self.capacity {

@@ -94,6 +94,10 @@ impl Error {
         Error::new(ErrorKind::Usage, message.into(), None)
     }
 
+    pub(crate) fn damaged(message: String) -> Error {
+        Error::new(ErrorKind::Compile, message, None)
+    }
+
     pub(crate) fn unavailable(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Unavailable, message.into(), None)
     }

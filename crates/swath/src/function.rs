@@ -2,7 +2,7 @@
 
 use crate::binding::{Kind, function_and_flags};
 use crate::{Arguments, Binding, Error, Kernel, Location, Module, Options, Result, Signature, Target};
-use crate::{pipeline, runtime::stack};
+use crate::{bitcode, pipeline, runtime::stack};
 use swath_lang::{Declaration, DeclaredParameter};
 
 /// A function of a [`Module`], with its bindings and options: everything that decides the code.
@@ -41,8 +41,10 @@ pub struct Attribute {
 }
 
 impl Function {
+    /// With what was bound when its bitcode was written.
     pub(crate) fn new(module: &Module, name: String) -> Function {
-        Function { module: module.clone(), name, original: None, bindings: Vec::new(), options: Options::new() }
+        let bindings = bitcode::presets(module, &name).expect("reading has tried them");
+        Function { module: module.clone(), name, original: None, bindings, options: Options::new() }
     }
 
     pub(crate) fn replaced(self, original: String) -> Function {
@@ -144,9 +146,9 @@ impl Function {
         self.template_parameters().any(|name| self.binding(name).is_none())
     }
 
-    /// What its kernel will take and give.
+    /// What its kernel will take and give. Its function-typed parameters need not be bound yet.
     pub fn signature(&self) -> Result<Signature> {
-        stack::with_room(|| Ok(pipeline::lower(self)?.signature))
+        stack::with_room(|| pipeline::signature(self))
     }
 
     /// Its `#[test]` and `#[expect]` attributes.

@@ -30,6 +30,7 @@
 //! | choose the threads of `#[parallel]` loops | [`Threads`] |
 //! | let kernels call Rust | [`Module::define`] |
 //! | see what the compiler did | [`Function::explain`], [`Function::ir`], [`Function::assembly`] |
+//! | ship kernels without their source | [`Module::to_bitcode`], [`Module::from_bitcode`] |
 //! | link ahead of time | [`Object`] |
 //!
 //! Machine code runs on x86-64 Linux. Elsewhere [`Target::native`] is the interpreter.
@@ -38,6 +39,7 @@
 
 mod arguments;
 mod binding;
+mod bitcode;
 pub mod builder;
 mod cache;
 mod error;
@@ -83,6 +85,10 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/builder.md")]
 struct BuilderGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/bitcode.md")]
+struct BitcodeManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -1,4 +1,4 @@
-//! Parsed source, together with what the host has added to it.
+//! Parsed source or bitcode, together with what the host has added to it.
 
 use crate::host::{Host, HostFunction};
 use crate::runtime::stack;
@@ -10,7 +10,8 @@ use std::{fmt, io, path::Path};
 use swath_ir::Pos;
 use swath_lang::{Program, Source};
 
-/// A source file and the files that it names with `mod`. Cloning it is cheap.
+/// A source file and the files that it names with `mod`, with any functions [built](crate::builder) on them; or
+/// [bitcode](Module::from_bitcode). Cloning it is cheap.
 ///
 /// Two modules are equal if they have the same files, substitutes and host functions.
 #[derive(Clone)]
@@ -63,8 +64,7 @@ impl Module {
         };
         let main = Source { name: name.to_owned(), text: source.to_owned() };
         let program = stack::with_room(|| Program::parse(main, &mut loader).map_err(Error::diagnosed))?;
-        let content = Content { program, substitutes: Vec::new(), hosts: Vec::new(), source_hash: OnceLock::new() };
-        Ok(Module(Arc::new(content)))
+        Ok(Module::of(program))
     }
 
     /// The function called `name`, or `file::name` in a `mod`, with nothing bound.
@@ -201,6 +201,10 @@ impl Module {
         if errors.is_empty() { Ok(warnings.collect()) } else { Err(Error::compile(warnings.chain(errors).collect())) }
     }
 
+    pub(crate) fn of(program: Program) -> Module {
+        Module(Arc::new(Content { program, substitutes: Vec::new(), hosts: Vec::new(), source_hash: OnceLock::new() }))
+    }
+
     /// This module with another program, which has all of the present one.
     pub(crate) fn extended(&self, program: Program) -> Module {
         let (substitutes, hosts) = (self.0.substitutes.clone(), self.0.hosts.clone());
@@ -242,6 +246,7 @@ impl Hash for Module {
         let hash = self.0.source_hash.get_or_init(|| {
             let mut hasher = FxHasher::default();
             self.program().sources().for_each(|source| source.hash(&mut hasher));
+            self.program().bitcode().hash(&mut hasher);
             hasher.finish()
         });
         hash.hash(state);

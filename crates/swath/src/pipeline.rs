@@ -6,7 +6,7 @@ use crate::width::Width;
 use crate::{Error, Function, Kernel, Options, Parameter, Result, Scalar, Signature, Type};
 use std::{iter, sync::Arc};
 use swath_codegen::{Code, Linkage};
-use swath_ir::{Binding, FuncId, Module};
+use swath_ir::{Binding, Flags, FuncId, Module};
 use swath_lang::{Extern, Lowered, Request};
 use swath_opt::Log;
 
@@ -88,40 +88,65 @@ pub fn load(function: &Function, code: Code) -> Result<Executable> {
 }
 
 pub fn lower(function: &Function) -> Result<Entry> {
-    let declaration = function.declaration();
-    let (mut generics, mut functions, mut constants) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, binding) in &function.bindings {
-        let is_function = declaration.parameters.iter().any(|p| p.is_function && p.name == name);
-        match &binding.0 {
-            Kind::Name(text) if declaration.generics.contains(&name.as_str()) => generics.push((&**name, &**text)),
-            Kind::Name(text) if is_function => {
-                let (callee, flags) = function_and_flags(text)?;
-                functions.push((&**name, callee, flags));
+    lower_or_open(function, false)
+}
+
+pub fn signature(function: &Function) -> Result<Signature> {
+    Ok(lower_or_open(function, true)?.signature)
+}
+
+fn lower_or_open(function: &Function, is_open: bool) -> Result<Entry> {
+    let bound = Bound::of(function)?;
+    let lowered = function.module.program().lower(&Request { is_open, ..bound.request(function) });
+    bind(lowered.map_err(Error::diagnosed)?, bound.constants, Width::of(function.options.target))
+}
+
+/// A function's bindings, by their kind.
+pub struct Bound<'f> {
+    pub generics: Vec<(&'f str, &'f str)>,
+    functions: Vec<(&'f str, &'f str, Flags)>,
+    pub constants: Vec<(&'f str, &'f crate::Binding)>,
+}
+
+impl<'f> Bound<'f> {
+    pub fn of(function: &'f Function) -> Result<Bound<'f>> {
+        let declaration = function.declaration();
+        let (mut generics, mut functions, mut constants) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, binding) in &function.bindings {
+            let is_function = declaration.parameters.iter().any(|p| p.is_function && p.name == name);
+            match &binding.0 {
+                Kind::Name(text) if declaration.generics.contains(&name.as_str()) => generics.push((&**name, &**text)),
+                Kind::Name(text) if is_function => {
+                    let (callee, flags) = function_and_flags(text)?;
+                    functions.push((&**name, callee, flags));
+                }
+                _ => constants.push((&**name, binding)),
             }
-            _ => constants.push((&**name, binding)),
+        }
+        // A constant has the last word on a generic, since a literal's type is often an accident. Slices go before numbers.
+        for wants_slice in [true, false] {
+            for &(name, binding) in &constants {
+                let element = match binding.0 {
+                    Kind::Slice(element, _) if wants_slice => element,
+                    Kind::Scalar(number) if !wants_slice => number.0.scalar(),
+                    _ => continue,
+                };
+                let generic = declaration.parameters.iter().find(|p| p.name == name).and_then(|p| p.element_generic);
+                let unbound = generic.filter(|generic| generics.iter().all(|(bound, _)| bound != generic));
+                generics.extend(unbound.map(|generic| (generic, element.name())));
+            }
+        }
+        Ok(Bound { generics, functions, constants })
+    }
+
+    pub fn request(&'f self, function: &'f Function) -> Request<'f> {
+        Request {
+            generics: &self.generics,
+            functions: &self.functions,
+            original: function.original.is_some(),
+            ..Request::new(&function.name, &function.options.target.machine)
         }
     }
-    // A constant has the last word on a generic, since a literal's type is often an accident. Slices go before numbers.
-    for wants_slice in [true, false] {
-        for &(name, binding) in &constants {
-            let element = match binding.0 {
-                Kind::Slice(element, _) if wants_slice => element,
-                Kind::Scalar(number) if !wants_slice => number.0.scalar(),
-                _ => continue,
-            };
-            let generic = declaration.parameters.iter().find(|p| p.name == name).and_then(|p| p.element_generic);
-            let unbound = generic.filter(|generic| generics.iter().all(|(bound, _)| bound != generic));
-            generics.extend(unbound.map(|generic| (generic, element.name())));
-        }
-    }
-    let request = Request {
-        generics: &generics,
-        functions: &functions,
-        original: function.original.is_some(),
-        ..Request::new(&function.name, &function.options.target.machine)
-    };
-    let lowered = function.module.program().lower(&request).map_err(Error::diagnosed)?;
-    bind(lowered, constants, Width::of(function.options.target))
 }
 
 fn bind(lowered: Lowered, mut constants: Vec<(&str, &crate::Binding)>, width: Width) -> Result<Entry> {

@@ -219,6 +219,17 @@ impl<T: Codec> Codec for Option<T> {
     }
 }
 
+impl<T: Codec> Codec for Box<T> {
+    fn write(&self, writer: &mut Writer<'_>) {
+        T::write(self, writer);
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Box<T>> {
+        reader.charge(size_of::<T>())?;
+        T::read(reader).map(Box::new)
+    }
+}
+
 impl<A: Codec, B: Codec> Codec for (A, B) {
     fn write(&self, writer: &mut Writer<'_>) {
         writer.put(&self.0).put(&self.1);

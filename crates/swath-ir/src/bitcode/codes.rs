@@ -2,7 +2,7 @@
 
 use super::{Codec, Reader, Result, Writer};
 use crate::{Condition, Demand, Elem, Flags, FuncId, Op, Table, TrapKind, Type};
-use swath_target::{Feature, Shape};
+use swath_target::Feature;
 
 /// Gives an enum the encoding of a number for each variant that input IR can hold.
 #[macro_export]
@@ -146,17 +146,6 @@ impl Codec for FuncId {
     }
 }
 
-impl Codec for Shape {
-    fn write(&self, writer: &mut Writer<'_>) {
-        writer.put(&self.usize_bits).put(&self.int_vector_bits).put(&self.float_vector_bits);
-    }
-
-    fn read(reader: &mut Reader<'_>) -> Result<Shape> {
-        let usize_bits = reader.coded("width of `usize`", |bits| matches!(bits, 32 | 64).then_some(bits as u32))?;
-        Ok(Shape { usize_bits, int_vector_bits: reader.get()?, float_vector_bits: reader.get()? })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -179,7 +168,11 @@ mod tests {
         let coded: Vec<(u64, Op)> = (0..1000).filter_map(|code| Some((code, read(&bytes_of(&code)).ok()?))).collect();
         for &op in Op::ALL {
             let codes: Vec<u64> = coded.iter().filter(|row| row.1 == op).map(|row| row.0).collect();
-            assert_eq!(codes.len(), usize::from(op.level() != Level::Lowered && op.effect() != Effect::Bound), "{op:?}");
+            assert_eq!(
+                codes.len(),
+                usize::from(op.level() != Level::Lowered && op.effect() != Effect::Bound),
+                "{op:?}"
+            );
             assert!(codes.iter().all(|code| specification.contains(&format!(" {code} `{}`", op.name()))), "{op:?}");
         }
     }

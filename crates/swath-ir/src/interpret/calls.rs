@@ -68,7 +68,7 @@ impl<'a> Machine<'a, '_, '_> {
                     .attributes
                     .identity
                     .ok_or_else(|| self.invalid(format!("`{}` has no identity", named.name)))?;
-                self.set(value, &[lane]);
+                self.set(value, &[lane & inst.ty.elem().ones()]);
             }
             Op::Math => {
                 let key = MathKey {

@@ -127,6 +127,11 @@ impl Builder<'_> {
 
     pub(super) fn require_new_name(&self, name: &str) -> Result<()> {
         self.require_identifier(name)?;
+        if self.session.program.stored.is_some() {
+            return Err(self
+                .refuse("a builder extends source, not bitcode")
+                .help("build first, and then write bitcode"));
+        }
         let (program, segment) = (self.session.program, Segment { text: name, span: Span::NONE });
         match Resolver::quiet(program).declared(program.root(), segment, Span::NONE, Namespace::Values)? {
             Some(_) => Err(self.refuse(format!("the module has a `{name}` already"))),

@@ -22,15 +22,15 @@ use crate::check::{Checker, Instance};
 use crate::diagnostic::{Diagnostic, Mistake, Result, mistake};
 use crate::origin::{Origin, Origins};
 use crate::session::Session;
-use crate::source::{File, MAX_SOURCE_BYTES, Source, Span};
+use crate::source::{File, Span};
 use crate::syntax::ast::{Expr, ExprKind, Statement};
 use crate::types::Ty;
-use crate::unit::{Def, Unit};
+use crate::unit::{self, Def};
 use control::Scope;
 use operand::Local;
 use record::{Record, binding};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, LazyLock};
 use swath_ir::Flags;
 use swath_target::Target;
 
@@ -66,13 +66,6 @@ pub struct Builder<'a> {
     scopes_opened: u32,
 }
 
-/// Its offsets lie between those of programs and those of the library.
-static STAND_IN: LazyLock<Unit> = LazyLock::new(|| {
-    let source = Source { name: String::new(), text: "fn built() {}".to_owned() };
-    let file = Arc::new(File::new(source, 3 * MAX_SOURCE_BYTES as u32));
-    Unit::parse(file, String::new(), false).expect("an empty function parses")
-});
-
 impl<'a> Builder<'a> {
     /// Starts a function that sees the names of `program`. Its types are checked with the lane counts of `target`.
     pub fn new(
@@ -82,7 +75,7 @@ impl<'a> Builder<'a> {
         origin: Origin,
     ) -> std::result::Result<Builder<'a>, Diagnostic> {
         static BUILDERS: AtomicU32 = AtomicU32::new(0);
-        let stand_in = STAND_IN.defs().next().expect("it has one function");
+        let stand_in = unit::stand_in();
         let mut record = Record::new(program.units.last().map_or(1, |last| last.file.end() + 1));
         record.text.reserve(512);
         let mut origins = Origins::default();
@@ -108,7 +101,7 @@ impl<'a> Builder<'a> {
 
     /// Joins a refusal to the place of the call that met it.
     pub fn report(&self, refusal: Refusal) -> Diagnostic {
-        let (unit, mut origins) = (&STAND_IN.file, Origins::default());
+        let (unit, mut origins) = (&self.stand_in.unit.file, Origins::default());
         origins.set(0, &self.origin);
         let here = File::built(String::new(), " ".repeat(unit.source.text.len()), unit.start, origins);
         let mut mistake = refusal.0;

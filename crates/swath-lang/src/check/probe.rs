@@ -66,7 +66,8 @@ impl<'a> Checker<'_, 'a> {
 
     pub fn probe_array(&mut self, elem: Ty, length: u64, span: Span) -> Result<Ty> {
         let length = self.session.types.constant(length);
-        Ok(self.array_of(Kind::Discard, elem, length, span)?.ty)
+        let ty = self.array_of(Kind::Discard, elem, length, span)?.ty;
+        crate::lower::leaves(self.session, ty, span).map(|_| ty)
     }
 
     pub(super) fn named_value(&mut self, function: Original<'a>, hint: Ty, span: Span) -> Result<Node<'a>> {
@@ -96,7 +97,7 @@ impl<'a> Checker<'_, 'a> {
         Ok(given)
     }
 
-    fn probe_instance(&mut self, def: Def<'a>, generics: &[GenericArgument], span: Span) -> Result<Instance<'a>> {
+    pub fn probe_instance(&mut self, def: Def<'a>, generics: &[GenericArgument], span: Span) -> Result<Instance<'a>> {
         if generics.is_empty() {
             return self.instantiate(def, &[], span);
         }

@@ -2,7 +2,6 @@
 
 use super::Lowerer;
 use super::call::Passed;
-use super::layout::Leaf;
 use super::place::Part;
 use crate::check::{Checker, Instance};
 use crate::diagnostic::{Mistake, Result, Severity, mistake};
@@ -12,22 +11,49 @@ use crate::source::Span;
 use crate::substitute::Original;
 use crate::types::{Head, Ty};
 use crate::unit::{Def, Namespace};
-use crate::{Lowered, Parameter, Request, Scalar, Signature, Slot};
-use swath_ir::{Flags, FuncId, Type, Values};
+use crate::{Lowered, Request, Scalar, Signature, Slot};
+use swath_ir::{Flags, FuncId, Values};
 
 /// A function that the host has named, and the type that it is used at.
 #[derive(Clone)]
-enum Bound<'a> {
+pub(super) enum Bound<'a> {
     Instance(Instance<'a>),
     Builtin(crate::builtin::Builtin, Ty),
 }
 
-fn usage(message: String) -> Box<Mistake> {
+/// What a request gives a function-typed parameter, unless it leaves that open.
+type Given<'a> = Option<(Bound<'a>, Flags)>;
+
+/// An entry point whose callees may still wait their turn.
+pub(super) struct Opened<'a> {
+    pub function: FuncId,
+    pub signature: Signature,
+    pub instance: Instance<'a>,
+    pub ty: Ty,
+}
+
+pub(crate) fn usage(message: String) -> Box<Mistake> {
     mistake(Span::NONE, message).severity(Severity::Usage)
+}
+
+pub(crate) fn unbound(entry: &str, name: &str) -> Box<Mistake> {
+    let help = format!("bind it to a function or a built-in: `{name}=NAME`");
+    usage(format!("`{entry}` needs a function for its parameter `{name}`")).help(help)
+}
+
+pub(crate) fn unbindable(name: &str, value: &str, mut error: Box<Mistake>) -> Box<Mistake> {
+    error.message = format!("cannot bind `{name}` to `{value}`: {}", error.message);
+    error.severity(Severity::Usage)
 }
 
 impl<'a> Lowerer<'_, 'a> {
     pub fn entry(mut self, request: &Request<'_>) -> Result<Lowered> {
+        let Opened { function: entry, signature, .. } = self.open(request)?;
+        self.finish()?;
+        Ok(Lowered { module: self.module, entry, signature, externs: self.externs })
+    }
+
+    pub(super) fn open(&mut self, request: &Request<'_>) -> Result<Opened<'a>> {
         let def = self.session.program.find(request.entry)?;
         let (name, span) = (request.entry, def.item.name);
         if def.function().is_some_and(|function| function.body.is_none()) {
@@ -35,26 +61,30 @@ impl<'a> Lowerer<'_, 'a> {
         }
         let (instance, functions) = self.bind_request(def, request)?;
         let ty = self.instance_type(&instance).map_err(|error| self.session.blame(error, &instance, Span::NONE))?;
-        let mut entry =
-            if request.original { self.original_of(&instance, ty)? } else { self.instance(instance, Span::NONE)? };
-        let functions = functions
-            .into_iter()
-            .map(|(bound, flags)| self.bound_function(bound, span).map(|id| Slot::Function(id, flags)));
+        let mut entry = if request.original {
+            self.original_of(&instance, ty)?
+        } else {
+            self.instance(instance.clone(), Span::NONE)?
+        };
+        let functions = functions.into_iter().map(|function| match function {
+            Some((bound, flags)) => self.bound_function(bound, span).map(|id| Slot::Function(id, flags)),
+            None => Ok(Slot::UNBOUND),
+        });
         let functions = functions.collect::<Result<Vec<Slot>>>()?;
         self.run_jobs()?;
 
         let signature = self.signature(def, ty, functions)?;
         let is_substituted = self.module.substitutes_of(entry).next().is_some();
-        let slot_types = signature.slots.iter().map(|&slot| self.slot_type(slot));
-        if is_substituted || request.original || !slot_types.eq(self.module[entry].param_types()) {
+        let slot_types = signature.slot_types(self.session.shape);
+        let fits = slot_types.eq(self.module[entry].param_types());
+        if is_substituted || request.original || !fits {
             entry = self.wrapper(entry, ty, &signature, request.original, span)?;
         }
-        self.finish()?;
-        Ok(Lowered { module: self.module, entry, signature, externs: self.externs })
+        Ok(Opened { function: entry, signature, instance, ty })
     }
 
     /// The instance that `request` asks for, and what it gives each function-typed parameter.
-    fn bind_request(&mut self, def: Def<'a>, request: &Request<'_>) -> Result<(Instance<'a>, Vec<(Bound<'a>, Flags)>)> {
+    fn bind_request(&mut self, def: Def<'a>, request: &Request<'_>) -> Result<(Instance<'a>, Vec<Given<'a>>)> {
         let (entry, span) = (request.entry, def.item.name);
         let mut checker = Checker::new(self.session, Instance::plain(def));
         let mut instance = checker.instantiate(def, &[], span)?;
@@ -80,15 +110,14 @@ impl<'a> Lowerer<'_, 'a> {
         }
         let mut functions = Vec::new();
         for (name, ty) in wanted {
-            let Some(&(_, value, flags)) = request.functions.iter().find(|(own, ..)| *own == name) else {
-                let help = format!("bind it to a function or a built-in: `{name}=NAME`");
-                return Err(usage(format!("`{entry}` needs a function for its parameter `{name}`")).help(help));
-            };
-            let bound = named_function(&mut checker, value, ty).map_err(|mut error| {
-                error.message = format!("cannot bind `{name}` to `{value}`: {}", error.message);
-                error.severity(Severity::Usage)
-            })?;
-            functions.push((bound, flags));
+            functions.push(match request.functions.iter().find(|(own, ..)| *own == name) {
+                Some(&(_, value, flags)) => Some((
+                    named_function(&mut checker, value, ty).map_err(|error| unbindable(name, value, error))?,
+                    flags,
+                )),
+                None if request.is_open => None,
+                None => return Err(unbound(entry, name)),
+            });
         }
         checker.solve_all()?;
         if let Some((name, generic, _)) = instance.generics().find(|&(.., ty)| !checker.session.types.is_complete(ty)) {
@@ -100,7 +129,7 @@ impl<'a> Lowerer<'_, 'a> {
         Ok((instance, functions))
     }
 
-    fn bound_function(&mut self, bound: Bound<'a>, span: Span) -> Result<FuncId> {
+    pub(super) fn bound_function(&mut self, bound: Bound<'a>, span: Span) -> Result<FuncId> {
         match bound {
             Bound::Instance(instance) => self.instance(instance, Span::NONE),
             Bound::Builtin(builtin, ty) => self.stand_in(builtin, ty, span),
@@ -122,49 +151,17 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     fn signature(&self, def: Def<'a>, ty: Ty, functions: Vec<Slot>) -> Result<Signature> {
-        let ((types, result), span) = (self.types().signature(ty), def.item.name);
-        let (mut slots, mut parameters, mut functions) = (Vec::new(), Vec::new(), functions.into_iter());
-        let holds_function =
-            || usage(format!("the host cannot call `{}`: it passes a function inside a value", def.name()));
-        for ((pattern, _), ty) in def.function().into_iter().flat_map(|function| &function.parameters).zip(types) {
-            let first = slots.len();
-            if self.types().head(ty) == Head::Function {
-                slots.extend(functions.next());
-            } else {
-                for leaf in self.leaves(ty, span)? {
-                    slots.push(slot(leaf, self.is_mutable_reference(ty)).ok_or_else(holds_function)?);
-                }
-            }
-            let name = parameter_name(def, pattern).to_owned();
-            parameters.push(Parameter { name, ty: self.types().publish(ty), slots: first..slots.len() });
-        }
-        let (leaves, first, mut results) = (self.leaves(result, span)?, slots.len(), Vec::new());
-        if leaves.iter().all(|leaf| matches!(slot(*leaf, false), Some(Slot::Scalar(_)))) {
-            results.extend(leaves.iter().map(|leaf| leaf.scalar));
-        } else {
-            slots.extend(
-                leaves
-                    .into_iter()
-                    .map(|leaf| slot(leaf, true))
-                    .collect::<Option<Vec<_>>>()
-                    .ok_or_else(holds_function)?,
-            );
-        }
-        Ok(Signature {
-            parameters,
-            result: self.types().publish(result),
-            result_slots: first..slots.len(),
-            slots,
-            results,
-        })
-    }
-
-    fn slot_type(&self, slot: Slot) -> Type {
-        match slot {
-            Slot::Scalar(scalar) => Type::scalar(scalar.elem(self.session.shape)),
-            Slot::Slice { elem, mutable, .. } => Type::slice(elem.elem(self.session.shape), mutable),
-            Slot::Function(..) => Type::FUNC,
-        }
+        let (types, result) = self.types().signature(ty);
+        let written = def.function().into_iter().flat_map(|function| &function.parameters);
+        let declared = written
+            .zip(types)
+            .map(|((pattern, _), ty)| (parameter_name(def, pattern).to_owned(), self.types().publish(ty)));
+        let mut signature = Signature::of(declared, self.types().publish(result)).ok_or_else(|| {
+            usage(format!("the host cannot call `{}`: it passes a function inside a value", def.name()))
+        })?;
+        let open = signature.slots.iter_mut().filter(|slot| **slot == Slot::UNBOUND);
+        open.zip(functions).for_each(|(slot, function)| *slot = function);
+        Ok(signature)
     }
 
     /// A function with the slots of `signature` that calls `inner`.
@@ -178,7 +175,7 @@ impl<'a> Lowerer<'_, 'a> {
     ) -> Result<FuncId> {
         let (parameters, result) = self.types().signature(ty);
         let mut function = self.build(self.module[inner].name.clone(), span, |lowerer| {
-            let params: Values = signature.slots.iter().map(|&slot| lowerer.b.param(lowerer.slot_type(slot))).collect();
+            let params: Values = signature.slot_types(lowerer.session.shape).map(|ty| lowerer.b.param(ty)).collect();
             let start = Some(lowerer.b.usize(0));
             let mut parts = params.iter().zip(&signature.slots).map(|(&param, slot)| match slot {
                 Slot::Slice { length: Some(_), .. } => Part::Memory { slice: param, offset: start, changes: true },
@@ -210,17 +207,6 @@ impl<'a> Lowerer<'_, 'a> {
     }
 }
 
-/// How the host passes `leaf`, or with `changes` how it gets it back.
-fn slot(leaf: Leaf, changes: bool) -> Option<Slot> {
-    let elem = leaf.scalar;
-    match leaf.passed(false) {
-        Type::FUNC => None,
-        ty if ty.is_scalar() && !changes && !leaf.is_vector => Some(Slot::Scalar(elem)),
-        ty if leaf.ty.is_slice() => Some(Slot::Slice { elem, mutable: ty.is_mutable(), length: None }),
-        _ => Some(Slot::Slice { elem, mutable: changes, length: Some(leaf.size()) }),
-    }
-}
-
 /// Reads the host's text for a generic, or says what it should be.
 fn generic_value<'a>(
     checker: &mut Checker<'_, 'a>,
@@ -244,7 +230,7 @@ fn generic_value<'a>(
 }
 
 /// The function or built-in `name`, at the type `wanted`.
-fn named_function<'a>(checker: &mut Checker<'_, 'a>, name: &str, wanted: Ty) -> Result<Bound<'a>> {
+pub(super) fn named_function<'a>(checker: &mut Checker<'_, 'a>, name: &str, wanted: Ty) -> Result<Bound<'a>> {
     let program = checker.session.program;
     let (bound, ty) = match Resolver::new(program).function(program.root(), &names::split(name))? {
         Original::Builtin(builtin) => {

@@ -20,8 +20,6 @@ pub(crate) struct Leaf {
     /// The value's type; in an array, that of the scalars or vectors stored.
     pub ty: Type,
     pub scalar: Scalar,
-    /// A vector of one lane is a scalar in the IR, but not to the host.
-    pub is_vector: bool,
     /// In an array: how many scalars its slice holds.
     pub length: Option<u64>,
 }
@@ -62,7 +60,7 @@ fn single(session: &Session<'_>, ty: Ty) -> Option<Leaf> {
         Head::Function => Type::FUNC,
         _ => Type::scalar(elem),
     };
-    Some(Leaf { ty, scalar, is_vector: head == Head::Vector, length: None })
+    Some(Leaf { ty, scalar, length: None })
 }
 
 fn collect(session: &Session<'_>, ty: Ty, span: Span, leaves: &mut Leaves) -> Result<()> {
@@ -101,7 +99,7 @@ impl Lowerer<'_, '_> {
 
     /// The first leaf of `ty`, or a void one.
     pub(super) fn leaf(&self, ty: Ty) -> Leaf {
-        let none = Leaf { ty: Type::VOID, scalar: Scalar::Bool, is_vector: false, length: None };
+        let none = Leaf { ty: Type::VOID, scalar: Scalar::Bool, length: None };
         single(self.session, ty).or_else(|| self.leaves(ty, Span::NONE).ok()?.first().copied()).unwrap_or(none)
     }
 

@@ -14,9 +14,12 @@ mod layout;
 mod place;
 mod recursion;
 mod sequence;
+mod stored;
 mod vector;
 
+pub(crate) use entry::{unbindable, unbound, usage};
 pub(crate) use layout::leaves;
+pub(crate) use stored::{Entry, Generic, Intrinsic, Whole, library_name, own_names};
 
 use crate::Extern;
 use crate::builtin::Builtin;
@@ -46,6 +49,8 @@ pub(crate) struct Lowerer<'s, 'a> {
     jobs: Vec<Job<'a>>,
     /// How many of `jobs` have been started.
     started: usize,
+    /// The jobs that have failed.
+    failures: Vec<(FuncId, Box<Mistake>)>,
     calls: Vec<recursion::Edge>,
     /// The first offsets of the library files whose substitutes have been read.
     library_files: Vec<u32>,
@@ -121,6 +126,7 @@ impl<'s, 'a> Lowerer<'s, 'a> {
             externs: Vec::new(),
             jobs: Vec::new(),
             started: 0,
+            failures: Vec::new(),
             calls: Vec::new(),
             library_files: Vec::new(),
             frame: Frame::default(),
@@ -171,6 +177,7 @@ impl<'s, 'a> Lowerer<'s, 'a> {
                     }
                     error = self.session.blame(error, instance, *used);
                 }
+                self.failures.push((id, error.clone()));
                 error
             })?;
         }

@@ -8,28 +8,23 @@ use swath_ir::{Builder, Error, Flags, FuncId, Function, Op, Pos, Type, Value, Va
 
 impl Specializer<'_, '_> {
     /// Calls a function value with the builder's flags. There are no results if the call never returns.
+    ///
+    /// The `types` of the arguments are those of the input, since a pointer does not say whether it may be written.
     pub(super) fn call(
         &mut self,
         b: &mut Builder,
         closure: &Closure,
-        args: &[Item],
+        (args, types): (&[Item], &[Type]),
         lanes: u32,
         results: &[Type],
     ) -> Outcome<Items> {
         let (input, pos, flags) = (self.input, b.pos, b.flags | closure.flags);
         let id = if closure.original { closure.function } else { self.substitute(closure.function, flags, pos)? };
-        let (callee, captured) = (&input[id], closure.captures().len());
+        let callee = &input[id];
         let args: Items = closure.captures().iter().chain(args).cloned().collect();
-        let type_of = |item: &Item| match item {
-            Item::Lanes(value) => b.ty(*value),
-            // Front ends and the verifier answer for mutability, which pointers do not track.
-            Item::Slice(slice) => Type::slice(b.ty(slice.pointer).elem(), true),
-            Item::Function(_) => Type::FUNC,
-        };
-        let types: SmallVec<[Type; 8]> = args.iter().map(type_of).collect();
-        callee
-            .check_call(&types[..captured], &types[captured..], results, lanes)
-            .map_err(|message| Error::new(pos, message))?;
+        // The verifier has checked the captures.
+        let captures: SmallVec<[Type; 4]> = callee.param_types().take(closure.captures().len()).collect();
+        callee.check_call(&captures, types, results, lanes).map_err(|message| Error::new(pos, message))?;
 
         let mut slices = SmallVec::new();
         self.collect_slices(callee, &args, &mut slices);
@@ -55,8 +50,9 @@ impl Specializer<'_, '_> {
         ty: Type,
     ) -> Outcome<Value> {
         let (pos, flags) = (b.pos, b.flags);
-        let results =
-            self.call(b, closure, &args.iter().copied().map(Item::Lanes).collect::<Items>(), ty.lanes(), &[ty])?;
+        let (items, types): (Items, SmallVec<[Type; 2]>) =
+            args.iter().map(|&arg| (Item::Lanes(arg), b.ty(arg))).unzip();
+        let results = self.call(b, closure, (&items, &types), ty.lanes(), &[ty])?;
         (b.pos, b.flags) = (pos, flags);
         Ok(match results.first() {
             Some(&Item::Lanes(result)) => result,

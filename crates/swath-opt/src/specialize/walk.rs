@@ -135,10 +135,10 @@ impl<'a> Walk<'a> {
                 return Ok(());
             }
             Op::Call => {
-                let types: smallvec::SmallVec<[Type; 4]> =
-                    source.results(value).iter().map(|&result| source.ty(result)).collect();
-                let results =
-                    specializer.call(b, self.function(args[0]), &self.all_items(&args[1..]), inst.lanes(), &types)?;
+                let [given, wanted]: [smallvec::SmallVec<[Type; 8]>; 2] =
+                    [&args[1..], source.results(value)].map(|values| values.iter().map(|&it| source.ty(it)).collect());
+                let (callee, items) = (self.function(args[0]), self.all_items(&args[1..]));
+                let results = specializer.call(b, callee, (&items, &given), inst.lanes(), &wanted)?;
                 self.set_all(source.results(value), results);
                 return Ok(());
             }

@@ -33,7 +33,9 @@ impl fmt::Display for Header<'_> {
         trap_codes(f)?;
         writeln!(f, "#ifdef __cplusplus\nextern \"C\" {{\n#endif\n")?;
         for export in exports {
-            writeln!(f, "/* fn {}{}, for {} */", export.symbol, export.signature, export.target)?;
+            // A parameter's name may be a pattern, with any comment in it.
+            let signature = export.signature.to_string().replace(['*', '/', '\\'], "_");
+            writeln!(f, "/* fn {}{signature}, for {} */", export.symbol, export.target)?;
             writeln!(f, "int32_t {}\n", declare(&export.symbol, export_parameters(export)))?;
         }
         for import in imports {
