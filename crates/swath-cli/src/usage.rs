@@ -63,7 +63,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Call {
-    /// The source file
+    /// The source or bitcode file
     pub file: PathBuf,
     /// The function's name
     #[arg(value_name = "FN")]
@@ -132,7 +132,7 @@ pub struct Bench {
 
 #[derive(Args)]
 pub struct Check {
-    /// The source file
+    /// The source or bitcode file
     pub file: PathBuf,
     #[command(flatten)]
     pub bindings: Bindings,
@@ -142,12 +142,12 @@ pub struct Check {
 
 #[derive(Args)]
 pub struct Build {
-    /// The source file
+    /// The source or bitcode file
     pub file: PathBuf,
     /// The functions to export; without any, all that need no binding
     #[arg(value_name = "FN")]
     pub functions: Vec<String>,
-    /// The object file, ending in .o
+    /// An object file (.o) or bitcode (.swbc)
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// Also write a C header
@@ -161,7 +161,7 @@ pub struct Build {
 
 #[derive(Args)]
 pub struct Test {
-    /// Source files, or folders to search for them
+    /// Source or bitcode files, or folders to search for them
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     /// Use only this target; may be repeated

@@ -1,4 +1,4 @@
-//! Runs every `.swath` file under `tests/` and `examples/` as `swath test` does.
+//! Runs every `.swath` and `.swbc` file under `tests/` and `examples/` as `swath test` does.
 //!
 //! `SWATH_TARGET` restricts them to one target, which then must be able to run.
 

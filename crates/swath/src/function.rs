@@ -141,6 +141,11 @@ impl Function {
         generics.into_iter().chain(parameters.into_iter().filter(|p| p.is_function).map(|parameter| parameter.name))
     }
 
+    /// Whether the generic or parameter `name` is bound. A function of bitcode may be so from the start.
+    pub fn is_bound(&self, name: &str) -> bool {
+        self.binding(name).is_some()
+    }
+
     /// Whether any of [`Function::template_parameters`] is still unbound.
     pub fn needs_binding(&self) -> bool {
         self.template_parameters().any(|name| self.binding(name).is_none())

@@ -2,7 +2,7 @@
 
 use crate::call::{self, Bound};
 use crate::usage::{Assignment, Build, assignment};
-use crate::{data, failure::Result, output::Output, source::Files};
+use crate::{data, failure::Result, output::Output, source::Files, source::is_bitcode};
 use std::{fs, path::Path};
 use swath::{Function, Module, Object, Target};
 
@@ -15,6 +15,9 @@ pub fn build(build: &Build, out: &mut Output) -> Result<()> {
     let mut constants = build.bindings.bound.clone();
     constants.extend(assignments.into_iter().map(|text| assignment(text)).collect::<Result<Vec<_>, _>>()?);
 
+    if is_bitcode(&build.output) {
+        return super::bitcode::write(build, &module, &names, &constants, out);
+    }
     let chosen = match &names[..] {
         [] => exportable(&module, build.compiler.target)?,
         _ => names.iter().map(|name| module.function(name)).collect::<Result<_, _>>()?,
@@ -40,10 +43,14 @@ pub fn build(build: &Build, out: &mut Output) -> Result<()> {
 }
 
 fn check_paths(build: &Build) -> Result<()> {
-    if build.output.extension().is_none_or(|ending| ending != "o") {
-        return Err(format!("cannot build {}: the name of an object file ends in .o", build.output.display()).into());
+    if build.output.extension().is_none_or(|ending| ending != "o" && ending != "swbc") {
+        let endings = "the name of an object file ends in .o, and that of bitcode in .swbc";
+        return Err(format!("cannot build {}: {endings}", build.output.display()).into());
     }
     let Some(header) = &build.header else { return Ok(()) };
+    if build.output.extension().is_some_and(|ending| ending != "o") {
+        return Err("--header goes only with an object file".to_owned().into());
+    }
     let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
     let is_source = header.extension().is_some_and(|ending| ending == "swath") || real(header) == real(&build.file);
     if is_source || real(header) == real(&build.output) {
@@ -70,12 +77,9 @@ fn exportable(module: &Module, target: Target) -> Result<Vec<Function>> {
 pub fn bind_where_known(all: Vec<Function>, constants: &[Assignment], seed: u64, optional: bool) -> Result<Vec<Bound>> {
     let (mut bound, mut unused): (_, Vec<&Assignment>) = (Vec::new(), constants.iter().collect());
     for function in all {
-        let knows = |name: &str| {
-            function.template_parameters().any(|known| known == name) || function.element_generic(name).is_ok()
-        };
-        let own: Vec<Assignment> = constants.iter().filter(|constant| knows(&constant.name)).cloned().collect();
+        let own = known_to(&function, constants);
         let is_given = |name: &str| own.iter().any(|constant| constant.name == name);
-        if !optional || function.template_parameters().all(is_given) {
+        if !optional || function.template_parameters().all(|name| is_given(name) || function.is_bound(name)) {
             unused.retain(|constant| !is_given(&constant.name));
             let is_plain = own.is_empty() && !function.needs_binding();
             let bindings = Vec::new();
@@ -86,4 +90,12 @@ pub fn bind_where_known(all: Vec<Function>, constants: &[Assignment], seed: u64,
         Some(constant) => Err(format!("no function that is fully bound has a parameter `{}`", constant.name).into()),
         None => Ok(bound),
     }
+}
+
+/// Those of `constants` that `function` has a name for.
+pub fn known_to(function: &Function, constants: &[Assignment]) -> Vec<Assignment> {
+    let knows = |name: &str| {
+        function.template_parameters().any(|known| known == name) || function.element_generic(name).is_ok()
+    };
+    constants.iter().filter(|constant| knows(&constant.name)).cloned().collect()
 }

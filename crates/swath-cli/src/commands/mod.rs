@@ -1,6 +1,7 @@
 //! One function for each subcommand.
 
 mod bench;
+mod bitcode;
 mod build;
 mod completions;
 mod inspect;

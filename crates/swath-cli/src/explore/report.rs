@@ -111,7 +111,7 @@ impl Report<'_> {
         }
         column["remarks"] = lines(&function.explain()?);
         column["stages"]["assembly"] = lines(&function.assembly()?);
-        let files = Files(vec![(FILE.to_owned(), self.query.source.clone())]);
+        let files = Files::of_text(FILE.to_owned(), self.query.source.clone());
         for (phase, time) in microseconds_by_pass(&mut Prepared { files, options, bound }, TIMING_SPAN)? {
             column["microseconds"][phase] = time.into();
         }

@@ -89,8 +89,11 @@ fn admit(request: &Request) -> Result<(), Response> {
 }
 
 fn read(path: &Path) -> Result<Value> {
-    let Files(files) = Files::read(path)?;
-    let source = files[0].1.trim_start_matches('\u{feff}');
+    let Some((_, text)) = Files::read(path)?.texts.pop() else {
+        let problem = "is bitcode, which has no source to edit; `explain`, `ir` and `asm` show its code";
+        return Err(format!("{} {problem}", path.display()).into());
+    };
+    let source = text.trim_start_matches('\u{feff}');
     if source.len() > MOST_FILE_BYTES {
         return Err(format!("{} is over the explorer's limit of 1 MiB", path.display()).into());
     }

@@ -35,7 +35,8 @@ enum Kind {
 impl Comments {
     pub fn read(files: &Files) -> Result<Comments, String> {
         let (mut expected, mut target) = (Vec::new(), USUAL_TARGET);
-        let lines = files.0.iter().flat_map(|(file, text)| (1u32..).zip(text.lines()).map(move |line| (file, line)));
+        let lines =
+            files.texts.iter().flat_map(|(file, text)| (1u32..).zip(text.lines()).map(move |line| (file, line)));
         for (file, (number, text)) in lines {
             for comment in text.split("//~").skip(1) {
                 let rest = comment.trim_start_matches('^');

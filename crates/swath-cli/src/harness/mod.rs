@@ -76,7 +76,7 @@ pub fn run_file(path: &Path, settings: &Settings) -> Result<Vec<Outcome>> {
     Ok(outcomes)
 }
 
-/// The files among `paths`, and the `.swath` files under its folders, in order.
+/// The files among `paths`, and the `.swath` and `.swbc` files under its folders, in order.
 pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     fn search(folder: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
         let mut entries = fs::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
@@ -85,7 +85,7 @@ pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             // A link to a folder is not followed, since it could lead in a circle.
             if entry.file_type()?.is_dir() {
                 search(&entry.path(), found)?;
-            } else if entry.path().extension().is_some_and(|ending| ending == "swath") {
+            } else if entry.path().extension().is_some_and(|ending| ending == "swath" || ending == "swbc") {
                 found.push(entry.path());
             }
         }

@@ -362,3 +362,6 @@ impl Variant {
 fn is_name(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_numeric()) && name.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,7 @@
 //! The public API, used as an embedder uses it.
 
 mod binding;
+mod bitcode;
 mod builder;
 mod cache;
 mod calls;
