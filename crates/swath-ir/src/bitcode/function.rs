@@ -108,7 +108,7 @@ impl Function {
 
     fn read_operand(&self, reader: &mut Reader<'_>) -> Result<Value> {
         let count = self.value_count() as u64;
-        Ok(Value((count - 1 - reader.below(count, "the distance to an operand")?) as u32))
+        reader.below(count, "the distance to an operand").map(|distance| Value((count - 1 - distance) as u32))
     }
 
     fn read_instruction(&mut self, reader: &mut Reader<'_>) -> Result<Value> {
