@@ -276,7 +276,10 @@ impl Verifier<'_> {
         let is_local = || ty == Type::slice(ty.elem(), true);
         Some(match (inst.op, args) {
             (Const, []) => ty.has_lanes() && inst.imm <= ty.elem().ones(),
-            (Lanes, []) => ty.has_lanes() && listed()?.iter().all(|&lane| lane <= ty.elem().ones()),
+            (Lanes, []) => {
+                let differ = self.stage != Stage::Input || listed()?.array_windows().any(|[a, b]| a != b);
+                ty.has_lanes() && differ && listed()?.iter().all(|&lane| lane <= ty.elem().ones())
+            }
             (Math, _) => {
                 ty.is_float() && MathFn::ALL.get(imm)?.arity() == args.len() && args.iter().all(|&arg| arg == ty)
             }

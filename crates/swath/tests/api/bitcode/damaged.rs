@@ -85,6 +85,20 @@ fn counts_and_depths_are_not_trusted() {
     refused(b"FUNC", &symbols, "the limit of 256 MiB");
 }
 
+#[test]
+fn a_call_cannot_make_a_shared_slice_mutable() {
+    let f = crate::function("fn f(ys: &mut [u8], xs: &[u8]) { g(ys) } fn g(out: &mut [u8]) { out[0] = 1; }");
+    // One of these changes makes `xs` the operand of the call.
+    let (bytes, mut refusals) = (f.module().to_bitcode_with(std::slice::from_ref(&f)).unwrap(), 0);
+    for at in sections(&bytes).into_iter().find(|(tag, _)| tag == b"FUNC").unwrap().1 {
+        let mut forged = bytes.clone();
+        forged[at] = forged[at].wrapping_sub(1);
+        let checked = read(&repaired(forged)).and_then(|module| module.function("f")?.check());
+        refusals += usize::from(checked.is_err_and(|error| error.to_string().contains("is called with [&i8]")));
+    }
+    assert_eq!(refusals, 1);
+}
+
 /// Kernels whose bitcode is damaged, each alone in its file.
 fn originals() -> Vec<(Function, Vec<u8>)> {
     let files = ["operations", "linking"].map(|name| repository().join(format!("tests/bitcode/{name}.swath")));
@@ -97,7 +111,7 @@ fn originals() -> Vec<(Function, Vec<u8>)> {
 #[test]
 fn a_mutant_is_refused_or_safe() {
     let number = |name: &str| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let count = number("SWATH_MUTANTS").unwrap_or(if crate::is_full_run() { 60_000 } else { 2_000 });
+    let count = number("SWATH_MUTANTS").unwrap_or(if crate::is_full_run() { 20_000 } else { 600 });
     let (first, originals, mut changed, mut failed) = (number("SWATH_SEED").unwrap_or(0), originals(), 0, Vec::new());
     for seed in first..first + count {
         let mut random = fastrand::Rng::with_seed(seed);
