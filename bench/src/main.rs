@@ -6,6 +6,7 @@ mod cases;
 mod clock;
 mod contenders;
 mod cranelift;
+mod forms;
 mod instructions;
 mod latency;
 mod python;
@@ -54,6 +55,8 @@ enum Part {
     Latency,
     /// Where Swath's compile time goes
     Passes,
+    /// How soon a kernel is ready from source, from the builder and from bitcode. It is measured only if asked for
+    Forms,
     /// How many instructions the code takes on AArch64. It needs qemu, and is measured only if asked for
     Aarch64,
     /// The Python package, against Numba and numexpr. It is built, and measured, only if asked for
@@ -80,6 +83,10 @@ fn run(options: &Options) -> Result<()> {
     let rounds = if options.quick { 10 } else { 100 };
     if options.only == Some(Part::Python) {
         return python::race(rounds).map(|tables| tables.into_iter().for_each(print));
+    }
+
+    if options.only == Some(Part::Forms) {
+        return forms::race(rounds).map(print);
     }
 
     // Only the first compilation of a process is cold.

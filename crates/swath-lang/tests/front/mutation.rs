@@ -91,3 +91,28 @@ fn mutants_never_panic() {
         assert!(parsed > count / 4, "only {parsed} mutants reached the checker");
     });
 }
+
+/// Cuts and splices that take no notice of tokens, for the lexer and the parser.
+#[test]
+fn garbled_text_never_panics() {
+    const MARKS: &str = "\"'\\/*#[](){}<>.,;:=!&|_-+0b9xe\0\r\n\u{feff}é\u{2028}😀";
+    let count = if std::env::var_os("SWATH_FULL").is_some() { 300_000 } else { 3_000 };
+    with_deep_stack(|| {
+        let (corpus, marks, mut random) = (corpus(), MARKS.chars().collect::<Vec<char>>(), Random(2));
+        for _ in 0..count {
+            let text = &corpus[random.below(corpus.len())];
+            let items: Vec<&str> = text.split("\n\n").collect();
+            let mut chars: Vec<char> = items[random.below(items.len())].chars().collect();
+            for _ in 0..=random.below(4) {
+                let at = random.below(chars.len() + 1);
+                let end = chars.len().min(at + random.below(3));
+                let times = [0, 1, 1, 1, 2, 300][random.below(6)];
+                chars.splice(at..end, std::iter::repeat_n(marks[random.below(marks.len())], times));
+            }
+            let mutant: String = chars.into_iter().collect();
+            let outcome = std::panic::catch_unwind(|| parse(&mutant).map_err(|error| error.to_string()).map(drop));
+            let outcome = outcome.unwrap_or_else(|_| panic!("the source was:\n{mutant}"));
+            assert!(outcome.err().is_none_or(|message| message.contains("--> ")), "{mutant}");
+        }
+    });
+}
