@@ -86,7 +86,7 @@ impl Target {
 
     /// Every target that a name stands for.
     pub fn every() -> impl Iterator<Item = Target> {
-        Target::NAMED.iter().chain(Target::ARM).map(|&(_, target)| target)
+        Target::NAMED.iter().map(|&(_, target)| target)
     }
 
     /// The same target with `feature` switched the other way, if there is such a target.
