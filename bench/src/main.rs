@@ -12,6 +12,7 @@ mod latency;
 mod python;
 mod speed;
 mod table;
+mod threads;
 mod toolchain;
 mod workload;
 
@@ -61,6 +62,8 @@ enum Part {
     Aarch64,
     /// The Python package, against Numba and numexpr. It is built, and measured, only if asked for
     Python,
+    /// What `#[parallel]` gains from threads
+    Threads,
 }
 
 fn main() -> ExitCode {
@@ -120,6 +123,9 @@ fn run(options: &Options) -> Result<()> {
     }
     if options.wants(Part::Passes) {
         print(latency::by_pass(&timed, rounds)?);
+    }
+    if options.wants(Part::Threads) && options.filters.is_empty() {
+        print(threads::race(&tools, rounds)?);
     }
     ensure!(failures.is_empty(), "some kernels were not timed:\n{}", failures.join("\n"));
     Ok(())

@@ -18,6 +18,7 @@ const PLAIN_ELEMENTS: usize = 1 << 9;
 
 /// The address of a function with Swath's C calling convention.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Entry(*const c_void);
 
 impl Entry {
