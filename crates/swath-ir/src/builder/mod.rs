@@ -389,9 +389,4 @@ impl<'m> Builder<'m> {
     pub fn open_loops(&self) -> u32 {
         self.frames[self.frames.len() - 1].loops
     }
-
-    /// How many constructs are open.
-    pub fn nesting(&self) -> usize {
-        self.frames.len() - 1
-    }
 }

@@ -1,6 +1,6 @@
 //! Finds the accesses of a `#[parallel]` loop that other iterations could see, and has them proved apart.
 
-use super::proof::Proof;
+use super::proof::{Evidence, Proof};
 use super::survey::Survey;
 use rustc_hash::FxHashMap;
 use swath_ir::{Effect, Error, Extent, Function, Op, Value, Values};
@@ -70,8 +70,10 @@ pub fn separate(proof: &mut Proof, survey: &Survey, functions: &[Function], labe
             return Err(Conflict::Pair([write, groups[other].1[0]]));
         } else if accesses.len() > MAX_ACCESSES {
             return Err(Conflict::TooMany(write));
-        } else if proof.separate(accesses, false).is_err() {
-            proof.separate(accesses, true).map_err(Conflict::Pair)?;
+        } else if proof.separate(accesses, Evidence::Counters).is_err() {
+            let guarded_proof = proof.separate(accesses, Evidence::Guards);
+            guarded_proof
+                .or_else(|pair| proof.separate(accesses, Evidence::SubSlices).or(Err(Conflict::Pair(pair))))?;
             guarded.push(*base);
         }
     }

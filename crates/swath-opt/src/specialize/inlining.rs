@@ -131,6 +131,10 @@ impl Specializer<'_, '_> {
             format!("`{}`{known} {outcome}{sizes}{caveat}", callee.name)
         });
 
+        // Refusing before the copy is made keeps exponential inlining quick.
+        if inlines && size > LIMIT_IN_LOOP && b.func().value_count() + size > MAX_INSTRUCTIONS + MAX_INSTRUCTIONS / 4 {
+            return Err(too_many_instructions(pos));
+        }
         b.pos = pos;
         let values = match &version.body {
             _ if lanes > 1 => b.lift(lowered, &passed, results),

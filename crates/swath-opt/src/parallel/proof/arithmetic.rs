@@ -22,6 +22,8 @@ pub struct Reader<'a> {
     pub lanes: u32,
     /// Whether branches, checks and masks are among the facts.
     pub is_guarded: bool,
+    /// Values newer than this are only taken apart as far as the checks of a sub-slice need.
+    pub frontier: Value,
     pub facts: Vec<Claim>,
     /// Each value that has been read, and whether it equals its polynomial as an unsigned number.
     pub read: FxHashMap<Value, (Claim, bool)>,
@@ -125,7 +127,15 @@ impl Reader<'_> {
         let (source, args) = (self.source, self.source.args(value));
         let (inst, elem) = (&source[value], source.ty(value).elem());
         let power = |lane: u64| 1i128 << (lane & u64::from(elem.bits() - 1));
+        let is_length = inst.op == Sub || (inst.op == Add && source.is_constant(args[1]));
         let sum = match (inst.op, args) {
+            _ if value > self.frontier
+                && self.life(value) == Life::Own
+                && !is_length
+                && !matches!(inst.op, Splat | Param) =>
+            {
+                return None;
+            }
             _ if let Some((dividend, Divisor::Constant(size))) = remainder(source, value) => {
                 let whole = self.unsigned(dividend);
                 let rest = whole.polynomial.constant().rem_euclid(size.into());

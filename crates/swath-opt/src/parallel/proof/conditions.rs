@@ -31,6 +31,15 @@ impl Reader<'_> {
                 let (lane, count) = (self.lane(), self.unsigned(count));
                 self.order(lane, 1, count);
             }
+            // A sum that is no less than its operand has not wrapped.
+            (LeU, &[x, sum], true)
+                if sum > self.frontier
+                    && let Some([a, b]) = source.matches(sum, Add)
+                    && [a, b].contains(&x) =>
+            {
+                let (whole, parts) = (self.unsigned(sum), self.unsigned(a).with(self.unsigned(b), |x, y| x + y));
+                self.equate(whole, parts);
+            }
             (op @ (LtU | LeU | LtS | LeS), &[x, y], _) => {
                 let (low, high) = if holds { (x, y) } else { (y, x) };
                 let (signed, is_strict) = (matches!(op, LtS | LeS), matches!(op, LtU | LtS) == holds);

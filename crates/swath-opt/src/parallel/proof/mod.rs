@@ -19,7 +19,7 @@ use arithmetic::{Reader, require};
 use polynomial::{Atom, Life, Polynomial};
 use rustc_hash::FxHashMap;
 use search::{Claim, Given};
-use swath_ir::{Builder, Op, Value};
+use swath_ir::{Builder, Op, Value, Values};
 use unknowns::{Origin, Unknowns};
 
 /// How many values are taken apart for one access.
@@ -31,6 +31,17 @@ pub struct Proof<'a> {
     horizon: Value,
     unknowns: Unknowns,
     given: Given,
+}
+
+/// What a proof goes by. Each is tried in turn, and the first is by far the quickest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    /// The ranges of counters.
+    Counters,
+    /// Also branches, checks and masks.
+    Guards,
+    /// The same, but of what happens in an iteration's sub-slice only that it is checked.
+    SubSlices,
 }
 
 /// Where an access goes in one iteration, and what is known there.
@@ -45,10 +56,9 @@ impl<'a> Proof<'a> {
         Proof { survey, label, horizon, unknowns: Unknowns::default(), given: 0 }
     }
 
-    /// Covers `accesses`, which have one base, or gives a write and an access that may meet it. Branches, checks and
-    /// masks count only if `is_guarded`.
-    pub fn separate(&mut self, accesses: &[Access], is_guarded: bool) -> Result<(), [Access; 2]> {
-        let places: Vec<Place> = accesses.iter().map(|access| self.place(access, is_guarded)).collect();
+    /// Covers `accesses`, which have one base, or gives a write and an access that may meet it.
+    pub fn separate(&mut self, accesses: &[Access], evidence: Evidence) -> Result<(), [Access; 2]> {
+        let places: Vec<Place> = accesses.iter().map(|access| self.place(access, evidence)).collect();
         let mut given = 0;
         for (first, place) in accesses.iter().zip(&places) {
             let later = self.later(place);
@@ -89,6 +99,7 @@ impl<'a> Proof<'a> {
             horizon: self.horizon,
             lanes,
             is_guarded,
+            frontier: Value::NONE,
             facts: Vec::new(),
             read: FxHashMap::default(),
             floored: Vec::new(),
@@ -96,9 +107,16 @@ impl<'a> Proof<'a> {
         }
     }
 
-    fn place(&mut self, access: &Access, is_guarded: bool) -> Place {
+    fn place(&mut self, access: &Access, evidence: Evidence) -> Place {
+        let is_guarded = evidence != Evidence::Counters;
         let (survey, source, label) = (self.survey, self.survey.source, self.label);
         let mut reader = self.reader(access.lanes, is_guarded);
+        if evidence == Evidence::SubSlices {
+            let offsets = std::iter::successors(Some(access.pointer), |&pointer| {
+                Some(source.matches::<2>(pointer, Op::Offset)?[0])
+            });
+            reader.frontier = offsets.filter(|&pointer| survey.is_inside(pointer, label)).last().unwrap_or(Value::NONE);
+        }
         if is_guarded {
             for (condition, holds) in survey.conditions(access.value, label) {
                 reader.assume(condition, holds, access.mask);
@@ -119,13 +137,15 @@ impl<'a> Proof<'a> {
         }
         reader.lift_floors();
         access.mask.filter(|_| is_guarded).into_iter().for_each(|mask| reader.assume(mask, true, None));
-        if let Some(index) = access.index {
-            let is_word = source.ty(index).lane() == source.usize;
-            address =
-                address.with(if is_word { reader.congruent(index) } else { reader.unsigned(index) }, |x, y| x + y);
-        }
+        let mut parts: Values = access.index.into_iter().collect();
         while let Some([inner, count]) = source.matches(pointer, Op::Offset) {
-            (pointer, address) = (inner, address.with(reader.congruent(count), |x, y| x + y));
+            pointer = inner;
+            parts.push(count);
+        }
+        for part in parts {
+            let is_summed = source.ty(part).lane() == source.usize && part <= reader.frontier;
+            address =
+                address.with(if is_summed { reader.congruent(part) } else { reader.unsigned(part) }, |x, y| x + y);
         }
         Place { address, facts: reader.facts }
     }

@@ -15,8 +15,8 @@ pub struct Claim {
     pub given: Given,
 }
 
-const DEPTHS: [u32; 3] = [2, 4, 7];
-const FUEL: u32 = 300;
+const DEPTHS: [u32; 5] = [1, 2, 3, 5, 7];
+const FUEL: u32 = 500;
 
 /// The conditions under which `goal >= 0` follows from `facts`.
 pub fn prove(facts: &[Claim], goal: &Polynomial) -> Option<Given> {
