@@ -25,7 +25,8 @@ pub fn race(tools: &Toolchain, rounds: usize) -> Result<Table> {
     // SAFETY: both functions are as `threads.c` declares them, and `kernel` has the case's parameters and outlives its
     // entry.
     let (swath, threaded) = unsafe {
-        let start: extern "C" fn(Entry, usize) -> c_int = std::mem::transmute::<*const c_void, _>(team.address("start_team")?);
+        let start: extern "C" fn(Entry, usize) -> c_int =
+            std::mem::transmute::<*const c_void, _>(team.address("start_team")?);
         ensure!(start(hand, count) == 0, "cannot start {count} threads");
         let swath = kernel.as_ptr().context("Swath has no JIT on this machine")?;
         (Entry::new(swath), Entry::new(team.address("black_scholes_threaded")?))
@@ -44,7 +45,8 @@ pub fn race(tools: &Toolchain, rounds: usize) -> Result<Table> {
         }
     }
     let gains = [best[0] / best[1], best[2] / best[3]];
-    let caption = format!("Black-Scholes on {OPTIONS} options. Swath gains {:.2} of what C gains.", gains[0] / gains[1]);
+    let caption =
+        format!("Black-Scholes on {OPTIONS} options. Swath gains {:.2} of what C gains.", gains[0] / gains[1]);
     let mut table = Table::new(caption, ["threads", "Swath", "hand-threaded C"]);
     let milliseconds = |first: usize| [first, first + 2].map(|run| Some(figure(best[run] * 1e3))).into_iter();
     table.add_column("ms on 1 thread", milliseconds(0));

@@ -28,8 +28,13 @@ impl Linear {
     }
 
     pub fn of(source: &Function, value: Value) -> Linear {
+        Linear::of_all(source, &[value])
+    }
+
+    /// The sum of `values`.
+    pub fn of_all(source: &Function, values: &[Value]) -> Linear {
         let mut linear = Linear::at(source, Value::NONE);
-        linear.add(source, value, 1, MAX_DEPTH);
+        values.iter().for_each(|&value| linear.add(source, value, 1, MAX_DEPTH));
         linear
     }
 

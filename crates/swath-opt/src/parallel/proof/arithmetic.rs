@@ -76,6 +76,9 @@ impl Reader<'_> {
         let exact = self.within(claim, 0, self.source.ty(value).elem().ones().into());
         let Some(exact) = exact else { return self.opaque(value) };
         self.read.insert(value, (exact.clone(), true));
+        if exact.polynomial.atoms().all(|atom| atom.life == Life::Ahead) {
+            self.order(Claim::default(), 0, exact.clone());
+        }
         exact
     }
 
@@ -127,14 +130,18 @@ impl Reader<'_> {
         let (source, args) = (self.source, self.source.args(value));
         let (inst, elem) = (&source[value], source.ty(value).elem());
         let power = |lane: u64| 1i128 << (lane & u64::from(elem.bits() - 1));
-        let is_length = inst.op == Sub || (inst.op == Add && source.is_constant(args[1]));
         let sum = match (inst.op, args) {
-            _ if value > self.frontier
-                && self.life(value) == Life::Own
-                && !is_length
-                && !matches!(inst.op, Splat | Param) =>
-            {
-                return None;
+            _ if value > self.frontier && self.life(value) == Life::Own && !matches!(inst.op, Splat | Param) => {
+                // A length is a difference that the check before it has shown not to wrap.
+                let mut length = match (inst.op, args) {
+                    (Sub, &[x, y]) => self.unsigned(x).with(self.unsigned(y), |x, y| x - y),
+                    (Add, &[x, y]) if source.constant(y)? >= elem.sign_bit() => {
+                        self.unsigned(x).with(self.congruent(y), |x, y| x + y)
+                    }
+                    _ => return None,
+                };
+                length.given |= search::prove(&self.facts, &length.polynomial)?;
+                return Some((length, true));
             }
             _ if let Some((dividend, Divisor::Constant(size))) = remainder(source, value) => {
                 let whole = self.unsigned(dividend);

@@ -1,7 +1,7 @@
 //! Turns the branches, checks and masks on the way to an access into facts.
 
 use super::arithmetic::{Reader, remainder};
-use super::search::Claim;
+use super::search::{self, Claim};
 use super::unknowns::Divisor;
 use swath_ir::{Function, Op::*, Value};
 
@@ -48,9 +48,14 @@ impl Reader<'_> {
                 }
             }
             (Eq, &[x, y], true) | (Ne, &[x, y], false) if source.ty(x).is_int() => self.assume_equal(x, y),
-            (Eq | Ne, &[x, y], _) if source.ty(x).is_int() && source.constant(y) == Some(0) => {
-                let positive = self.unsigned(x);
-                self.order(Claim::default(), 1, positive);
+            (Eq | Ne, &[x, y], _) if source.ty(x).is_int() => {
+                let (x, y) = (self.unsigned(x), self.unsigned(y));
+                for (mut low, high) in [(x.clone(), y.clone()), (y, x)] {
+                    if let Some(given) = search::prove(&self.facts, &(high.polynomial.clone() - &low.polynomial)) {
+                        low.given |= given;
+                        return self.order(low, 1, high);
+                    }
+                }
             }
             // `a && b` is an `if` that gives `b` or false, and `a || b` one that gives true or `b`.
             (Result, _, _) if source.op(source[condition].owner()) == If => {

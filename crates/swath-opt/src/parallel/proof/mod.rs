@@ -15,6 +15,7 @@ pub use unknowns::saturating_product;
 use super::accesses::{Access, Reach};
 use super::survey::Survey;
 use crate::copier::Copier;
+use crate::loops::Linear;
 use arithmetic::{Reader, require};
 use polynomial::{Atom, Life, Polynomial};
 use rustc_hash::FxHashMap;
@@ -117,11 +118,8 @@ impl<'a> Proof<'a> {
             });
             reader.frontier = offsets.filter(|&pointer| survey.is_inside(pointer, label)).last().unwrap_or(Value::NONE);
         }
-        if is_guarded {
-            for (condition, holds) in survey.conditions(access.value, label) {
-                reader.assume(condition, holds, access.mask);
-            }
-        }
+        let conditions = if is_guarded { survey.conditions(access.value, label) } else { Vec::new() };
+        conditions.iter().for_each(|&(condition, holds)| reader.assume(condition, holds, access.mask));
         reader.congruent(source.loop_params(label)[0]);
         let (lane, mut pointer) = (reader.lane(), access.pointer);
         let (count, mut address) = match access.reach {
@@ -141,6 +139,18 @@ impl<'a> Proof<'a> {
         while let Some([inner, count]) = source.matches(pointer, Op::Offset) {
             pointer = inner;
             parts.push(count);
+        }
+        // The folder moves a part of an index into the pointer, and leaves the check on the whole.
+        if let Some(first) = parts.iter().rposition(|&part| part > reader.frontier).filter(|&last| last > 0) {
+            let tests = conditions.iter().filter_map(|&(test, _)| source.matches::<2>(test, Op::LtU));
+            let whole = Linear::of_all(source, &parts[..=first]);
+            if let Some(index) = tests
+                .map(|[index, _]| index)
+                .find(|&index| source.ty(index) == source.usize && Linear::of(source, index) == whole)
+            {
+                parts.drain(..=first);
+                parts.push(index);
+            }
         }
         for part in parts {
             let is_summed = source.ty(part).lane() == source.usize && part <= reader.frontier;
