@@ -1,8 +1,9 @@
 //! The command's arguments. The comments here are its help.
 
+use crate::failure::Result;
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
-use swath::{Options, Target};
+use swath::{Options, Target, opencl::Device};
 
 const VALUES: &str = "\
 Values:
@@ -45,13 +46,13 @@ pub enum Command {
         #[arg(long, value_name = "PASS")]
         after: Option<String>,
     },
-    /// Show the machine code, with source lines
+    /// Show the machine code or OpenCL C, with source lines
     Asm(Call),
-    /// Write an object file, and a C header for it
+    /// Write an object file with its C header, or OpenCL C
     Build(Build),
     /// Run `#[test]` and `#[expect]`, and compare substitutes with their originals
     Test(Test),
-    /// List the targets, their features, and which can execute here
+    /// List the targets, their features, which can execute here, and the OpenCL devices
     Targets,
     /// Run J: a script, sentences, standard input, or a prompt on a terminal
     J(J),
@@ -89,7 +90,7 @@ pub struct Bindings {
 
 #[derive(Args)]
 pub struct Compiler {
-    /// native, interp, sse4.2, avx, avx2 or avx512; also as in `avx2,-bmi1`, `avx2,tune=zen2` or `interp:avx512`
+    /// native, interp, sse4.2, avx, avx2, avx512 or opencl; also as in `avx2,-bmi1`, `avx2,tune=zen2` or `interp:avx512`
     #[arg(long, value_name = "T", default_value = "native")]
     pub target: Target,
     #[command(flatten)]
@@ -98,6 +99,9 @@ pub struct Compiler {
 
 #[derive(Args)]
 pub struct Switches {
+    /// Run on this OpenCL device: its number in `swath targets`, a part of its name, `gpu` or `cpu`
+    #[arg(long, value_name = "D")]
+    device: Option<String>,
     /// Switch off an optional pass
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     skip_pass: Vec<String>,
@@ -147,7 +151,7 @@ pub struct Build {
     /// The functions to export; without any, all that need no binding
     #[arg(value_name = "FN")]
     pub functions: Vec<String>,
-    /// An object file (.o) or bitcode (.swbc)
+    /// An object file (.o), bitcode (.swbc) or OpenCL C (.cl)
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// Also write a C header
@@ -239,8 +243,18 @@ pub fn assignment(text: &str) -> Result<Assignment, String> {
 }
 
 impl Compiler {
-    pub fn options(&self) -> swath::Result<Options> {
-        Ok(self.switches.options()?.target(self.target))
+    pub fn options(&self) -> Result<Options> {
+        let target = self.target()?;
+        Ok(self.switches.options()?.target(target))
+    }
+
+    /// `--device` stands for `--target opencl`, too.
+    pub fn target(&self) -> Result<Target> {
+        match &self.switches.device {
+            None => Ok(self.target),
+            Some(_) if [Target::native(), Target::opencl()].contains(&self.target) => Ok(Target::opencl()),
+            Some(_) => Err(format!("--device is for the target `opencl`, not `{}`", self.target).into()),
+        }
     }
 }
 
@@ -248,6 +262,8 @@ impl Switches {
     pub fn options(&self) -> swath::Result<Options> {
         let options = Options::new().forbid_lane_by_lane(self.forbid_lane_by_lane).stack_budget(self.stack_budget)?;
         let options = if self.perf_map { options.perf_map(true) } else { options };
+        let device = self.device.as_deref().map(Device::find).transpose()?;
+        let options = device.into_iter().fold(options, Options::device).target(Target::native());
         self.skip_pass.iter().try_fold(options, |options, pass| options.skip_pass(pass))
     }
 }

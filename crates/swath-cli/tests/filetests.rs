@@ -20,7 +20,10 @@ fn main() {
 }
 
 fn check(path: &Path, only: Option<Target>) -> Result<(), Failed> {
-    let outcomes = harness::run_file(path, &Settings { targets: Vec::from_iter(only), ..Settings::default() })?;
+    let outcomes = harness::run_file(
+        path,
+        &Settings { targets: Vec::from_iter(only), spares_device: true, ..Settings::default() },
+    )?;
     let failures: Vec<String> =
         outcomes.iter().filter(|outcome| outcome.is_failure()).map(Outcome::to_string).collect();
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n\n").into()) }

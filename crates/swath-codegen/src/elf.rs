@@ -14,6 +14,7 @@ pub fn object_file(entries: &[(&str, &Code)]) -> Result<Vec<u8>, String> {
         Arch::X86_64 => Architecture::X86_64,
         Arch::Aarch64 => Architecture::Aarch64,
         Arch::Armv7 => Architecture::Arm,
+        Arch::OpenCl => Architecture::Unknown,
     };
     let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
     let text = object.section_id(StandardSection::Text);
@@ -43,7 +44,7 @@ pub fn object_file(entries: &[(&str, &Code)]) -> Result<Vec<u8>, String> {
         }
         // Disassemblers and the linker tell instructions from data by these.
         let kinds: &[(&str, u32)] = match code.arch {
-            Arch::X86_64 => &[],
+            Arch::X86_64 | Arch::OpenCl => &[],
             Arch::Aarch64 => &[("$x", 0), ("$d", code.text_len)],
             Arch::Armv7 => &[("$a", 0), ("$d", code.text_len)],
         };
@@ -70,6 +71,7 @@ pub fn object_file(entries: &[(&str, &Code)]) -> Result<Vec<u8>, String> {
                 Arch::Aarch64 => (call(RelocationEncoding::AArch64Call, 26), 0),
                 // The instruction holds the addend.
                 Arch::Armv7 => (RelocationFlags::Elf { r_type: elf::R_ARM_CALL }, 0),
+                Arch::OpenCl => unreachable!("OpenCL has no machine code"),
             };
             let relocation = Relocation { offset: start + u64::from(import.offset), symbol, addend, flags };
             object.add_relocation(text, relocation).map_err(|error| error.to_string())?;

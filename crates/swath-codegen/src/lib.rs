@@ -49,6 +49,7 @@ fn compile_whole(module: &Module, target: &Target, options: &Options) -> Result<
         Arch::X86_64 => x86::compile(module, target, options),
         Arch::Aarch64 => aarch64::compile(module, target, options),
         Arch::Armv7 => armv7::compile(module, target, options),
+        Arch::OpenCl => unreachable!("OpenCL has a back end of its own"),
     }
 }
 
@@ -59,6 +60,7 @@ pub fn listing(code: &Code) -> Vec<Line> {
         Arch::X86_64 => x86::listing(code),
         Arch::Aarch64 => aarch64::listing(code),
         Arch::Armv7 => armv7::listing(code),
+        Arch::OpenCl => unreachable!("OpenCL has a back end of its own"),
     }
 }
 

@@ -184,7 +184,7 @@ impl<'a> Session<'a> {
     }
 
     fn fold_builtin(&self, builtin: Builtin, from: Ty, to: Scalar, [a, b]: [u64; 2]) -> Option<u64> {
-        let from = self.types.scalar(from).filter(|_| !self.has_substitute(builtin))?;
+        let from = self.types.scalar(from).filter(|_| !self.has_users_substitute(builtin))?;
         let (old, new) = (from.elem(self.shape), to.elem(self.shape));
         let (op, operands) = match builtin {
             Builtin::Cast if from == Scalar::Bool && to.is_float() => return None,

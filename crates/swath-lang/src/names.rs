@@ -249,7 +249,7 @@ pub(crate) fn candidates(unit: &Unit, place: Span, namespace: Namespace, with_st
     match namespace {
         Namespace::Values if with_standard => Builtin::all().for_each(|builtin| names.push(builtin.name())),
         Namespace::Types if with_standard => {
-            names.extend(Scalar::ALL.map(Scalar::name).into_iter().chain(["vec", "arm", "x86"]))
+            names.extend(Scalar::ALL.map(Scalar::name).into_iter().chain(["vec", "arm", "opencl", "x86"]))
         }
         _ => {}
     }

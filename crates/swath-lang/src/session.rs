@@ -40,7 +40,7 @@ impl<'a> Session<'a> {
             shape: target.shape(),
             types: Types::new(),
             item_types: FxHashMap::default(),
-            substitutes: substitute::declared(program)?,
+            substitutes: substitute::in_force(program, target.shape())?,
             instructions: 0,
             consulted: Features::NONE,
             defining: Vec::new(),

@@ -8,9 +8,9 @@ use crate::session::Session;
 use crate::source::Span;
 use crate::types::Ty;
 use crate::unit::{Def, Unit};
-use crate::{Program, mentions};
+use crate::{Program, library, mentions};
 use swath_ir::{Condition, Flags};
-use swath_target::Target;
+use swath_target::{Shape, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Original<'a> {
@@ -54,6 +54,17 @@ pub(crate) fn declared(program: &Program) -> Result<Vec<Rule<'_>>> {
         let replacement = program.find(replacement)?;
         let original = find_original(program, program.root(), &names::split(original))?;
         rules.push(Rule { original, replacement, when: *when, tolerance: 0, span: replacement.item.name });
+    }
+    Ok(rules)
+}
+
+/// The substitutes that are in force from the start: the user's, and on OpenCL the library's for built-ins.
+pub(crate) fn in_force(program: &Program, shape: Shape) -> Result<Vec<Rule<'_>>> {
+    let mut rules = declared(program)?;
+    if shape.is_opencl
+        && let Some(unit) = library::unit("opencl")?
+    {
+        declared_in(program, unit, &mut rules)?;
     }
     Ok(rules)
 }
@@ -146,6 +157,12 @@ pub(crate) fn warnings(program: &Program) -> Vec<Mistake> {
 impl<'a> Session<'a> {
     pub fn has_substitute(&self, builtin: Builtin) -> bool {
         self.substitutes.iter().any(|rule| rule.original == Original::Builtin(builtin))
+    }
+
+    /// The library's substitutes give the same answers on constants, so only these keep a built-in from being folded.
+    pub fn has_users_substitute(&self, builtin: Builtin) -> bool {
+        let is_users = |rule: &&Rule| !rule.replacement.unit.is_library;
+        self.substitutes.iter().filter(is_users).any(|rule| rule.original == Original::Builtin(builtin))
     }
 
     /// The instance of `def` whose type is `ty`, if it has one. Generics that the type leaves open come from `like`.

@@ -20,7 +20,7 @@ pub use log::{Log, Remark, Topic};
 
 use std::time::Instant;
 use swath_ir::{Binding, Builder, Error, Folding, FuncId, Function, Module, Stage, Table};
-use swath_target::Target;
+use swath_target::{Arch, Target};
 
 pub struct Pass {
     pub name: &'static str,
@@ -99,6 +99,13 @@ pub fn optimize(
     log: &mut Log,
 ) -> Outcome<Module> {
     let flush = input[entry].attributes.flush_denormals;
+    let mut options = *options;
+    if target.arch == Arch::OpenCl {
+        // A device spreads work items over its lanes, and its driver schedules loops.
+        ["forward", "vectorize", "tune"].into_iter().for_each(|pass| _ = options.disable(pass));
+        options.forbid_lane_by_lane = false;
+    }
+    let options = &options;
     let mut context = Context { input, entry, bindings, target, options, log, flush };
     let mut module = Module { tables: input.tables.clone(), ..Module::default() };
     for (index, pass) in PASSES.iter().enumerate() {

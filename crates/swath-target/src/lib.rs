@@ -5,6 +5,7 @@
 pub mod arm;
 mod feature;
 mod host;
+pub mod opencl;
 mod target;
 mod tuning;
 pub mod x86;
@@ -25,7 +26,7 @@ pub fn native_name(imm: u64) -> String {
     match of_x86.or_else(|| arm::Native::from_imm(imm).map(|(native, immediate)| (native.to_string(), immediate))) {
         Some((native, 0)) => native,
         Some((native, immediate)) => format!("{native}.{immediate}"),
-        None => imm.to_string(),
+        None => opencl::builtin_name(imm).map_or_else(|| imm.to_string(), |name| format!("cl_{name}")),
     }
 }
 
@@ -34,5 +35,6 @@ pub fn native_from_name(text: &str) -> Option<u64> {
     let (name, immediate) = text.split_once('.').unwrap_or((text, "0"));
     let immediate = immediate.parse().ok()?;
     let of_x86 = x86::Native::from_name(name).map(|native| native.imm(immediate));
-    of_x86.or_else(|| Some(arm::Native::from_name(name)?.imm(immediate)))
+    let of_arm = || Some(arm::Native::from_name(name)?.imm(immediate));
+    opencl::builtin_from_text(text).or(of_x86).or_else(of_arm)
 }

@@ -9,6 +9,8 @@ pub enum Arch {
     Aarch64,
     /// Hard-float, with NEON, VFPv4 and hardware division.
     Armv7,
+    /// Any OpenCL device.
+    OpenCl,
 }
 
 impl Arch {
@@ -33,6 +35,8 @@ pub struct Shape {
     pub int_vector_bits: u32,
     /// The preferred width of a float vector.
     pub float_vector_bits: u32,
+    /// Whether the standard library substitutes OpenCL's built-ins.
+    pub is_opencl: bool,
 }
 
 impl Shape {
@@ -54,6 +58,8 @@ impl Target {
     pub const AVX512: Target = Target::x86(AVX2.union(AVX512_GROUP));
     pub const AARCH64: Target = Target::arm(Arch::Aarch64, Features::of(&[Aarch64]));
     pub const ARMV7: Target = Target::arm(Arch::Armv7, Features::of(&[Armv7, Neon]));
+    pub const OPENCL: Target =
+        Target { arch: Arch::OpenCl, features: Features::of(&[Opencl]), tuning: Tuning::GENERIC };
 
     /// The targets that have a name, weakest first within an architecture.
     pub const NAMED: &[(&str, Target)] = &[
@@ -64,6 +70,11 @@ impl Target {
         ("aarch64", Target::AARCH64),
         ("armv7", Target::ARMV7),
     ];
+
+    /// Every target that a name stands for: the instruction sets, and `opencl`.
+    fn choices() -> impl Iterator<Item = &'static (&'static str, Target)> {
+        Target::NAMED.iter().chain(&[("opencl", Target::OPENCL)])
+    }
 
     const fn arm(arch: Arch, features: Features) -> Target {
         Target { arch, features, tuning: Tuning::GENERIC }
@@ -116,7 +127,7 @@ impl Target {
             _ => (128, 128),
         };
         let usize_bits = if matches!(self.arch, Arch::Armv7) { 32 } else { 64 };
-        Shape { usize_bits, int_vector_bits, float_vector_bits }
+        Shape { usize_bits, int_vector_bits, float_vector_bits, is_opencl: self.has(Opencl) }
     }
 
     pub const fn vector_registers(&self) -> u32 {
@@ -133,7 +144,7 @@ impl Target {
     }
 
     fn switch(mut self, switch: &str) -> Result<Target, TargetError> {
-        if self.arch.is_arm() {
+        if self.arch != Arch::X86_64 {
             let is_present = |name| Feature::from_name(name).is_some_and(|feature| self.has(feature));
             return match switch == "tune=generic" || is_present(switch.trim_start_matches('+')) {
                 true => Ok(self),
@@ -167,11 +178,11 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Target, TargetError> {
         let mut parts = text.split(',').map(str::trim);
         let name = parts.next().unwrap_or_default();
-        let base = match Target::NAMED.iter().find(|(known, _)| *known == name) {
+        let base = match Target::choices().find(|(known, _)| *known == name) {
             Some(&(_, target)) => target,
             None if name == "native" => Target::native(),
             None => {
-                let names = ["native", "interp"].into_iter().chain(Target::NAMED.iter().map(|(name, _)| *name));
+                let names = ["native", "interp"].into_iter().chain(Target::choices().map(|(name, _)| *name));
                 return Err(unknown("target", name, names));
             }
         };
@@ -185,7 +196,7 @@ impl fmt::Display for Target {
         let distance = |base: &Target| {
             self.features.difference(base.features).union(base.features.difference(self.features)).iter().count()
         };
-        let related = Target::NAMED.iter().filter(|(_, base)| base.arch == self.arch);
+        let related = Target::choices().filter(|(_, base)| base.arch == self.arch);
         let (name, base) = related.min_by_key(|(_, base)| distance(base)).ok_or(fmt::Error)?;
         f.write_str(name)?;
         base.features.difference(self.features).iter().try_for_each(|off| write!(f, ",-{}", off.name()))?;

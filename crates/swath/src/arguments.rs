@@ -12,13 +12,15 @@ pub struct Arg<'a> {
     pub(crate) word: u64,
     /// The number of elements in a slice.
     pub(crate) len: usize,
+    /// The address is that of a buffer's handle, and the elements are on its device.
+    pub(crate) is_buffer: bool,
     borrow: PhantomData<&'a mut [u8]>,
 }
 
 /// The arguments of a call, in the order of the parameters that are not bound.
 ///
 /// They are one scalar or slice, a tuple of up to 16 of those, `()`, or a `&mut [Arg]` of any length. References to
-/// arrays and vectors serve as slices.
+/// arrays and vectors serve as slices, and for a kernel on an OpenCL device so do references to its buffers.
 pub trait Arguments: sealed::Arguments {}
 
 /// The results of a call: one scalar, a tuple of up to 16 scalars, `()`, or [`Values`] for any number and types.
@@ -35,10 +37,12 @@ pub(crate) mod sealed {
         /// Shows each argument. Only a caller that owns `self` may write through a mutable slice.
         fn visit(&mut self, visit: &mut impl FnMut(&Arg<'_>));
         fn visit_types(&self, visit: &mut impl FnMut(Type));
+        fn has_buffers(&self) -> bool;
     }
 
     pub trait Argument {
         const TYPE: Type;
+        const IS_BUFFER: bool = false;
         fn to_arg(&mut self) -> Arg<'_>;
     }
 
@@ -78,7 +82,17 @@ impl<'a> Arg<'a> {
 
     #[inline]
     fn slice<T>(ty: Type, start: *const T, len: usize) -> Arg<'a> {
-        Arg { ty, word: start.expose_provenance() as u64, len, borrow: PhantomData }
+        Arg { ty, word: start.expose_provenance() as u64, len, is_buffer: false, borrow: PhantomData }
+    }
+
+    #[cfg(feature = "opencl")]
+    pub(crate) fn buffer(ty: Type, handle: &'a swath_opencl::Buffer, len: usize) -> Arg<'a> {
+        Arg { is_buffer: true, ..Arg::slice(ty, handle, len) }
+    }
+
+    /// The same argument without its borrow, which the holder must see to.
+    pub(crate) fn detached(&self) -> Arg<'static> {
+        Arg { ty: self.ty, word: self.word, len: self.len, is_buffer: self.is_buffer, borrow: PhantomData }
     }
 }
 
@@ -97,7 +111,7 @@ pub(crate) fn check_bytes(element: Scalar, bytes: &[u8]) -> Result<()> {
 impl From<Value> for Arg<'_> {
     #[inline]
     fn from(value: Value) -> Self {
-        Arg { ty: Type::Scalar(value.scalar()), word: value.to_word(), len: 0, borrow: PhantomData }
+        Arg { ty: Type::Scalar(value.scalar()), word: value.to_word(), len: 0, is_buffer: false, borrow: PhantomData }
     }
 }
 
@@ -167,6 +181,11 @@ impl<A: Argument> sealed::Arguments for A {
     fn visit_types(&self, visit: &mut impl FnMut(Type)) {
         visit(A::TYPE);
     }
+
+    #[inline]
+    fn has_buffers(&self) -> bool {
+        A::IS_BUFFER
+    }
 }
 
 impl Arguments for &mut [Arg<'_>] {}
@@ -180,6 +199,11 @@ impl sealed::Arguments for &mut [Arg<'_>] {
     #[inline]
     fn visit_types(&self, visit: &mut impl FnMut(Type)) {
         self.iter().map(Arg::ty).for_each(visit);
+    }
+
+    #[inline]
+    fn has_buffers(&self) -> bool {
+        cfg!(feature = "opencl") && self.iter().any(|argument| argument.is_buffer)
     }
 }
 
@@ -241,6 +265,11 @@ macro_rules! tuple {
             #[inline]
             fn visit_types(&self, _visit: &mut impl FnMut(Type)) {
                 $(_visit($name::TYPE);)*
+            }
+
+            #[inline]
+            fn has_buffers(&self) -> bool {
+                false $(|| $name::IS_BUFFER)*
             }
         }
 

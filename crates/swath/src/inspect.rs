@@ -1,6 +1,6 @@
 //! The compiler shows its work. The wording of all of it may change between releases.
 
-use crate::{Error, Function, Location, Options, Result, pipeline, runtime::stack};
+use crate::{Error, Function, Location, Options, Result, on_device, pipeline, runtime::stack};
 use std::fmt;
 use std::time::{Duration, Instant};
 use swath_codegen::Linkage;
@@ -111,8 +111,12 @@ impl Function {
     }
 
     /// The machine code, in Intel syntax on x86, with the source lines as comments. The target need not be executable.
+    /// For `opencl` it is OpenCL C.
     #[cfg(feature = "listing")]
     pub fn assembly(&self) -> Result<Listing> {
+        if self.options.target.is_opencl() {
+            return stack::with_room(|| on_device::listing(&[self]));
+        }
         let (_, code) = stack::with_room(|| pipeline::code(self, Linkage::Jit))?;
         let (mut listing, mut shown) = (Listing::default(), None);
         let tasks = code.tasks.iter().map(|task| &task.code);
@@ -141,7 +145,12 @@ impl Function {
             let entry = timed("lower", &mut log, || pipeline::lower(self))?;
             let can_load = self.options.target.check_executable().and(pipeline::hosts(self, &entry.externs)).is_ok();
             let lowered = pipeline::optimize(self, &entry, &mut log)?;
-            if !self.options.target.is_interpreter() {
+            if self.options.target.is_opencl() {
+                timed("generate", &mut log, || on_device::check(self, &entry, lowered.clone(), &mut Log::default()))?;
+                if can_load {
+                    timed("publish", &mut log, || on_device::load(self, &entry, lowered))?;
+                }
+            } else if !self.options.target.is_interpreter() {
                 let code = timed("generate", &mut log, || pipeline::generate(self, &entry, &lowered, Linkage::Jit))?;
                 if can_load {
                     timed("publish", &mut log, || pipeline::load(self, code))?;
@@ -158,11 +167,11 @@ impl Listing {
         &self.lines
     }
 
-    fn item(&mut self, text: String, location: Option<Location>, in_innermost_loop: bool) {
+    pub(crate) fn item(&mut self, text: String, location: Option<Location>, in_innermost_loop: bool) {
         self.lines.push(Line { text, location, is_item: true, in_innermost_loop });
     }
 
-    fn note(&mut self, text: String) {
+    pub(crate) fn note(&mut self, text: String) {
         self.lines.push(Line { text, location: None, is_item: false, in_innermost_loop: false });
     }
 }

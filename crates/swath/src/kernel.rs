@@ -32,11 +32,14 @@ const FEW_WORDS: usize = 24;
 impl Kernel {
     pub(crate) fn new(function: &Function, signature: Signature, executable: Executable) -> Kernel {
         let (parameters, results, layout) = (signature.parameters(), signature.results(), Layout::new(&signature));
+        let takes_words = !matches!(executable, Executable::OnDevice(_));
         Kernel(Arc::new(Loaded {
             executable,
             parameters: parameters.iter().map(|parameter| parameter.ty()).collect(),
             results: results.iter().map(|result| result.ty().element()).collect(),
-            is_simple: layout.results.end <= FEW_WORDS && parameters.iter().all(|p| p.length().is_none()),
+            is_simple: takes_words
+                && layout.results.end <= FEW_WORDS
+                && parameters.iter().all(|p| p.length().is_none()),
             layout,
             signature,
             name: function.name().to_owned(),
@@ -64,7 +67,7 @@ impl Kernel {
     pub fn call<R: Results>(&self, mut arguments: impl Arguments) -> Result<R> {
         let loaded = &*self.0;
         loaded.check::<R>(&arguments)?;
-        if !loaded.is_simple {
+        if !loaded.is_simple || arguments.has_buffers() {
             return loaded.call_general(arguments, 1);
         }
         let (mut words, mut places) = ([0; FEW_WORDS], loaded.layout.places.iter());
@@ -75,7 +78,7 @@ impl Kernel {
     }
 
     /// Calls it `times` times with the same arguments, which are checked only once, and returns the last results. This
-    /// is for timing a kernel that takes nanoseconds.
+    /// is for timing a kernel that takes nanoseconds. On a device, slices are copied there and back only once.
     pub fn repeat<R: Results>(&self, times: NonZeroU64, arguments: impl Arguments) -> Result<R> {
         self.0.check::<R>(&arguments)?;
         self.0.call_general(arguments, times.get())
@@ -153,6 +156,15 @@ impl Loaded {
         });
         if let Some(error) = misfit {
             return Err(error);
+        }
+        if let Executable::OnDevice(program) = &self.executable {
+            let mut all = Vec::new();
+            arguments.visit(&mut |argument| all.push(argument.detached()));
+            // SAFETY: the types and lengths have been checked, and `arguments` keeps its borrows until this returns.
+            let results = unsafe { program.call(&self.signature, &all, times) }.map_err(|fault| self.error(fault))?;
+            return Ok(R::read(&self.results, &results));
+        } else if arguments.has_buffers() {
+            return Err(Error::usage(format!("a device's buffer was passed to a kernel for `{}`", self.target)));
         }
         let words = &mut words[..];
         // SAFETY: the types and lengths have been checked, and `arguments` borrows the slices until this returns.

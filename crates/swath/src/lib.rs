@@ -28,6 +28,7 @@
 //! | compile each kernel once | [`Cache`] |
 //! | generate kernels without writing source | [`builder`] |
 //! | choose the threads of `#[parallel]` loops | [`Threads`] |
+//! | run on a GPU | [`Target::opencl`], and the module `opencl` |
 //! | let kernels call Rust | [`Module::define`] |
 //! | see what the compiler did | [`Function::explain`], [`Function::ir`], [`Function::assembly`] |
 //! | ship kernels without their source | [`Module::to_bitcode`], [`Module::from_bitcode`] |
@@ -50,6 +51,10 @@ mod kernel;
 mod module;
 #[cfg(feature = "object")]
 mod object;
+#[cfg_attr(not(feature = "opencl"), path = "no_device.rs")]
+mod on_device;
+#[cfg(feature = "opencl")]
+pub mod opencl;
 mod options;
 mod perf;
 mod pipeline;

@@ -10,6 +10,8 @@ pub struct Options {
     pub(crate) stack_budget: u32,
     pub(crate) optimizer: swath_opt::Options,
     pub(crate) step_limit: u64,
+    #[cfg(feature = "opencl")]
+    pub(crate) device: Option<crate::opencl::Device>,
     pub(crate) perf_map: bool,
 }
 
@@ -25,6 +27,8 @@ impl Options {
             stack_budget: Options::DEFAULT_STACK_BUDGET as u32,
             optimizer: swath_opt::Options::default(),
             step_limit: u64::MAX,
+            #[cfg(feature = "opencl")]
+            device: None,
             perf_map: crate::perf::is_requested(),
         }
     }
@@ -32,6 +36,12 @@ impl Options {
     /// Chooses the instruction set, or the interpreter.
     pub fn target(self, target: Target) -> Options {
         Options { target, ..self }
+    }
+
+    /// Chooses [`Target::opencl`], on this device instead of the [preferred](crate::opencl::Device::preferred) one.
+    #[cfg(feature = "opencl")]
+    pub fn device(self, device: crate::opencl::Device) -> Options {
+        Options { target: Target::opencl(), device: Some(device), ..self }
     }
 
     /// Sets how many bytes of stack a call may use, counted from its entry, before it traps. At most 1 GiB is allowed.

@@ -3,7 +3,7 @@
 use crate::binding::{Kind, function_and_flags};
 use crate::runtime::{Executable, Hosts, Interpreted};
 use crate::width::Width;
-use crate::{Error, Function, Kernel, Options, Parameter, Result, Scalar, Signature, Type};
+use crate::{Error, Function, Kernel, Options, Parameter, Result, Scalar, Signature, Type, on_device};
 use std::{iter, sync::Arc};
 use swath_codegen::{Code, Linkage};
 use swath_ir::{Binding, Flags, FuncId, Module};
@@ -21,6 +21,11 @@ pub struct Entry {
 }
 
 pub fn kernel(function: &Function) -> Result<Kernel> {
+    if function.options.target.is_opencl() {
+        let entry = lower(function)?;
+        let program = on_device::load(function, &entry, optimize(function, &entry, &mut Log::default())?)?;
+        return Ok(Kernel::new(function, entry.signature, Executable::OnDevice(program)));
+    }
     function.options.target.check_executable()?;
     let entry = lower(function)?;
     let hosts = hosts(function, &entry.externs)?;
@@ -38,6 +43,8 @@ pub fn check(function: &Function, entry: &Entry, log: &mut Log) -> Result<()> {
     let lowered = optimize(function, entry, log)?;
     if function.options.target.is_interpreter() {
         Ok(())
+    } else if function.options.target.is_opencl() {
+        on_device::check(function, entry, lowered, log)
     } else {
         generate(function, entry, &lowered, Linkage::Jit).map(drop)
     }
@@ -65,6 +72,8 @@ pub fn generate(function: &Function, entry: &Entry, lowered: &Module, linkage: L
     let Options { target, stack_budget, .. } = function.options;
     if target.is_interpreter() {
         return Err(Error::usage("the interpreter has no machine code; choose another target"));
+    } else if target.is_opencl() {
+        return Err(Error::usage("`opencl` has no machine code, but OpenCL C, which goes in a .cl file"));
     }
     let mut signed_host_params = Vec::new();
     for declared in &entry.externs {

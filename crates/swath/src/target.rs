@@ -33,6 +33,15 @@ impl Target {
         swath_target::Target::NAMED.iter().map(|&(_, machine)| Target { machine, is_interpreter: false })
     }
 
+    /// OpenCL devices, such as GPUs. It needs the crate's feature `opencl`.
+    pub fn opencl() -> Target {
+        Target { machine: swath_target::Target::OPENCL, is_interpreter: false }
+    }
+
+    pub(crate) fn is_opencl(self) -> bool {
+        self == Target::opencl()
+    }
+
     /// The interpreter, with the lane counts and features of this target.
     pub fn interpreted(self) -> Target {
         Target { is_interpreter: true, ..self }
@@ -62,6 +71,9 @@ impl Target {
 
     /// Succeeds if this machine can run the target's code, and otherwise says what it lacks.
     pub fn check_executable(self) -> Result<()> {
+        if self.is_opencl() {
+            return crate::on_device::check_available(&crate::Options::new());
+        }
         let missing = self.machine.missing_on_host();
         let obstacle = match () {
             _ if self.is_interpreter => return Ok(()),

@@ -5,7 +5,7 @@ use crate::{failure::Result, output::Output, usage::Bench, values::Data};
 use serde_json::json;
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
-use swath::{Arg, Function, Kernel, Type, Values};
+use swath::{Arg, Function, Kernel, Target, Type, Values};
 
 /// How long each of the two measurements goes on, once it has its fewest samples.
 const SPAN: Duration = Duration::from_millis(200);
@@ -17,13 +17,17 @@ pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
     let mut prepared = call::prepare(&bench.call)?;
     let kernel = prepared.bound.function.compile()?;
     let arguments = call::arguments(kernel.signature(), &bench.call.arguments, bench.call.bindings.seed)?;
-    let call_ns = 1e9 * time_per_call(&kernel, &arguments)?;
+    let (call_ns, on_device) = match kernel.target() == Target::opencl() {
+        true => nanoseconds_on_device(&kernel, arguments).map(|parts| (parts[0].1 + parts[1].1, parts.to_vec()))?,
+        false => (1e9 * time_per_call(&kernel, &arguments)?, Vec::new()),
+    };
     let compile_us = 1e6 * median(samples(SPAN, || timed(|| from_source(&mut prepared)?.compile()))?);
     let passes = if bench.passes { microseconds_by_pass(&mut prepared, SPAN)? } else { Vec::new() };
 
     if out.json {
         let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
         let mut report = json!({"compile_us": rounded(compile_us), "call_ns": rounded(call_ns)});
+        on_device.iter().for_each(|&(part, time)| report[format!("{part}_ns")] = json!(rounded(time)));
         passes.iter().for_each(|&(pass, time)| report["passes_us"][pass] = json!(rounded(time)));
         out.line(report);
     } else {
@@ -31,6 +35,7 @@ pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
         out.line(format_args!("{:<16}{compile_us:.1} µs", "compile"));
         passes.iter().for_each(|(pass, time)| out.line(format_args!("  {pass:<14}{time:.1} µs")));
         out.line(format_args!("{:<16}{call_ns:.1} ns", "call"));
+        on_device.iter().for_each(|(part, time)| out.line(format_args!("  {part:<14}{time:.1} ns")));
     }
     Ok(())
 }
@@ -54,6 +59,19 @@ fn time_per_call(kernel: &Kernel, arguments: &[Data]) -> swath::Result<f64> {
         calls = calls.saturating_add(calls.get());
     }
     Ok(median(samples(SPAN, || batch(calls))?) / calls.get() as f64)
+}
+
+/// A call on a device, split in two. Repeating a call copies the slices only once, which tells the two apart.
+fn nanoseconds_on_device(kernel: &Kernel, mut arguments: Vec<Data>) -> swath::Result<[(&'static str, f64); 2]> {
+    const REPEATS: u64 = 8;
+    let mut arguments = arguments.iter_mut().map(Data::borrow).collect::<swath::Result<Vec<Arg>>>()?;
+    let mut typical = |repeats: u64| {
+        let calls = NonZeroU64::MIN.saturating_add(repeats);
+        samples(SPAN, || timed(|| kernel.repeat::<Values>(calls, &mut arguments[..]))).map(|times| 1e9 * median(times))
+    };
+    let (once, repeated) = (typical(0)?, typical(REPEATS)?);
+    let running = ((repeated - once) / REPEATS as f64).clamp(0.0, once);
+    Ok([("kernel", running), ("transfer", once - running)])
 }
 
 /// Vectors that straddle cache lines are slower, and whether they do should not be the allocator's whim.

@@ -8,7 +8,12 @@ use swath::{Function, Module, Object, Target};
 
 pub fn build(build: &Build, out: &mut Output) -> Result<()> {
     check_paths(build)?;
-    let options = build.compiler.options()?;
+    let is_opencl = build.output.extension().is_some_and(|ending| ending == "cl");
+    let target = build
+        .compiler
+        .target()
+        .map(|given| if is_opencl && given == Target::native() { Target::opencl() } else { given })?;
+    let options = build.compiler.options()?.target(target);
     let module = Files::read(&build.file)?.check(&options)?;
     // `op=max` may stand among the names, as it does for `run`.
     let (assignments, names): (Vec<_>, Vec<_>) = build.functions.iter().partition(|text| text.contains('='));
@@ -19,7 +24,7 @@ pub fn build(build: &Build, out: &mut Output) -> Result<()> {
         return super::bitcode::write(build, &module, &names, &constants, out);
     }
     let chosen = match &names[..] {
-        [] => exportable(&module, build.compiler.target)?,
+        [] => exportable(&module, target)?,
         _ => names.iter().map(|name| module.function(name)).collect::<Result<_, _>>()?,
     };
     let chosen = chosen.into_iter().map(|function| function.options(options.clone())).collect();
@@ -27,28 +32,37 @@ pub fn build(build: &Build, out: &mut Output) -> Result<()> {
     if functions.is_empty() {
         return Err(format!("{} has no function that needs no binding; use --bind", build.file.display()).into());
     }
-    let mut object = Object::new();
     let symbols: Vec<String> = functions.iter().map(|bound| bound.function.name().replace("::", "_")).collect();
-    for (symbol, bound) in symbols.iter().zip(&functions) {
-        object.add(symbol, &bound.function)?;
+    if is_opencl {
+        let text = swath::opencl::source(functions.iter().map(|bound| &bound.function))?;
+        data::write_atomically(&[(build.output.as_path(), text.as_bytes())])?;
+    } else {
+        write_object(build, &symbols, &functions)?;
     }
-    let bytes = object.to_bytes()?;
-    let text = object.header();
-    let header = build.header.as_deref().map(|path| (path, text.as_bytes()));
-    data::write_atomically(&[(build.output.as_path(), &bytes[..])].into_iter().chain(header).collect::<Vec<_>>())?;
     if out.json {
         out.line(serde_json::json!({"functions": symbols}));
     }
     Ok(())
 }
 
+fn write_object(build: &Build, symbols: &[String], functions: &[Bound]) -> Result<()> {
+    let mut object = Object::new();
+    for (symbol, bound) in symbols.iter().zip(functions) {
+        object.add(symbol, &bound.function)?;
+    }
+    let bytes = object.to_bytes()?;
+    let text = object.header();
+    let header = build.header.as_deref().map(|path| (path, text.as_bytes()));
+    Ok(data::write_atomically(&[(build.output.as_path(), &bytes[..])].into_iter().chain(header).collect::<Vec<_>>())?)
+}
+
 fn check_paths(build: &Build) -> Result<()> {
-    if build.output.extension().is_none_or(|ending| ending != "o" && ending != "swbc") {
-        let endings = "the name of an object file ends in .o, and that of bitcode in .swbc";
+    if build.output.extension().is_none_or(|ending| ["o", "swbc", "cl"].iter().all(|known| ending != *known)) {
+        let endings = "the name of an object file ends in .o, that of bitcode in .swbc, and that of OpenCL C in .cl";
         return Err(format!("cannot build {}: {endings}", build.output.display()).into());
     }
     let Some(header) = &build.header else { return Ok(()) };
-    if build.output.extension().is_some_and(|ending| ending != "o") {
+    if build.output.extension().is_some_and(|ending| ending == "cl") {
         return Err("--header goes only with an object file".to_owned().into());
     }
     let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();

@@ -5,6 +5,7 @@ use crate::failure::{Failure, Result, show_diagnostics};
 use crate::usage::{Call, Check};
 use crate::{call, output::Output, source::Files};
 use serde_json::{Value, json};
+use swath::opencl::Device;
 use swath::{Diagnostic, Function, Listing, Location, Scalar, Target};
 
 pub fn check(check: &Check, out: &mut Output) -> Result<()> {
@@ -66,7 +67,7 @@ fn located(mut entry: Value, location: Option<Location>) -> Value {
 pub fn targets(out: &mut Output) -> Result<()> {
     let native = Target::native();
     let aliases = [("native".to_owned(), native), ("interp".to_owned(), native.interpreted())];
-    let rows = aliases.into_iter().chain(Target::all().map(|target| (target.to_string(), target)));
+    let rows = aliases.into_iter().chain(Target::all().chain([Target::opencl()]).map(|it| (it.to_string(), it)));
     let lanes = |target: Target| (target.lanes(Scalar::I32), target.lanes(Scalar::F32));
     if out.json {
         let entry = |(name, target): (String, Target)| {
@@ -78,7 +79,20 @@ pub fn targets(out: &mut Output) -> Result<()> {
                 "features": target.features().collect::<Vec<_>>(),
             })
         };
-        out.line(json!({"targets": rows.map(entry).collect::<Vec<_>>()}));
+        let device = |device: Device| {
+            json!({
+                "index": device.index(),
+                "name": device.name(),
+                "platform": device.platform(),
+                "kind": device.kind(),
+                "f64": device.has_f64(),
+                "subnormals": device.has_subnormals(),
+                "usable": device.check_usable().is_ok(),
+                "default": Device::preferred().is_ok_and(|preferred| preferred == device),
+            })
+        };
+        let devices: Vec<Value> = Device::all().unwrap_or_default().into_iter().map(device).collect();
+        out.line(json!({"targets": rows.map(entry).collect::<Vec<_>>(), "devices": devices}));
         return Ok(());
     }
     out.line("target  runs here  i32 lanes  f32 lanes  features");
@@ -88,5 +102,24 @@ pub fn targets(out: &mut Output) -> Result<()> {
         let features = if is_alias { format!("= {target}") } else { target.features().collect::<Vec<_>>().join(" ") };
         out.line(format_args!("{name:<8}{runs:<11}{:<11}{:<11}{features}", lanes(target).0, lanes(target).1));
     }
+    out.line("");
+    match Device::all() {
+        Ok(all) => devices(&all, out),
+        Err(error) => out.line(error),
+    }
     Ok(())
+}
+
+fn devices(all: &[Device], out: &mut Output) {
+    out.line("OpenCL devices, for --device");
+    for &device in all {
+        let notes = [
+            (!device.has_f64()).then(|| "no f64".to_owned()),
+            (!device.has_subnormals()).then(|| "no f32 subnormals".to_owned()),
+            device.check_usable().err().map(|obstacle| obstacle.to_string()),
+            Device::preferred().is_ok_and(|preferred| preferred == device).then(|| "the default".to_owned()),
+        ];
+        let notes: String = notes.into_iter().flatten().map(|note| format!("; {note}")).collect();
+        out.line(format_args!("{:<3}{}  {device} ({}){notes}", device.index(), device.kind(), device.platform()));
+    }
 }

@@ -6,8 +6,12 @@ use crate::{output::Output, usage::Test};
 use serde_json::json;
 
 pub fn test(test: &Test, out: &mut Output) -> Result<()> {
-    let settings =
-        Settings { targets: test.targets.clone(), options: test.switches.options()?, filter: test.filter.clone() };
+    let settings = Settings {
+        targets: test.targets.clone(),
+        options: test.switches.options()?,
+        filter: test.filter.clone(),
+        spares_device: false,
+    };
     let mut outcomes: Vec<Outcome> = Vec::new();
     for file in harness::find_files(&test.paths)? {
         let found = harness::run_file(&file, &settings)?;

@@ -6,7 +6,7 @@ use super::{Outcome, Settings, Status};
 use crate::call;
 use crate::failure::Result;
 use std::collections::HashMap;
-use swath::{ErrorKind, Function, Line, Listing, Target, Trap, Value, Values};
+use swath::{ErrorKind, Function, Kernel, Line, Listing, Target, Trap, Value, Values};
 
 /// By bindings, target and stage: several rules often read the same listing.
 type Listings = HashMap<(String, Target, String), Result<Listing, String>>;
@@ -27,7 +27,7 @@ pub fn run(function: &Function, comments: &Comments, settings: &Settings, outcom
         for target in targets(&rule, settings) {
             let status = match &rule.demand {
                 Demand::Runs(trap) => match target.check_executable() {
-                    Ok(()) => test(function, &rule, target, *trap, comments).into(),
+                    Ok(()) => test(function, &rule, target, *trap, comments),
                     Err(obstacle) => Status::Skipped(obstacle.to_string()),
                 },
                 Demand::Shows(expectation) => {
@@ -44,7 +44,7 @@ pub fn run(function: &Function, comments: &Comments, settings: &Settings, outcom
 
 /// A test that no target of this machine could run is interpreted for each that it is meant for.
 fn targets(rule: &Rule, settings: &Settings) -> Vec<Target> {
-    let mut targets = settings.narrow(&rule.targets);
+    let mut targets = settings.narrow(rule);
     targets.retain(|&target| rule.applies_to(target));
     if matches!(rule.demand, Demand::Runs(_)) && targets.iter().all(|target| target.check_executable().is_err()) {
         targets.extend(targets.clone().into_iter().map(Target::interpreted));
@@ -60,14 +60,30 @@ pub fn bound(function: &Function, rule: &Rule, target: Target) -> Result<Functio
     Ok(call::bind(function, &rule.bind.1, &[], 0)?.function)
 }
 
-fn test(
-    function: &Function,
-    rule: &Rule,
-    target: Target,
-    trap: Option<Trap>,
-    comments: &Comments,
-) -> Result<(), String> {
-    let kernel = bound(function, rule, target).and_then(|f| Ok(f.compile()?)).map_err(|error| error.to_string())?;
+fn test(function: &Function, rule: &Rule, target: Target, trap: Option<Trap>, comments: &Comments) -> Status {
+    let function = match bound(function, rule, target) {
+        Ok(function) => function,
+        Err(error) => return Status::Failed(error.to_string()),
+    };
+    match function.compile() {
+        Ok(kernel) => call(&function, &kernel, trap, comments).into(),
+        Err(error) if !rule.names_opencl() && is_beyond_device(&function, target, &error) => Status::Skipped(format!(
+            "the OpenCL device cannot run `{}`: {}",
+            function.name(),
+            error.diagnostics()[0].message()
+        )),
+        Err(error) => Status::Failed(error.to_string()),
+    }
+}
+
+/// Whether `error` is about recursion, say, and not about a mistake that other targets would refuse too.
+fn is_beyond_device(function: &Function, target: Target, error: &swath::Error) -> bool {
+    target == Target::opencl()
+        && !error.diagnostics().is_empty()
+        && function.clone().target(target.interpreted()).check().is_ok()
+}
+
+fn call(function: &Function, kernel: &Kernel, trap: Option<Trap>, comments: &Comments) -> Result<(), String> {
     if let Some(parameter) = kernel.signature().parameters().first() {
         return Err(format!("a test is called without arguments, but this one takes `{parameter}`"));
     }

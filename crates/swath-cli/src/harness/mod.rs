@@ -12,6 +12,7 @@ mod substitutes;
 use crate::failure::{Result, show_diagnostics};
 use crate::source::Files;
 use comments::Comments;
+use rule::{Demand, Rule};
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeMap, fmt, fs};
 use swath::{Function, Options, Target};
@@ -23,6 +24,8 @@ pub struct Settings {
     pub options: Options,
     /// Only functions whose names hold this are tested.
     pub filter: String,
+    /// Leaves `opencl`, whose drivers are slow to build, to the rules that name it.
+    pub spares_device: bool,
 }
 
 /// What came of one rule on one target.
@@ -106,9 +109,11 @@ pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 impl Settings {
     /// Those of the usual targets, or of the ones that a rule names, that are in use.
-    fn narrow(&self, own: &[Target]) -> Vec<Target> {
-        match (own, &self.targets[..]) {
-            ([], []) => [Target::native().interpreted()].into_iter().chain(Target::all()).collect(),
+    fn narrow(&self, rule: &Rule) -> Vec<Target> {
+        let uses_device = rule.names_opencl() || (matches!(rule.demand, Demand::Runs(_)) && !self.spares_device);
+        let usual = Target::all().chain(uses_device.then(Target::opencl));
+        match (&rule.targets[..], &self.targets[..]) {
+            ([], []) => [Target::native().interpreted()].into_iter().chain(usual).collect(),
             (only, []) | ([], only) => only.to_vec(),
             (own, chosen) => own.iter().copied().filter(|target| chosen.contains(target)).collect(),
         }

@@ -57,7 +57,11 @@ impl Rule {
             bind: (bind.to_owned(), constants.collect::<Result<_, _>>()?),
         };
         Target::native().satisfies(when).map_err(|error| error.to_string())?;
-        let candidates = if rule.targets.is_empty() { Target::all().collect() } else { rule.targets.clone() };
+        let candidates = if rule.targets.is_empty() {
+            Target::all().chain([Target::opencl()]).collect()
+        } else {
+            rule.targets.clone()
+        };
         if !candidates.iter().any(|&target| rule.applies_to(target)) {
             let names: Vec<String> = candidates.iter().map(Target::to_string).collect();
             return Err(format!("the rule applies to no target: none of {} can meet it", names.join(", ")));
@@ -66,8 +70,13 @@ impl Rule {
     }
 
     pub fn applies_to(&self, target: Target) -> bool {
-        let needs_code = matches!(self.demand, Demand::Shows(_));
-        target.satisfies(&self.when).unwrap_or(false) && !(needs_code && target.is_interpreter())
+        // What is expected of a CPU's code says nothing about OpenCL C.
+        let lacks_code = target.is_interpreter() || (target == Target::opencl() && !self.names_opencl());
+        target.satisfies(&self.when).unwrap_or(false) && !(matches!(self.demand, Demand::Shows(_)) && lacks_code)
+    }
+
+    pub fn names_opencl(&self) -> bool {
+        self.targets.contains(&Target::opencl()) || self.when.split(',').any(|word| word.trim() == "opencl")
     }
 }
 

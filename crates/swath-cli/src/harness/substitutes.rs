@@ -54,7 +54,8 @@ fn targets(when: &str, settings: &Settings) -> Vec<Target> {
     if !settings.targets.is_empty() {
         return settings.targets.iter().copied().filter(holds).collect();
     }
-    let named: Vec<Target> = Target::all().filter(holds).collect();
+    let device = when.split(',').any(|word| word.trim() == "opencl").then(Target::opencl);
+    let named: Vec<Target> = Target::all().chain(device).filter(holds).collect();
     if !named.is_empty() {
         return named;
     }

@@ -163,7 +163,7 @@ fn the_header_is_valid_whatever_the_names_are() {
     compile(&folder, "g++", "-fsyntax-only -x c++ k.h");
     let main =
         "int32_t r; uint8_t c; return double__(4, 0, 0, 0, 0, 0, 0, 0, 0, &r) || inner_class(&c) || r + c != 15;";
-    link_and_run(&folder, &format!("#include \"k.h\"\nint main(void) {{ {main} }}"));
+    link_and_run(&folder, Target::native(), &format!("#include \"k.h\"\nint main(void) {{ {main} }}"));
 }
 
 #[test]

@@ -213,7 +213,11 @@ impl<'s, 'a> Lowerer<'s, 'a> {
         {
             self.library_files.push(def.unit.file.start);
             if !self.session.substitutes.iter().any(|rule| std::ptr::eq(rule.replacement.unit, def.unit)) {
-                substitute::declared_in(self.session.program, def.unit, &mut self.session.substitutes)?;
+                let mut rules = Vec::new();
+                substitute::declared_in(self.session.program, def.unit, &mut rules)?;
+                // Those for built-ins are in force from the start, or not at all.
+                rules.retain(|rule| matches!(rule.original, Original::Function(_)));
+                self.session.substitutes.append(&mut rules);
             }
         }
         for index in 0..self.session.substitutes.len() {

@@ -11,9 +11,11 @@ pub(super) fn flatten(library: &Module, body: FuncId) -> Module {
     let source = &library[body];
     let mut b = Builder::folding(source.outline(), Folding::default());
     let params: Values = source.param_types().map(|ty| b.param(ty)).collect();
-    // The library says "fma" for any fused instruction, which both ARM targets have under no name of its own.
-    let [on_x86, on_arm] = [Feature::Fma, Feature::Neon].map(|it| b.emit(Op::HasFeature, Type::BOOL, &[], it as u64));
-    let has_fma = b.binary(Op::Or, on_x86, on_arm);
+    // The library says "fma" for any fused instruction, which ARM and OpenCL have under no name of its own.
+    let [on_x86, on_arm, on_device] =
+        [Feature::Fma, Feature::Neon, Feature::Opencl].map(|it| b.emit(Op::HasFeature, Type::BOOL, &[], it as u64));
+    let on_cpu = b.binary(Op::Or, on_x86, on_arm);
+    let has_fma = b.binary(Op::Or, on_cpu, on_device);
     b.begin_if(has_fma);
     let fused = inline(library, source, &params, true, &mut b);
     b.begin_else(&fused);

@@ -27,9 +27,10 @@ mod x86;
 
 pub use arm::{is_lane_by_lane, needs_ftz};
 
+use crate::copier::{self, Verbatim};
 use emit::Emitter;
 use rustc_hash::FxHashSet;
-use swath_ir::{Error, Function, Module, Op, Pos, Rule, Value};
+use swath_ir::{Builder, Error, Flags, Folding, Function, Module, Op, Pos, Rule, Value};
 use swath_target::{Arch, Target};
 use walk::{Emulation, Walk};
 
@@ -42,6 +43,7 @@ pub fn run(
 ) -> Result<(), Box<Error>> {
     let isa: &dyn isa::Isa = match target.arch {
         Arch::X86_64 => &x86::X86,
+        Arch::OpenCl => return contract(module),
         Arch::Aarch64 | Arch::Armv7 => &arm::Neon,
     };
     let flush = module.functions[0].attributes.flush_denormals;
@@ -81,6 +83,18 @@ fn is_for_want_of_ftz(function: &Function, value: Value, target: &Target) -> boo
     let inst = &function[value];
     let op = if matches!(inst.op, Op::ReduceBy | Op::ScanBy) { inst.combiner() } else { inst.op };
     needs_ftz(target, op, function.ty(function.arg(value, 0)), inst.ty, inst.flags)
+}
+
+/// OpenCL C can spell every operation. It fuses none, so this is where `contract` takes effect.
+fn contract(module: &mut Module) -> Result<(), Box<Error>> {
+    let flush = module.functions[0].attributes.flush_denormals;
+    let folding = Folding { tables: &module.tables, flush, contract: true, legal: false };
+    for function in &mut module.functions {
+        if function.contains(function.body(), &mut |value| function[value].flags.has(Flags::CONTRACT)) {
+            *function = copier::rebuild(function, Builder::folding(function.outline(), folding), &mut Verbatim)?;
+        }
+    }
+    Ok(())
 }
 
 /// An instruction by its name and the type of its data.

@@ -27,6 +27,7 @@ use crate::widen::{Obstacle, Role};
 use crate::{Context, Outcome, Topic};
 use plan::Plan;
 use swath_ir::{Builder, Demand, Error, Function, Hints, Module, Op, Table, Value, Values};
+use swath_target::Arch;
 
 /// Analysis is repeated for each loop of a nest, so outer loops above this size or depth are only copied.
 const MAX_NEST_DEPTH: u32 = 4;
@@ -245,7 +246,7 @@ impl Loops<'_, '_> {
                 Error::new(pos, format!("this loop cannot be vectorized: {}", obstacle.what)).help(obstacle.cure);
             return Err(if obstacle.pos == pos { error } else { error.note(obstacle.pos, obstacle.what) });
         }
-        if self.is_copy || log.remarks.is_none() {
+        if self.is_copy || log.remarks.is_none() || self.context.target.arch == Arch::OpenCl {
             return Ok(());
         }
         let details = details();

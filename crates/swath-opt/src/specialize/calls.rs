@@ -5,6 +5,7 @@ use super::{Specializer, access};
 use crate::{Outcome, Topic};
 use smallvec::SmallVec;
 use swath_ir::{Builder, Error, Flags, FuncId, Function, Op, Pos, Type, Value, Values};
+use swath_target::Arch;
 
 impl Specializer<'_, '_> {
     /// Calls a function value with the builder's flags. There are no results if the call never returns.
@@ -121,14 +122,21 @@ impl Specializer<'_, '_> {
             );
             return Err(error.help(format!("call it under `if has_feature(\"{missing}\")`, or from a substitute")));
         }
-        let values: Values =
+        let mut values: Values =
             args.iter().filter_map(|arg| if let Item::Lanes(value) = arg { Some(*value) } else { None }).collect();
         let folds = !intrinsic.approximate && values.iter().all(|&value| b.func().is_constant(value));
-        let Some(native) = intrinsic.native.filter(|_| lanes == 1 && !folds) else { return Ok(None) };
+        // OpenCL's built-ins work lane by lane on vectors.
+        let fits = lanes == 1 || target.arch == Arch::OpenCl;
+        let Some(native) = intrinsic.native.filter(|_| fits && !folds) else { return Ok(None) };
         self.context
             .log
             .remark(Topic::Call, b.pos, || format!("`{}` is one of the target's own instructions", callee.name));
-        Ok(Some(b.emit(Op::Native, callee.result_types[0], &values, native)))
+        let mut ty = callee.result_types[0];
+        if lanes > 1 {
+            values.iter_mut().for_each(|value| *value = b.splat(*value, lanes));
+            ty = ty.with_lanes(lanes);
+        }
+        Ok(Some(b.emit(Op::Native, ty, &values, native)))
     }
 
     /// The one operation that a function of two arguments is, with the flags that it has in a call from here.

@@ -35,6 +35,7 @@ pub type Hosts = Vec<(FuncId, Arc<Host>)>;
 pub enum Executable {
     Native(Native),
     Interpreted(Box<Interpreted>),
+    OnDevice(Box<crate::on_device::Program>),
 }
 
 pub struct Native {
@@ -106,6 +107,7 @@ impl Executable {
             match self {
                 Executable::Native(native) => native.run(layout, words),
                 Executable::Interpreted(interpreted) => interpreted.run(layout, signature, words),
+                Executable::OnDevice(_) => unreachable!("a device takes arguments, not words"),
             }
         };
         stack::with_bytes(bytes, run).map_err(Fault::Other)?
@@ -143,6 +145,7 @@ impl Executable {
                 native.len.next_multiple_of(4096) + size_of_val(&native.code.traps[..]) + tasks
             }
             Executable::Interpreted(interpreted) => interpreted.bytes(),
+            Executable::OnDevice(program) => program.bytes(),
         }
     }
 }

@@ -1,0 +1,203 @@
+//! The host's part of a call: it steps through the routines of a plan, and launches their kernels.
+
+use super::executable::Resources;
+use super::{Argument, Buffer, Executable, Stop};
+use crate::plan::{Action, Launch, Routine};
+use opencl3::types::cl_mem;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use swath_ir::{Effect, FuncId, Function, Op, Value, eval};
+
+pub struct Call<'a> {
+    pub executable: &'a Executable,
+    pub resources: &'a mut Resources,
+    /// How many launches the device may still be working on.
+    pub pending: u32,
+    /// The buffer of each `alloca`. No function is active twice, so one serves the whole call.
+    arrays: FxHashMap<(FuncId, Value), Buffer>,
+}
+
+#[derive(Clone)]
+pub enum Slot {
+    Lanes(SmallVec<[u64; 2]>),
+    /// A buffer, and a count of elements.
+    Pointer(cl_mem, u64),
+}
+
+pub struct Frame<'a> {
+    pub func: &'a Function,
+    routine: &'a Routine,
+    slots: Vec<Slot>,
+    /// Whether the iterations of its `#[parallel]` loop may run side by side.
+    may_spread: bool,
+}
+
+/// An instruction that ends a region, and its operands.
+pub type Jump = (Value, Vec<Slot>);
+
+impl<'a> Call<'a> {
+    pub fn new(executable: &'a Executable, resources: &'a mut Resources) -> Call<'a> {
+        Call { executable, resources, pending: 0, arrays: FxHashMap::default() }
+    }
+
+    pub fn run(&mut self, arguments: &[Argument]) -> Result<Vec<u64>, Stop> {
+        let slot = |argument: &Argument| match argument {
+            Argument::Scalar(lane) => Slot::scalar(*lane),
+            Argument::Memory(buffer) => Slot::Pointer(buffer.handle(), 0),
+        };
+        let entry = self.executable.plan.routines.len() - 1;
+        let results = self.routine(entry, arguments.iter().map(slot).collect(), true)?;
+        Ok(results.iter().map(|result| result.lanes()[0]).collect())
+    }
+
+    fn routine(&mut self, index: usize, arguments: Vec<Slot>, may_spread: bool) -> Result<Vec<Slot>, Stop> {
+        let plan = &self.executable.plan;
+        let (routine, func) = (&plan.routines[index], &plan.module[plan.routines[index].function]);
+        let mut frame = Frame { func, routine, slots: vec![Slot::scalar(0); func.value_count()], may_spread };
+        frame.set_all(func.params(), arguments);
+        Ok(self.region(&mut frame, func.body())?.1)
+    }
+
+    fn region(&mut self, frame: &mut Frame<'a>, mut region: &[Value]) -> Result<Jump, Stop> {
+        let func = frame.func;
+        loop {
+            let (value, mut length) = (region[0], 1);
+            let jump = match frame.routine.actions.get(&value) {
+                Some(action) => {
+                    length = if let Action::Serial { length, .. } = action { *length } else { 1 };
+                    self.act(frame, value, action)?
+                }
+                None if func.op(value).effect() == Effect::Nests => self.construct(frame, value)?,
+                None => self.instruction(frame, value)?,
+            };
+            if let Some(jump) = jump {
+                return Ok(jump);
+            }
+            region = &region[length..];
+        }
+    }
+
+    fn act(&mut self, frame: &mut Frame<'a>, value: Value, action: &Action) -> Result<Option<Jump>, Stop> {
+        let func = frame.func;
+        let launch = || Launch::new(&self.executable.plan.module, func, value);
+        let results = match *action {
+            Action::Serial { kernel, ref outputs, ref exits, .. } => return self.serial(frame, kernel, outputs, exits),
+            Action::Spread(kernel) => self.spread(frame, kernel, value, frame.may_spread).map(|()| Vec::new())?,
+            Action::Share { kernel, finish, commutes } => self.share(frame, &launch(), kernel, finish, commutes)?,
+            Action::Call(routine) => {
+                let arguments = self.get_all(frame, func.args(value).iter().copied())?;
+                self.routine(routine, arguments, true)?
+            }
+            Action::Enter(routine) => {
+                let launch = launch();
+                let arguments = self.get_all(frame, launch.part_arguments())?;
+                self.routine(routine, arguments, frame.scalar(launch.may_spread) != 0)?
+            }
+        };
+        frame.set_all(func.results(value), results);
+        Ok(None)
+    }
+
+    fn construct(&mut self, frame: &mut Frame<'a>, label: Value) -> Result<Option<Jump>, Stop> {
+        let (func, op) = (frame.func, frame.func.op(label));
+        let (carried, first) = func.carried(label);
+        let mut values = self.get_all(frame, first.iter().copied())?;
+        let side = usize::from(op == Op::If && frame.scalar(func.arg(label, 0)) == 0);
+        let mut counting = (op == Op::For).then(|| [0, 1, 2].map(|k| frame.scalar(func.arg(label, k))));
+        loop {
+            if let Some([counter, end, step]) = &mut counting {
+                if counter >= end {
+                    break;
+                }
+                frame.slots[func.loop_params(label)[0].index()] = Slot::scalar(*counter);
+                *counter = counter.saturating_add(*step);
+            }
+            frame.set_all(carried, values);
+            let jump;
+            (jump, values) = self.region(frame, func.region(label, side))?;
+            if func.op(jump) == Op::Return || func[jump].label() != label {
+                return Ok(Some((jump, values)));
+            } else if func.op(jump) == Op::Break {
+                break;
+            }
+        }
+        frame.set_all(func.results(label), values);
+        Ok(None)
+    }
+
+    fn instruction(&mut self, frame: &mut Frame<'a>, value: Value) -> Result<Option<Jump>, Stop> {
+        let (func, inst) = (frame.func, &frame.func[value]);
+        let args = self.get_all(frame, func.args(value).iter().copied())?;
+        frame.slots[value.index()] = match (inst.op, &args[..]) {
+            // `get` makes these where they are used, since a kernel may have been given their place.
+            (Op::Const | Op::Lanes | Op::Address | Op::Alloca, _) => return Ok(None),
+            (Op::Check, [holds]) if holds.lanes()[0] != 0 => return Ok(None),
+            (Op::Check | Op::Trap, _) => return Err(Stop::Trap(inst.trap_kind(), inst.pos)),
+            (op, _) if op.effect() == Effect::Ends => return Ok(Some((value, args))),
+            (Op::Offset, [Slot::Pointer(buffer, at), count]) => {
+                Slot::Pointer(*buffer, at.wrapping_add(count.lanes()[0]))
+            }
+            (Op::Distance, [Slot::Pointer(buffer, at), Slot::Pointer(other, from)]) => {
+                let bytes = at.wrapping_sub(*from).wrapping_mul(func.ty(func.arg(value, 0)).elem().bytes().into());
+                Slot::scalar(if buffer == other { bytes } else { 1 << 63 })
+            }
+            (op, _) => {
+                let types = func.args(value).iter().map(|&arg| func.ty(arg));
+                let operands: SmallVec<[eval::Operand; 3]> = types.zip(args.iter().map(Slot::lanes)).collect();
+                let indexes = if op == Op::Shuffle { func.lane_list(value) } else { &[] };
+                let flush = self.executable.plan.module[FuncId(0)].attributes.flush_denormals;
+                let mut lanes = smallvec![0; inst.ty.lanes() as usize];
+                let is_computed = eval::evaluate(op, inst.ty, inst.imm, &operands, indexes, flush, &mut lanes);
+                assert!(is_computed, "the host cannot compute `{}`", op.name());
+                Slot::Lanes(lanes)
+            }
+        };
+        Ok(None)
+    }
+
+    pub fn get(&mut self, frame: &Frame, value: Value) -> Result<Slot, Stop> {
+        let (inst, Executable { plan, device, tables, .. }) = (&frame.func[value], self.executable);
+        Ok(match (inst.op, tables) {
+            (Op::Const, _) => Slot::Lanes(smallvec![inst.imm; inst.ty.lanes() as usize]),
+            (Op::Lanes, _) => Slot::Lanes(frame.func.lane_list(value).into()),
+            (Op::Address, Some(tables)) => Slot::Pointer(tables.handle(), plan.tables.starts[&inst.imm]),
+            (Op::Alloca, _) => {
+                let key = (frame.routine.function, value);
+                if !self.arrays.contains_key(&key) {
+                    self.arrays
+                        .insert(key, Buffer::unset(device, inst.imm as usize * inst.ty.elem().bytes() as usize)?);
+                }
+                Slot::Pointer(self.arrays[&key].handle(), 0)
+            }
+            _ => frame.slots[value.index()].clone(),
+        })
+    }
+
+    fn get_all(&mut self, frame: &Frame, values: impl Iterator<Item = Value>) -> Result<Vec<Slot>, Stop> {
+        values.map(|value| self.get(frame, value)).collect()
+    }
+}
+
+impl Frame<'_> {
+    pub fn scalar(&self, value: Value) -> u64 {
+        self.func.constant(value).unwrap_or_else(|| self.slots[value.index()].lanes()[0])
+    }
+
+    pub fn set_all(&mut self, values: &[Value], slots: Vec<Slot>) {
+        values.iter().zip(slots).for_each(|(value, slot)| self.slots[value.index()] = slot);
+    }
+}
+
+impl Slot {
+    fn scalar(lane: u64) -> Slot {
+        Slot::Lanes(smallvec![lane])
+    }
+
+    /// A pointer's are its offset.
+    pub fn lanes(&self) -> &[u64] {
+        match self {
+            Slot::Lanes(lanes) => lanes,
+            Slot::Pointer(_, offset) => std::slice::from_ref(offset),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Facts about each function, and the errors for calls that no device can make.
+
+use swath_ir::{Effect, Error, FuncId, Function, Module, Op, Value};
+
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub can_trap: bool,
+    /// Whether a `#[parallel]` loop runs in it, or in what it calls.
+    pub launches: bool,
+    /// For each value, how many operands it is.
+    pub uses: Vec<u32>,
+    /// For each value, whether it is written out inside its only user.
+    pub is_inlined: Vec<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Waiting,
+    Open,
+    Done,
+}
+
+pub fn survey(module: &Module) -> Result<Vec<Facts>, Box<Error>> {
+    let count = module.functions.len();
+    let mut facts = vec![Facts::default(); count];
+    visit(module, FuncId(0), &mut facts, &mut vec![Progress::Waiting; count])?;
+    Ok(facts)
+}
+
+fn visit(module: &Module, id: FuncId, all: &mut [Facts], progress: &mut [Progress]) -> Result<(), Box<Error>> {
+    let (func, mut calls) = (&module[id], Vec::new());
+    let mut facts = Facts { launches: func.attributes.launches, uses: vec![0; func.value_count()], ..Facts::default() };
+    func.walk(func.body(), &mut |value| {
+        func.args(value).iter().for_each(|arg| facts.uses[arg.index()] += 1);
+        facts.can_trap |= matches!(func.op(value), Op::Check | Op::Trap);
+        calls.extend((func.op(value) == Op::Invoke).then_some(value));
+    });
+    progress[id.0 as usize] = Progress::Open;
+    for call in calls {
+        let (callee, pos) = (func[call].function(), func[call].pos);
+        let name = &module[callee].name;
+        if module[callee].attributes.external {
+            let error = Error::new(pos, format!("`{name}` is a host function, which an OpenCL device cannot call"));
+            return Err(error.help("write it in Swath, or call it beforehand and pass its result in"));
+        }
+        match progress[callee.0 as usize] {
+            Progress::Open => {
+                let error = Error::new(pos, format!("`{name}` is recursive, and an OpenCL device has no recursion"));
+                return Err(error.help("write the recursion as a loop, with an array as its stack if it needs one"));
+            }
+            Progress::Waiting => visit(module, callee, all, progress)?,
+            Progress::Done => {}
+        }
+        facts.can_trap |= all[callee.0 as usize].can_trap;
+        facts.launches |= all[callee.0 as usize].launches;
+    }
+    facts.is_inlined = vec![false; func.value_count()];
+    mark_inlined(func, func.body(), &mut vec![Value::NONE; func.value_count()], &mut facts);
+    (all[id.0 as usize], progress[id.0 as usize]) = (facts, Progress::Done);
+    Ok(())
+}
+
+/// A pure scalar can move into its user if that stands in the same region and evaluates it once. `regions` names the
+/// region of each value seen so far by its first instruction.
+fn mark_inlined(func: &Function, region: &[Value], regions: &mut [Value], facts: &mut Facts) {
+    for &user in region {
+        regions[user.index()] = region[0];
+        let (op, args) = (func.op(user), func.args(user));
+        let takes_expressions = match op {
+            Op::Check | Op::If | Op::Return => true,
+            Op::Read | Op::Write => !func.ty(user).is_vector() && args.iter().all(|&arg| !func.ty(arg).is_vector()),
+            // With several operands, one's expression could read a variable that another has just been assigned to.
+            Op::Break | Op::Continue => args.len() == 1,
+            _ => op.is_lanewise() && func.ty(user).is_scalar(),
+        };
+        for &arg in args.iter().filter(|arg| takes_expressions && facts.uses[arg.index()] == 1) {
+            let is_plain = func.op(arg).effect() == Effect::Pure && func.ty(arg).is_scalar();
+            facts.is_inlined[arg.index()] = is_plain && regions[arg.index()] == region[0];
+        }
+        func.regions(user).for_each(|inner| mark_inlined(func, inner, regions, facts));
+    }
+}

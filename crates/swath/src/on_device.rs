@@ -1,0 +1,155 @@
+//! The target `opencl`: from lowered IR to a program on a device, and its calls.
+
+#![allow(unsafe_code)]
+
+use crate::opencl::{Device, driver_error};
+use crate::pipeline::{self, Entry};
+use crate::runtime::{Fault, stack};
+use crate::{Arg, Error, Function, Listing, Location, Options, Result, Signature, Trap, Type};
+use std::{ptr, slice};
+use swath_ir::Module;
+use swath_opencl::{Argument, Buffer, Capabilities, Executable, Plan, Source, Stop};
+use swath_opt::{Log, Remark, Topic};
+
+pub struct Program(Executable);
+
+/// Succeeds if there is a device for these options.
+pub fn check_available(options: &Options) -> Result<()> {
+    device(options)?.check_usable()
+}
+
+fn device(options: &Options) -> Result<Device> {
+    options.device.map_or_else(Device::preferred, Ok)
+}
+
+/// Finds the errors that hold for every device, and for the one that the options name.
+pub fn check(function: &Function, entry: &Entry, lowered: Module, log: &mut Log) -> Result<()> {
+    let plan = write(&mut Source::new(capabilities(function)), function, entry, lowered, function.options.device)?;
+    let remarks = plan.remarks.into_iter().map(|(pos, text)| Remark { topic: Topic::Loop, depth: 0, pos, text });
+    if let Some(all) = &mut log.remarks {
+        all.extend(remarks);
+    }
+    Ok(())
+}
+
+pub fn load(function: &Function, entry: &Entry, lowered: Module) -> Result<Box<Program>> {
+    let device = device(&function.options)?;
+    let mut source = Source::new(device.0.capabilities);
+    let plan = write(&mut source, function, entry, lowered, Some(device))?;
+    Ok(Box::new(Program(Executable::new(&source, plan, device.0).map_err(driver_error)?)))
+}
+
+/// The OpenCL C of all `functions`.
+pub fn listing(functions: &[&Function]) -> Result<Listing> {
+    let mut source = Source::new(functions.first().map_or(Capabilities::ALL, |first| capabilities(first)));
+    let mut ends = Vec::new();
+    for &function in functions {
+        let entry = pipeline::lower(function)?;
+        let lowered = pipeline::optimize(function, &entry, &mut Log::default())?;
+        write(&mut source, function, &entry, lowered, function.options.device)?;
+        ends.push(source.statements());
+    }
+    let (mut listing, mut shown, mut statements) = (Listing::default(), None, 0);
+    for line in source.lines() {
+        let Some(pos) = line.pos else {
+            shown = shown.filter(|_| !line.text.is_empty());
+            listing.note(line.text);
+            continue;
+        };
+        let place = functions[ends.partition_point(|&end| end <= statements)].module.program().locate(pos);
+        statements += 1;
+        if let Some(swath_lang::Location { file, line: number, text, .. }) = place
+            && shown.replace((file, number)) != Some((file, number))
+        {
+            let indent = &line.text[..line.text.len() - line.text.trim_start().len()];
+            let name = file.rsplit(['/', '\\']).next().unwrap_or(file);
+            listing.note(format!("{indent}// {}:{number}  {}", commented(name), commented(text)));
+        }
+        listing.item(line.text, place.map(Location::of), line.in_innermost_loop);
+    }
+    Ok(listing)
+}
+
+/// Text that cannot reach out of a `//` comment: C ends a line at a carriage return too, and joins it to the next at a
+/// backslash, which the trigraph `??/` also spells.
+fn commented(text: &str) -> String {
+    let plain = |c: char| if c == ' ' || (c.is_ascii_graphic() && c != '\\') { c } else { '.' };
+    text.trim().chars().take(100).map(plain).collect::<String>().replace("??/", "?? /")
+}
+
+fn capabilities(function: &Function) -> Capabilities {
+    function.options.device.map_or(Capabilities::ALL, |device| device.0.capabilities)
+}
+
+fn write(
+    source: &mut Source,
+    function: &Function,
+    entry: &Entry,
+    lowered: Module,
+    device: Option<Device>,
+) -> Result<Plan> {
+    let mut names = Vec::new();
+    for parameter in entry.signature.parameters() {
+        names.push(parameter.name().to_owned());
+        names.extend(
+            (parameter.ty().is_slice() && parameter.length().is_none()).then(|| format!("{}_len", parameter.name())),
+        );
+    }
+    let fits = |plan: Plan| device.map_or(Ok(()), |it| plan.check(it.name(), it.0.capabilities)).map(|()| plan);
+    source.add(lowered, function.name(), &names).and_then(fits).map_err(|error| function.module.diagnose(&error))
+}
+
+impl Program {
+    /// Copies the host's slices to the device, runs the function `times` times, and copies the `&mut` ones back.
+    ///
+    /// # Safety
+    /// `arguments` have the types and fixed lengths of `signature`, which is this program's, and are still borrowed.
+    pub unsafe fn call(&self, signature: &Signature, arguments: &[Arg], times: u64) -> Result<Vec<u64>, Fault> {
+        let (device, failed) = (self.0.device, |error| Fault::Other(driver_error(error)));
+        let start = |argument: &Arg| ptr::with_exposed_provenance_mut::<u8>(argument.word as usize);
+        let bytes = |argument: &Arg| argument.len * argument.ty.element().bytes();
+        let copy = |argument: &Arg| {
+            // SAFETY: by this function's contract.
+            let content = || unsafe { slice::from_raw_parts(start(argument), bytes(argument)) };
+            (argument.ty.is_slice() && !argument.is_buffer).then(|| Buffer::with_content(device, content())).transpose()
+        };
+        let copies: Vec<Option<Buffer>> = arguments.iter().map(copy).collect::<Result<_, _>>().map_err(failed)?;
+
+        let mut passed = Vec::new();
+        for ((argument, copy), parameter) in arguments.iter().zip(&copies).zip(signature.parameters()) {
+            if let Type::Scalar(scalar) = argument.ty {
+                passed.push(Argument::Scalar(argument.word & scalar.elem().ones()));
+                continue;
+            }
+            // SAFETY: an argument that has no copy is the address of a borrowed buffer.
+            let buffer = copy.as_ref().unwrap_or_else(|| unsafe { &*start(argument).cast::<Buffer>() });
+            if !ptr::eq(buffer.device, device) {
+                let (name, other) = (parameter.name(), &buffer.device.name);
+                return Err(Fault::Other(Error::usage(format!(
+                    "`{name}` is on {other}, but the kernel is on {}",
+                    device.name
+                ))));
+            }
+            passed.push(Argument::Memory(buffer));
+            passed.extend(parameter.length().is_none().then_some(Argument::Scalar(argument.len as u64)));
+        }
+        // SAFETY: the buffers are on the device and have these lengths, and the written ones are borrowed mutably.
+        let run = || (0..times).try_fold(Vec::new(), |_, _| unsafe { self.0.run(&passed) });
+        // The host follows nested constructs by recursion, and some drivers compile at the first launch.
+        let results = stack::with_room(|| Ok(run())).map_err(Fault::Other)?.map_err(|stop| match stop {
+            Stop::Trap(kind, pos) => Fault::Trap(Trap::of(kind), pos),
+            Stop::Driver(error) => failed(error),
+        })?;
+        for ((argument, copy), parameter) in arguments.iter().zip(&copies).zip(signature.parameters()) {
+            if let (Some(copy), Type::SliceMut(_)) = (copy, parameter.ty()) {
+                // SAFETY: by this function's contract, the argument is a borrowed `&mut` slice.
+                copy.read(unsafe { slice::from_raw_parts_mut(start(argument), bytes(argument)) }).map_err(failed)?;
+            }
+        }
+        Ok(results)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+}
