@@ -1,8 +1,9 @@
 //! Tries one seed after another, and reports what fails.
 
 use crate::check::{Setup, Verdict, check};
-use crate::{generate, report, shrink::Find};
+use crate::{generate, report, shrink::Find, system};
 use fastrand::Rng;
+use std::io::Write;
 use std::time::{Duration, Instant};
 use std::{collections::BTreeMap, fs, io, path::PathBuf};
 use swath::{Options, Target};
@@ -74,7 +75,7 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
 
 fn targets(settings: &Settings) -> io::Result<Vec<Target>> {
     if !settings.target.is_empty() {
-        settings.target.iter().try_for_each(|target| target.check_executable()).map_err(io::Error::other)?;
+        settings.target.iter().try_for_each(|&target| check_executable(target))?;
         return Ok(settings.target.clone());
     }
     let mut targets = Vec::new();
@@ -89,11 +90,24 @@ fn targets(settings: &Settings) -> io::Result<Vec<Target>> {
     Ok(targets)
 }
 
+/// Asks in a child process, since a driver starts threads, after which this process could not fork.
+fn check_executable(target: Target) -> io::Result<()> {
+    let ask = |mut pipe: io::PipeWriter| _ = target.check_executable().map_err(|reason| write!(pipe, "{reason}"));
+    let (obstacle, _) = system::isolated(60, false, ask)?;
+    if obstacle.is_empty() { Ok(()) } else { Err(io::Error::other(obstacle)) }
+}
+
 /// Each target with arguments passed and bound. One of them also goes without an optional pass, and with a switch.
+/// `opencl`, whose builds are slow, gets only one of those.
 fn setups(targets: &[Target], rng: &mut Rng) -> Vec<Setup> {
     let (passes, chosen): (Vec<&str>, _) = (Options::optional_passes().collect(), rng.usize(..targets.len()));
     let mut setups = Vec::new();
     for (index, &target) in targets.iter().enumerate() {
+        if target == Target::opencl() {
+            let skipped_pass = rng.choice(&passes).copied().filter(|_| rng.u8(0..4) == 0);
+            setups.push(Setup { target, binds: rng.u8(0..4) == 0, skipped_pass });
+            continue;
+        }
         setups.extend([false, true].map(|binds| Setup { target, binds, skipped_pass: None }));
         if index == chosen {
             setups.push(Setup { target, binds: false, skipped_pass: rng.choice(&passes).copied() });

@@ -50,7 +50,9 @@ type Complaint = (String, String);
 
 pub fn check(case: &Case, inputs: &[Input], setups: &[Setup]) -> io::Result<Verdict> {
     // The child writes a line before each step, so that even a crash has a place. A complaint follows a NUL.
-    let (written, status) = system::isolated(SECONDS, |pipe| {
+    // A GPU's driver reserves far more memory than it uses.
+    let limits_memory = setups.iter().all(|setup| setup.target != Target::opencl());
+    let (written, status) = system::isolated(SECONDS, limits_memory, |pipe| {
         let pipe = Arc::new(pipe);
         let for_panic = Arc::clone(&pipe);
         std::panic::set_hook(Box::new(move |panic| {

@@ -66,7 +66,7 @@ impl Drop for Guarded {
 
 /// Runs `job` in a child process for at most `seconds`, and returns what it wrote and how it ended. The program must
 /// have only one thread.
-pub fn isolated(seconds: u32, job: impl FnOnce(PipeWriter)) -> io::Result<(String, ExitStatus)> {
+pub fn isolated(seconds: u32, limits_memory: bool, job: impl FnOnce(PipeWriter)) -> io::Result<(String, ExitStatus)> {
     let (mut reader, writer) = io::pipe()?;
     // SAFETY: with one thread, the child inherits no lock that another holds.
     let child = unsafe { libc::fork() };
@@ -78,7 +78,9 @@ pub fn isolated(seconds: u32, job: impl FnOnce(PipeWriter)) -> io::Result<(Strin
         unsafe {
             libc::alarm(seconds);
             libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: 2 << 30, rlim_max: 2 << 30 });
+            if limits_memory {
+                libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: 2 << 30, rlim_max: 2 << 30 });
+            }
         }
         job(writer);
         leave();

@@ -4,21 +4,35 @@
 
 use std::process::Command;
 
-#[test]
-fn machine_code_agrees_with_the_interpreter() {
-    // `tools/cross` names the emulator that runs this test.
-    let runner = std::env::var("SWATH_RUNNER").unwrap_or_default();
-    let kernels = match (std::env::var_os("SWATH_FULL").is_some(), runner.is_empty()) {
-        (true, true) => "2000",
-        (true, false) => "400",
-        (false, true) => "120",
-        (false, false) => "20",
-    };
+/// `tools/cross` names the emulator that runs this test.
+fn runner() -> String {
+    std::env::var("SWATH_RUNNER").unwrap_or_default()
+}
+
+/// `counts` are the numbers of kernels in a usual run and in a full one.
+fn fuzz(counts: [&str; 2], options: &[&str]) {
+    let kernels = counts[usize::from(std::env::var_os("SWATH_FULL").is_some())];
+    let runner = runner();
     let line: Vec<&str> =
         runner.split_whitespace().chain([env!("CARGO_BIN_EXE_swath-fuzz"), "--kernels", kernels]).collect();
-    let output = Command::new(line[0]).args(&line[1..]).output().unwrap();
+    let output = Command::new(line[0]).args(&line[1..]).args(options).output().unwrap();
     let (finds, summary) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     eprint!("{summary}");
     assert!(output.status.success(), "{finds}");
     assert!(summary.contains(&format!("{kernels} kernels on")), "{summary}");
+}
+
+#[test]
+fn machine_code_agrees_with_the_interpreter() {
+    fuzz(if runner().is_empty() { ["120", "2000"] } else { ["20", "400"] }, &[]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_device_agrees_with_the_interpreter() {
+    if let Err(reason) = swath::Target::opencl().check_executable() {
+        assert!(std::env::var_os("CI").is_none(), "{reason}");
+        return eprintln!("skipped: {reason}");
+    }
+    fuzz(["8", "60"], &["--target", "opencl", "--parallel"]);
 }

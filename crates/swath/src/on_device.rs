@@ -153,3 +153,55 @@ impl Program {
         self.0.bytes()
     }
 }
+
+/// What no device at hand lacks is tested by denying that it has it.
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+    use crate::{Kernel, Target, runtime};
+
+    const LACKING: Capabilities = Capabilities { f64: false, subnormals: false, rounding: false };
+
+    fn written(source: &str) -> (Function, Entry, Source, Plan) {
+        let function = crate::Module::parse(source).unwrap().function("f").unwrap().target(Target::opencl());
+        let (entry, mut source) = (pipeline::lower(&function).unwrap(), Source::new(LACKING));
+        let lowered = pipeline::optimize(&function, &entry, &mut Log::default()).unwrap();
+        let plan = write(&mut source, &function, &entry, lowered, None).unwrap();
+        (function, entry, source, plan)
+    }
+
+    #[test]
+    fn a_lack_is_an_error_with_a_cure() {
+        let cure = |source: &str| written(source).3.check("Modest", LACKING).err().and_then(|error| error.help);
+        assert!(cure("fn f(x: f64) -> f64 { x + x }").unwrap().contains("use `f32`"));
+        assert!(cure("fn f(x: f32) -> f32 { x * x }").unwrap().contains("#[fp(ftz)]"));
+        assert_eq!(cure("#[fp(ftz)] fn f(x: f32) -> f32 { sqrt(exp(x) * x) }"), None);
+        assert_eq!(cure("#[flush_denormals] fn f(x: f32) -> f32 { x * x }"), None);
+        assert_eq!(cure("fn f(x: f32, n: i32) -> f32 { copysign(n as f32, -x) }"), None);
+    }
+
+    #[test]
+    fn quotients_and_roots_are_correctly_rounded_without_the_drivers_help() {
+        let Ok(device) = Device::preferred() else { return assert!(std::env::var_os("CI").is_none()) };
+        let (function, entry, source, plan) = written(
+            "fn f(xs: &mut [f32], ys: &mut [f32]) {
+                #[parallel] for i in 0..xs.len() { (xs[i], ys[i]) = (xs[i] / ys[i], sqrt(ys[i])); }
+            }",
+        );
+        assert_eq!(source.options(), "-cl-std=CL1.2");
+        let program = Box::new(Program(Executable::new(&source, plan, device.0).unwrap()));
+        let kernel = Kernel::new(&function, entry.signature, runtime::Executable::OnDevice(program));
+
+        let edges =
+            [0.0, -0.0, 1.0, 2.0, -3.0, 4.0, 1e-45, 4e-45, f32::MIN_POSITIVE, f32::MAX, f32::INFINITY, f32::NAN];
+        let mut rng = fastrand::Rng::with_seed(1);
+        let random = (0..200_000).map(|_| [(); 2].map(|()| f32::from_bits(rng.u32(..) >> (rng.u32(0..4) / 3 * 8))));
+        let pairs: Vec<[f32; 2]> = edges.iter().flat_map(|&x| edges.map(|y| [x, y])).chain(random).collect();
+        let [mut xs, mut ys] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).collect::<Vec<_>>());
+        kernel.call::<()>((&mut xs, &mut ys)).unwrap();
+        let bits = |x: f32| (!x.is_nan()).then_some(x.to_bits());
+        for (k, &[x, y]) in pairs.iter().enumerate() {
+            assert_eq!([xs[k], ys[k]].map(bits), [x / y, y.sqrt()].map(bits), "{x:e} and {y:e}");
+        }
+    }
+}

@@ -15,7 +15,9 @@ pub fn completions(shell: clap_complete::Shell, out: &mut Output) -> Result<()> 
 /// The command takes more than these, such as `avx2,-bmi1`, so only the completions are told of them.
 fn with_suggestions(argument: Arg) -> Arg {
     let names: Vec<String> = match argument.get_long() {
-        Some("target") => Target::all().map(|t| t.to_string()).chain(["native".into(), "interp".into()]).collect(),
+        Some("target") => {
+            Target::all().map(|t| t.to_string()).chain(["native", "interp", "opencl"].map(String::from)).collect()
+        }
         Some("after") => ["input"].into_iter().chain(Options::passes()).map(str::to_owned).collect(),
         Some("skip-pass") => Options::optional_passes().map(str::to_owned).collect(),
         _ => return argument,

@@ -36,7 +36,7 @@ impl Site {
         let start = json!({
             "file": explore.file.as_deref().map(read).transpose()?,
             "examples": examples::all(),
-            "targets": Target::all().map(|target| target.to_string()).collect::<Vec<_>>(),
+            "targets": Target::all().chain([Target::opencl()]).map(|target| target.to_string()).collect::<Vec<_>>(),
             "stages": stages,
             "types": Scalar::ALL.iter().map(|scalar| scalar.name()).collect::<Vec<_>>(),
         });

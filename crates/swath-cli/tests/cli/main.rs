@@ -8,6 +8,7 @@ mod docs;
 mod explore;
 mod harness;
 mod inspect;
+mod opencl;
 mod run;
 mod semantics;
 mod shell;
@@ -32,7 +33,8 @@ fn repository() -> PathBuf {
 
 fn swath_in(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_swath"));
-    command.current_dir(folder);
+    // Without OpenCL's drivers, `swath test` is quick and prints the same on every machine.
+    command.current_dir(folder).env("OCL_ICD_VENDORS", "/nonexistent").env_remove("OCL_ICD_FILENAMES");
     command
 }
 

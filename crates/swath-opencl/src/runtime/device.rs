@@ -136,7 +136,7 @@ fn discover() -> Result<Vec<Device>, DriverError> {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
     use super::*;
 

@@ -25,7 +25,7 @@ pub use partial::Partials;
 use crate::copier::{self, Copier, Hook};
 use crate::widen::{Obstacle, Role};
 use crate::{Context, Outcome, Topic};
-use plan::Plan;
+use plan::{Hoisting, Plan};
 use swath_ir::{Builder, Demand, Error, Function, Hints, Module, Op, Table, Value, Values};
 use swath_target::Arch;
 
@@ -134,7 +134,15 @@ impl Loops<'_, '_> {
             return self.nested(|this| copier.construct(b, label, &args, this));
         }
 
-        let mut plan = Plan::new(self.functions, source, label, self.context.options.is_enabled("hoist"));
+        let is_launched =
+            self.context.target.arch == Arch::OpenCl && source.params().first() == source.args(label).first();
+        let hoisting = match self.context.options.is_enabled("hoist") {
+            false => Hoisting::Nothing,
+            // Ahead of a loop of work items, a read would take a launch of its own.
+            true if is_launched => Hoisting::NoReads,
+            true => Hoisting::All,
+        };
+        let mut plan = Plan::new(self.functions, source, label, hoisting);
         plan.is_inner = b.open_loops() > 0;
         let design = if self.context.options.is_enabled("vectorize") {
             vectorize::design(&mut plan, self.functions, self.tables, self.context)

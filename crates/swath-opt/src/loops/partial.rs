@@ -2,7 +2,7 @@
 
 use super::carried::{self, Classifier, Kind};
 use super::extremum::{self, Extremum};
-use super::plan::Plan;
+use super::plan::{Hoisting, Plan};
 use super::reduction::{self, Combiner};
 use crate::widen::Obstacle;
 use swath_ir::{Builder, Flags, Function, Type, Value, Values};
@@ -21,7 +21,7 @@ enum Order {
 
 impl Partials {
     pub fn find(functions: &[Function], source: &Function, label: Value) -> Result<Partials, Obstacle> {
-        let plan = Plan::new(functions, source, label, false);
+        let plan = Plan::new(functions, source, label, Hoisting::Nothing);
         let classifier = Classifier::new(&plan)?;
         // A part that finds nothing gives its first values back, and only a strict test is sure to pass over those.
         let mut extrema = extremum::find(&classifier);

@@ -29,6 +29,14 @@ pub struct Plan<'a> {
     pub is_inner: bool,
 }
 
+/// What may be done ahead of a loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hoisting {
+    Nothing,
+    NoReads,
+    All,
+}
+
 #[derive(Clone, Copy)]
 pub struct Site {
     pub value: Value,
@@ -42,7 +50,7 @@ pub struct Site {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(functions: &[Function], source: &'a Function, label: Value, hoists: bool) -> Plan<'a> {
+    pub fn new(functions: &[Function], source: &'a Function, label: Value, hoisting: Hoisting) -> Plan<'a> {
         let mut shapes = Shapes::new(source, label);
         let step = source.constant(source.arg(label, 2)).filter(|step| (1..1 << 16).contains(step));
         shapes.set(source.loop_params(label)[0], Shape::with_stride(step.map(|step| step as i64), true));
@@ -87,8 +95,8 @@ impl<'a> Plan<'a> {
         let outermost =
             Site { value: label, is_conditional: false, is_index_guarded: false, is_optional: false, is_nested: false };
         plan.find_sites(source.region(label, 0), outermost, 0);
-        if hoists {
-            plan.find_ahead(functions.iter().any(|function| function.attributes.external));
+        if hoisting != Hoisting::Nothing {
+            plan.find_ahead(functions.iter().any(|function| function.attributes.external), hoisting == Hoisting::All);
             plan.find_clamps();
         }
         plan.clamps.extend(plan.shapes.unwrapped.iter().map(|&extension| Clamp::Unwrapped(extension)));
@@ -155,7 +163,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Goes through what every iteration does first. A trap may come early, since the loop would surely reach it.
-    fn find_ahead(&mut self, has_host: bool) {
+    fn find_ahead(&mut self, has_host: bool, moves_reads: bool) {
         let source = self.source;
         let calls_host = has_host && self.sites.iter().any(|site| source.op(site.value).effect() == Effect::Calls);
         // A check that stays may be all that guards a later read.
@@ -177,7 +185,7 @@ impl<'a> Plan<'a> {
                 Effect::Writes | Effect::Allocates => continue,
                 Effect::Pure => is_invariant,
                 Effect::Guarded => is_invariant && is_guarded,
-                Effect::Reads => is_invariant && is_guarded && !self.writes_to(args[0]),
+                Effect::Reads => moves_reads && is_invariant && is_guarded && !self.writes_to(args[0]),
                 _ => {
                     let runs_to_end = !self.shapes.has_exit && !calls_host && self.shapes.unwrapped.is_empty();
                     // In 32 bits, an index that is shifted right can wrap and still be in range.

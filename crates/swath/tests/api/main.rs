@@ -12,6 +12,8 @@ mod fold;
 mod host;
 mod limits;
 mod loops;
+#[cfg(all(feature = "opencl", target_arch = "x86_64"))]
+mod opencl;
 mod parallel;
 mod parallel_proof;
 mod specialization;

@@ -61,7 +61,7 @@ fn run(function: Function, scalar: Scalar, results: usize) -> [Buffer; 3] {
     written
 }
 
-fn check(scalar: Scalar, lanes: usize) {
+fn check(scalar: Scalar, lanes: usize, targets: impl IntoIterator<Item = Target>) {
     let mut entries = catalog::entries(scalar, lanes);
     // The sign of a NaN is unspecified, so it must not be copied.
     entries.iter_mut().for_each(|entry| {
@@ -79,7 +79,7 @@ fn check(scalar: Scalar, lanes: usize) {
         Module::parse(&source).and_then(|module| module.function("everything")?.bind("T", scalar)?.bind("N", lanes));
     let function = function.unwrap_or_else(|error| panic!("{error}"));
     let wanted = run(function.clone().target(Target::native().interpreted()), scalar, entries.len());
-    for target in Target::all() {
+    for target in targets {
         if let Err(reason) = target.check_executable() {
             eprintln!("skipped: {reason}");
             continue;
@@ -96,6 +96,19 @@ fn check(scalar: Scalar, lanes: usize) {
 
 #[test]
 fn every_built_in_agrees_with_the_interpreter() {
-    let shapes = NUMBERS.into_iter().flat_map(|scalar| (0..=6).map(move |power| (scalar, 1 << power)));
-    sample(shapes, 8).for_each(|(scalar, lanes)| check(scalar, lanes));
+    sample(shapes(), 8).for_each(|(scalar, lanes)| check(scalar, lanes, Target::all()));
+}
+
+#[test]
+#[cfg(all(feature = "opencl", target_arch = "x86_64"))]
+fn every_built_in_agrees_with_the_interpreter_on_a_device() {
+    if let Err(reason) = Target::opencl().check_executable() {
+        assert!(std::env::var_os("CI").is_none(), "{reason}");
+        return eprintln!("skipped: {reason}");
+    }
+    sample(shapes(), 8).for_each(|(scalar, lanes)| check(scalar, lanes, [Target::opencl()]));
+}
+
+fn shapes() -> impl Iterator<Item = (Scalar, usize)> {
+    NUMBERS.into_iter().flat_map(|scalar| (0..=6).map(move |power| (scalar, 1 << power)))
 }
