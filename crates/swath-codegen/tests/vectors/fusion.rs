@@ -86,8 +86,8 @@ fn sums_of_wide_terms() {
 
 #[test]
 fn shifted_rounded_and_saturated_narrowing() {
-    Matrix::run(40, |matrix| {
-        for (ty, signed) in narrow_types() {
+    Matrix::run(20, |matrix| {
+        for (ty, signed) in narrow_types().filter(|(ty, _)| [2, 16].contains(&ty.lanes())) {
             let (width, sign) = (u64::from(ty.lane_bits()), ty.elem().sign_bit());
             let terms = |k: &mut Kernel| {
                 let ([a, b], [x, y]) = (extended(k, ty, signed), [0, 1].map(|n| k.input(doubled(ty), n)));

@@ -233,6 +233,7 @@ impl Emitter {
     }
 
     pub fn begin_operation(&self, flags: Flags) {
+        self.known_range.set(None);
         self.flush_permission.set(if self.flush { Flags::FTZ } else { flags & Flags::FTZ });
         self.scratch.borrow_mut().iter_mut().for_each(|(.., is_taken)| *is_taken = false);
         self.take_effort();

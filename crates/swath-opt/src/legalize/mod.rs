@@ -7,7 +7,7 @@
 //! This is a pass over the IR, and not a part of instruction selection, so that the builder folds, shares and hoists
 //! the pieces of an expansion, and so that all targets share the portable ones. `walk` and `operation` take the old
 //! function apart; `parts`, `masks`, `lanes`, `across` and `memory` cut operations to the size of a register; the
-//! target's `Isa` gets the first say on each piece, and `expand` has the rest.
+//! target's `Isa` gets the first say on each piece, and `expand` has the rest. `records` finds interleaved accesses.
 
 mod across;
 mod arm;
