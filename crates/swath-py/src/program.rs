@@ -1,8 +1,8 @@
 //! A parsed module, with what it was made from, so that another process can make it again.
 
 use crate::{error::OrRaise, kernel::Kernel};
-use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyTuple};
+use pyo3::{exceptions::PyTypeError, prelude::*};
 use std::{collections::BTreeMap, fs, io, path::Path};
 use swath::{Module, Options, Target};
 
@@ -35,7 +35,13 @@ impl Program {
             }
             files.get(&key).cloned().ok_or_else(|| io::Error::other("only `swath.load` reads files"))
         };
-        let module = Module::parse_with(&name, source.extract()?, load);
+        let module = if let Ok(bitcode) = source.cast::<PyBytes>() {
+            Module::from_bitcode(&name, bitcode.as_bytes())
+        } else if let Ok(text) = source.extract::<&str>() {
+            Module::parse_with(&name, text, load)
+        } else {
+            return Err(PyTypeError::new_err("the source must be a `str`, or the `bytes` of bitcode"));
+        };
         Ok(Program { module: module.or_raise()?, source: source.unbind(), name, target, files })
     }
 
@@ -53,6 +59,10 @@ impl Program {
             kernels.set_item(name, Kernel::unbound(this, function, this.get().target.clone())?)?;
         }
         Ok(kernels)
+    }
+
+    fn to_bitcode(&self) -> PyResult<Vec<u8>> {
+        self.module.to_bitcode().or_raise()
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

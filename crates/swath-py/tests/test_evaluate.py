@@ -137,9 +137,10 @@ def test_threads_evaluate_at_once() -> None:
 
 
 @pytest.mark.parametrize("text", ["a*b + 1", "sum(a*b)", "max(a, axis=0)", "sum(a, axis=1)", "where(a > b, sin(a), b)"])
-def test_loops_are_vectorized(text: str) -> None:
+def test_loops_are_vectorized_and_parallel(text: str) -> None:
     names = {"a": np.ones((20, 20)), "b": np.ones(20)}
-    assert "loop vectorized" in swath.explain(text, names)
+    remarks = swath.explain(text, names)
+    assert "loop vectorized" in remarks and "loop is parallel" in remarks
     assert swath.explain(text, names, show="ir") != swath.explain(text, names, show="asm")
 
 
@@ -172,6 +173,7 @@ REFUSALS: list[tuple[str, dict[str, Any], type[Exception], str]] = [
     ("-" * 100_000 + "a", {}, ValueError, "nested too deeply"),
     ("sum(" * 50 + "a" + ")" * 50, {}, ValueError, "nested more than"),
     ("sum(a, axis=1)", {}, np.exceptions.AxisError, "axis 1 is out of bounds"),
+    ("max(a, a)", {}, TypeError, "`maximum` takes two arrays"),
     ("sum(a, axis=a)", {}, TypeError, "`axis` must be"),
     ("a", {"out": np.zeros(1, int)}, ValueError, r"`out` has the shape \(1,\), but the result has \(3,\)"),
     ("sum(b, 0)", {"out": np.zeros(3)}, ValueError, "`out` has the shape"),

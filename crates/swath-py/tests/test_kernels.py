@@ -3,6 +3,7 @@
 import array
 import ctypes
 import mmap
+import pickle
 import threading
 import tracemalloc
 from collections.abc import Callable
@@ -190,6 +191,20 @@ def test_modules_in_files(tmp_path: Path) -> None:
     assert (m.cube(3), m.shapes.area(3), m["shapes::area"](4), sorted(m)) == (27, 9, 16, ["cube", "shapes::area"])
     with pytest.raises(swath.CompileError, match="swath.load"):
         swath.compile("mod shapes;", name=str(tmp_path / "main.swath"))
+
+
+def test_bitcode(m: Module, tmp_path: Path) -> None:
+    (tmp_path / "kernels.swbc").write_bytes(bytes(m))
+    for loaded in [swath.compile(bytes(m)), pickle.loads(pickle.dumps(swath.load(tmp_path / "kernels.swbc")))]:
+        assert loaded.pick(at=1, xs=[4, 5]) == (5, False)
+        assert loaded.fold(np.float32([1, 7]), "max") == 7
+    with pytest.raises(swath.Error):
+        swath.compile(bytes(m)[:-9])
+
+
+def test_parameters_without_names() -> None:
+    m = swath.compile("fn f(_: f32, _: bool, (a, _): (i8, i8), (_, b): (i8, i8)) -> i8 { a + b }")
+    assert m.f(0.5, True, (1, 2), (10, 20)) == 21
 
 
 def test_other_threads_run_during_a_call(m: Module) -> None:

@@ -34,6 +34,10 @@ class Module:
     def __iter__(self) -> Iterator[str]:
         return iter(self.__kernels)
 
+    def __bytes__(self) -> bytes:
+        """Its bitcode."""
+        return self.__program.to_bitcode()
+
     def __reduce__(self) -> tuple[Callable[..., "Module"], tuple[Any, ...]]:
         return Module, (self.__program,)
 

@@ -170,11 +170,12 @@ class _Translator:
                 match axis:
                     case ast.Constant(None):
                         return operand, None
-                    case ast.Constant(int(number)):
+                    case ast.Constant(int(number)) if number < 1 << 31:
                         return operand, number
-                    case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
+                    case ast.UnaryOp(ast.USub(), ast.Constant(int(number))) if number < 1 << 31:
                         return operand, -number
-                raise TypeError(f"{self.quote(call)}: `axis` must be written as one integer, or None")
+                hint = f"; `{name}imum` takes two arrays" if name in ("min", "max") else ""
+                raise TypeError(f"{self.quote(call)}: `axis` must be written as one small integer, or None{hint}")
         raise TypeError(f"{self.quote(call)}: `{name}` takes one array and perhaps an `axis`")
 
     def refusal(self, node: ast.expr) -> Exception:

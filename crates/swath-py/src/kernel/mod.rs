@@ -16,7 +16,7 @@ use variant::{Choice, Variant};
 /// A function of a module. Call it with arguments by position or by name.
 ///
 /// It is compiled at the first call with each combination of element types and function values.
-#[pyclass(frozen, module = "swath")]
+#[pyclass(frozen, weakref, module = "swath")]
 pub struct Kernel {
     program: Py<Program>,
     /// With its target, but with nothing bound: a constant's type may depend on the arguments of a call.

@@ -8,7 +8,7 @@ use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyString, PyTuple};
 use pyo3::{buffer::PyUntypedBuffer, exceptions::PyTypeError, prelude::*};
 use smallvec::SmallVec;
 use std::{borrow::Cow, sync::LazyLock};
-use swath::{Cache, Function, Parameter, Scalar};
+use swath::{Cache, Function, Parameter, Scalar, Signature};
 
 /// How many variants a kernel finds quickly. Others come from `CACHE`.
 pub const MOST_KEPT: usize = 64;
@@ -48,8 +48,7 @@ impl Variant {
     pub fn compile(kernel: &Kernel, given: &Given, choices: Choices) -> PyResult<Variant> {
         let function = specialize(kernel, given)?;
         let compiled = CACHE.compile(&function).or_raise()?;
-        let inputs = compiled.signature().parameters().iter().filter(|parameter| !parameter.is_result());
-        let slots = inputs.map(|parameter| slot_of(kernel, parameter)).collect::<PyResult<_>>()?;
+        let slots = slots_of(kernel, compiled.signature());
         Ok(Variant {
             choices: choices.into_iter().map(Choice::into_owned).collect(),
             function,
@@ -78,8 +77,8 @@ pub fn specialize(kernel: &Kernel, given: &Given) -> PyResult<Function> {
     if kernel.slots.iter().all(|slot| slot.constant.is_none()) {
         return Ok(function);
     }
-    for parameter in function.signature().or_raise()?.parameters().iter().filter(|parameter| !parameter.is_result()) {
-        let slot = slot_of(kernel, parameter)?;
+    let signature = function.signature().or_raise()?;
+    for (parameter, slot) in signature.parameters().iter().zip(slots_of(kernel, &signature)) {
         if let (Some(_), Some(constant)) = (&kernel.slots[slot].constant, &given[slot]) {
             let binding = convert::binding(parameter, &convert::part(parameter, constant)?)?;
             function = function.bind(parameter.name(), binding).or_raise()?;
@@ -89,8 +88,17 @@ pub fn specialize(kernel: &Kernel, given: &Given) -> PyResult<Function> {
     Ok(function)
 }
 
-fn slot_of(kernel: &Kernel, parameter: &Parameter) -> PyResult<usize> {
-    kernel.slot(parameter.name().split('.').next().unwrap_or_default())
+/// The slot of each parameter that is not a result. They are in order, which tells apart those that are named `_`.
+fn slots_of(kernel: &Kernel, signature: &Signature) -> Vec<usize> {
+    let mut first = 0;
+    let slot = |parameter: &Parameter| {
+        let (name, field) = parameter.name().split_once('.').unwrap_or((parameter.name(), ""));
+        let slot = (first..kernel.slots.len()).find(|&slot| kernel.slots[slot].name == name);
+        let slot = slot.expect("a signature has only declared parameters");
+        first = slot + usize::from(field.is_empty());
+        slot
+    };
+    signature.parameters().iter().filter(|parameter| !parameter.is_result()).map(slot).collect()
 }
 
 impl<'a> Choice<'a> {
