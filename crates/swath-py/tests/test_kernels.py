@@ -197,7 +197,7 @@ def test_bitcode(m: Module, tmp_path: Path) -> None:
     (tmp_path / "kernels.swbc").write_bytes(bytes(m))
     for loaded in [swath.compile(bytes(m)), pickle.loads(pickle.dumps(swath.load(tmp_path / "kernels.swbc")))]:
         assert loaded.pick(at=1, xs=[4, 5]) == (5, False)
-        assert loaded.fold(np.float32([1, 7]), "max") == 7
+        assert loaded.gcd(12, 18) == 6
     with pytest.raises(swath.Error):
         swath.compile(bytes(m)[:-9])
 

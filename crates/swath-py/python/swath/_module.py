@@ -35,7 +35,7 @@ class Module:
         return iter(self.__kernels)
 
     def __bytes__(self) -> bytes:
-        """Its bitcode."""
+        """Bitcode of the functions that are not generic."""
         return self.__program.to_bitcode()
 
     def __reduce__(self) -> tuple[Callable[..., "Module"], tuple[Any, ...]]:

@@ -144,8 +144,10 @@ impl Kernel {
 impl Kernel {
     pub fn unbound(program: &Bound<'_, Program>, function: Function, target: String) -> PyResult<Kernel> {
         let function = function.target(target.parse().or_raise()?);
-        let templates: Vec<&str> = function.template_parameters().collect();
-        let mut names: Vec<&str> = function.parameters().collect();
+        // A function from bitcode may come with bindings.
+        let is_open = |name: &&str| !function.is_bound(name);
+        let templates: Vec<&str> = function.template_parameters().filter(is_open).collect();
+        let mut names: Vec<&str> = function.parameters().filter(is_open).collect();
         let count = names.len();
         names.extend(templates.iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
         let slot = |(index, &name): (usize, &&str)| {
