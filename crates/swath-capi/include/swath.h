@@ -123,6 +123,12 @@ struct swath_error *swath_module_parse_with_files(const char *name,
                                                   size_t length,
                                                   struct swath_module **out);
 
+// Reads and verifies `length` bytes of bitcode, as `swath build -o FILE.swbc` writes it. Messages call it `name`.
+struct swath_error *swath_module_from_bitcode(const char *name,
+                                              const void *bitcode,
+                                              size_t length,
+                                              struct swath_module **out);
+
 // Does what `#[substitute(original, when = "...")]` on the function `replacement` would. An empty `when` always holds.
 struct swath_error *swath_module_substitute(struct swath_module *module,
                                             const char *original,
@@ -221,6 +227,13 @@ void swath_kernel_free(struct swath_kernel *kernel);
 
 // The library's version, such as "1.2.3". The header's is SWATH_VERSION.
 const char *swath_version(void);
+
+// How many threads, the caller included, a `#[parallel]` loop may use. At first that is the environment variable
+// SWATH_THREADS, or else the number of cores.
+size_t swath_thread_count(void);
+
+// Sets swath_thread_count for the whole process, to between 1 and 256. It applies to kernels that exist already too.
+void swath_set_thread_count(size_t count);
 
 #ifdef __cplusplus
 }  // extern "C"

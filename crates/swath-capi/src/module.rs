@@ -36,6 +36,23 @@ pub unsafe extern "C" fn swath_module_parse_with_files(
     unsafe { parse(name, source, length, out, |path| std::fs::read_to_string(path)) }
 }
 
+/// Reads and verifies `length` bytes of bitcode, as `swath build -o FILE.swbc` writes it. Messages call it `name`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn swath_module_from_bitcode(
+    name: *const c_char,
+    bitcode: *const c_void,
+    length: usize,
+    out: *mut *mut swath_module,
+) -> Option<Box<swath_error>> {
+    // SAFETY: by the header's contract.
+    unsafe {
+        produce(out, || {
+            let bitcode = bytes(bitcode, length, 1, "bitcode")?;
+            Ok(handle(swath_module(Module::from_bitcode(text(name, "name")?, bitcode)?)))
+        })
+    }
+}
+
 /// Does what `#[substitute(original, when = "...")]` on the function `replacement` would. An empty `when` always holds.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn swath_module_substitute(
@@ -73,5 +90,24 @@ unsafe fn parse(
             let source = utf8(bytes(source.cast::<c_void>(), length, 1, "source")?, "source")?;
             Ok(handle(swath_module(Module::parse_with(text(name, "name")?, source, load)?)))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The other tests are in C, which cannot make bitcode.
+    #[test]
+    fn bitcode_becomes_a_module() {
+        let bitcode = Module::parse("fn f() -> i32 { 7 }").unwrap().to_bitcode().unwrap();
+        let mut made = std::ptr::null_mut();
+        // SAFETY: the pointers are valid, and a handle is a box.
+        let module = unsafe {
+            let error = swath_module_from_bitcode(c"k".as_ptr(), bitcode.as_ptr().cast(), bitcode.len(), &raw mut made);
+            assert!(error.is_none());
+            Box::from_raw(made)
+        };
+        assert_eq!(module.0.function("f").unwrap().compile().unwrap().call::<i32>(()).unwrap(), 7);
     }
 }

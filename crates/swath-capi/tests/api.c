@@ -132,6 +132,7 @@ static void errors_and_traps_have_positions(void) {
     swath_module *module;
     FAILS(swath_module_parse("k", "fn \xff", 4, &module), USAGE, "not UTF-8 at byte 3");
     FAILS(swath_module_parse("k", "fn \0", 4, &module), COMPILE, "unexpected character");
+    FAILS(swath_module_from_bitcode("k.swbc", "fn f() {}", 9, &module), COMPILE, "k.swbc");
 }
 
 static void recursion_stops_at_the_stack_budget(void) {
@@ -184,6 +185,28 @@ static void host_functions_get_arguments_and_can_fail(void) {
     CHECK(released == 3);
 }
 
+static int running_threads(void) {
+    char line[256];
+    int threads = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    while (fgets(line, sizeof line, status)) sscanf(line, "Threads: %d", &threads);
+    fclose(status);
+    return threads;
+}
+
+static void parallel_loops_use_the_thread_count(void) {
+    swath_kernel *kernel = compile(take_f(parse(
+        "fn f(n: u64) -> u64 { let mut sum = 0; #[parallel] for i in 0..n { sum += i ^ (i >> 1); } sum }")));
+    /* The terms are the numbers below a power of two, in another order. */
+    uint64_t n = 1 << 22, sum;
+    for (size_t threads = 1; threads <= 2; threads++) {
+        swath_set_thread_count(threads);
+        CHECK(((int32_t(*)(uint64_t, uint64_t *))swath_kernel_entry(kernel))(n, &sum) == 0 && sum == n * (n - 1) / 2);
+        CHECK(swath_thread_count() == threads && (size_t)running_threads() == threads);
+    }
+    swath_kernel_free(kernel);
+}
+
 static void substitutes_apply(void) {
     swath_module *module = parse("fn old() -> i32 { 1 } fn new() -> i32 { 2 } fn f() -> i32 { old() }");
     OK(swath_module_substitute(module, "old", "new", ""));
@@ -208,6 +231,7 @@ static void null_is_an_error_or_does_nothing(void) {
     REFUSES_NULL(swath_module_parse(NULL, "", 0, &other), "name");
     REFUSES_NULL(swath_module_parse("k", NULL, 1, &other), "source");
     REFUSES_NULL(swath_module_parse("k", "", 0, NULL), "out");
+    REFUSES_NULL(swath_module_from_bitcode("k", NULL, 1, &other), "bitcode");
     REFUSES_NULL(swath_module_substitute(NULL, "f", "f", ""), "module");
     REFUSES_NULL(swath_module_substitute(module, "f", "f", NULL), "when");
     REFUSES_NULL(swath_module_define(NULL, "g", "fn()", fill, NULL, NULL), "module");
@@ -243,6 +267,7 @@ int main(void) {
     errors_and_traps_have_positions();
     recursion_stops_at_the_stack_budget();
     host_functions_get_arguments_and_can_fail();
+    parallel_loops_use_the_thread_count();
     substitutes_apply();
     files_are_read_only_on_request();
     null_is_an_error_or_does_nothing();
