@@ -134,8 +134,18 @@ impl Function {
     }
 
     /// Compiles it once, and returns the time that each phase took, in order. Parsing is not among them.
-    /// The last, `publish`, is left out if the target cannot run here or a host function is missing.
     pub fn compile_times(&self) -> Result<Vec<(&'static str, Duration)>> {
+        self.options.target.check_executable()?;
+        self.times(true)
+    }
+
+    /// [`Function::compile_times`] for [`Function::check`], which works for any target: the last phase, `publish`, is
+    /// left out.
+    pub fn check_times(&self) -> Result<Vec<(&'static str, Duration)>> {
+        self.times(false)
+    }
+
+    fn times(&self, publish: bool) -> Result<Vec<(&'static str, Duration)>> {
         fn timed<T>(name: &'static str, log: &mut Log, work: impl FnOnce() -> Result<T>) -> Result<T> {
             let start = Instant::now();
             work().inspect(|_| log.times.get_or_insert_default().push((name, start.elapsed())))
@@ -143,16 +153,18 @@ impl Function {
         stack::with_room(|| {
             let mut log = Log::default();
             let entry = timed("lower", &mut log, || pipeline::lower(self))?;
-            let can_load = self.options.target.check_executable().and(pipeline::hosts(self, &entry.externs)).is_ok();
+            if publish {
+                pipeline::hosts(self, &entry.externs)?;
+            }
             let lowered = pipeline::optimize(self, &entry, &mut log)?;
             if self.options.target.is_opencl() {
                 timed("generate", &mut log, || on_device::check(self, &entry, lowered.clone(), &mut Log::default()))?;
-                if can_load {
+                if publish {
                     timed("publish", &mut log, || on_device::load(self, &entry, lowered))?;
                 }
             } else if !self.options.target.is_interpreter() {
                 let code = timed("generate", &mut log, || pipeline::generate(self, &entry, &lowered, Linkage::Jit))?;
-                if can_load {
+                if publish {
                     timed("publish", &mut log, || pipeline::load(self, code))?;
                 }
             }

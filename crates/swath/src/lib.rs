@@ -84,17 +84,17 @@ pub use threads::Threads;
 
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../docs/rust.md")]
 struct Manual;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/builder.md")]
+#[doc = include_str!("../docs/builder.md")]
 struct BuilderGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/bitcode.md")]
+#[doc = include_str!("../docs/bitcode.md")]
 struct BitcodeManual;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../README.md")]
 struct Readme;

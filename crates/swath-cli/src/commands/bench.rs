@@ -22,7 +22,8 @@ pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
         false => (1e9 * time_per_call(&kernel, &arguments)?, Vec::new()),
     };
     let compile_us = 1e6 * median(samples(SPAN, || timed(|| from_source(&mut prepared)?.compile()))?);
-    let passes = if bench.passes { microseconds_by_pass(&mut prepared, SPAN)? } else { Vec::new() };
+    let passes =
+        if bench.passes { microseconds_by_pass(&mut prepared, Function::compile_times, SPAN)? } else { Vec::new() };
 
     if out.json {
         let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
@@ -87,11 +88,15 @@ fn aligned_copy(data: &Data) -> Vec<CacheLine> {
 }
 
 /// The median time of each phase, over as many compilations as fit into `span`.
-pub fn microseconds_by_pass(prepared: &mut Prepared, span: Duration) -> swath::Result<Vec<(&'static str, f64)>> {
+pub fn microseconds_by_pass(
+    prepared: &mut Prepared,
+    times: impl Fn(&Function) -> swath::Result<Vec<(&'static str, Duration)>>,
+    span: Duration,
+) -> swath::Result<Vec<(&'static str, f64)>> {
     let runs = samples(span, || {
         let start = Instant::now();
         let function = from_source(prepared)?;
-        Ok([vec![("parse", start.elapsed())], function.compile_times()?].concat())
+        Ok([vec![("parse", start.elapsed())], times(&function)?].concat())
     })?;
     let typical = |index: usize| 1e6 * median(runs.iter().map(|run| run[index].1.as_secs_f64()).collect());
     Ok(runs[0].iter().enumerate().map(|(index, &(pass, _))| (pass, typical(index))).collect())

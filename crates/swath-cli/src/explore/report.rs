@@ -1,4 +1,4 @@
-//! Everything that the page shows about one kernel, as JSON. It compiles, but calls nothing and reads no file.
+//! Everything that the page shows about one kernel, as JSON. It compiles, but loads no code and reads no file.
 
 use crate::call::{self, Bound, Prepared};
 use crate::commands::{diagnostic_json, microseconds_by_pass};
@@ -112,7 +112,8 @@ impl Report<'_> {
         column["remarks"] = lines(&function.explain()?);
         column["stages"]["assembly"] = lines(&function.assembly()?);
         let files = Files::of_text(FILE.to_owned(), self.query.source.clone());
-        for (phase, time) in microseconds_by_pass(&mut Prepared { files, options, bound }, TIMING_SPAN)? {
+        let mut prepared = Prepared { files, options, bound };
+        for (phase, time) in microseconds_by_pass(&mut prepared, Function::check_times, TIMING_SPAN)? {
             column["microseconds"][phase] = time.into();
         }
         Ok(())

@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn the_operations_of_input_have_the_codes_of_the_specification() {
-        let specification = include_str!("../../../../docs/bitcode.md");
+        let specification = include_str!("../../docs/bitcode.md");
         let coded: Vec<(u64, Op)> = (0..1000).filter_map(|code| Some((code, read(&bytes_of(&code)).ok()?))).collect();
         for &op in Op::ALL {
             let codes: Vec<u64> = coded.iter().filter(|row| row.1 == op).map(|row| row.0).collect();

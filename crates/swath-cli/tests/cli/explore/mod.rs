@@ -36,6 +36,10 @@ impl Explorer {
     fn start(folder: &Folder, arguments: &[&str]) -> Explorer {
         let mut command = swath_in(folder.path());
         command.args(["explore", "--json", "--port", "0"]).args(arguments).stdout(Stdio::piped());
+        if !arguments.contains(&"--time-limit") {
+            // A busy machine must not fail a test.
+            command.args(["--time-limit", "1000"]);
+        }
         let mut process = Process(command.spawn().unwrap());
         let line = BufReader::new(process.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().unwrap().to_owned();

@@ -118,7 +118,7 @@ fn a_long_compilation_is_stopped_at_the_limit() {
 
 #[test]
 fn a_compilation_that_nobody_waits_for_is_stopped() {
-    let explorer = Explorer::start(&Folder::new(""), &["--time-limit", "1000"]);
+    let explorer = Explorer::start(&Folder::new(""), &[]);
     let waiting = send(&explorer.address, &explorer.request(json!({"source": slow_source()})));
     eventually("it started", || explorer.has_children().then_some(()));
     assert_eq!(explorer.report(json!({"source": "fn quick() {}"}))["function"], "quick");
