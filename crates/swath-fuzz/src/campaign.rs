@@ -47,6 +47,7 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
     let (targets, start) = (targets(settings)?, Instant::now());
     let has_time = |_: &u64| settings.seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);
     let (mut kernels, mut calls, mut traps, mut failures) = (0, 0, 0, BTreeMap::<String, usize>::new());
+    let mut recursive = 0;
     for seed in (0..settings.kernels).map(|k| settings.seed.wrapping_add(k)).take_while(has_time) {
         let mut rng = Rng::with_seed(seed);
         let case = generate::case(rng.fork(), settings.parallel);
@@ -58,6 +59,7 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
         let mut inputs = case.inputs(&mut rng);
         match check(&case, &inputs, &setups(&targets, &mut rng))? {
             Verdict::Agreed(trapped) => (calls, traps) = (calls + inputs.len(), traps + trapped),
+            Verdict::Failed(failure) if failure.kind.contains("OpenCL device has no recursion") => recursive += 1,
             Verdict::Failed(failure) => {
                 let count = failures.entry(failure.kind.clone()).or_default();
                 *count += 1;
@@ -69,6 +71,9 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
     }
     let names: Vec<String> = targets.iter().map(Target::to_string).collect();
     eprintln!("{kernels} kernels on {}; {calls} inputs agreed, {traps} of them by trapping", names.join(" "));
+    if recursive > 0 {
+        eprintln!("{recursive} of the kernels are recursive, and were left out on opencl");
+    }
     failures.iter().for_each(|(kind, count)| eprintln!("{count} failed: {kind}"));
     Ok(failures.values().sum())
 }

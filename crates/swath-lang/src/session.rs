@@ -40,7 +40,7 @@ impl<'a> Session<'a> {
             shape: target.shape(),
             types: Types::new(),
             item_types: FxHashMap::default(),
-            substitutes: substitute::in_force(program, target.shape())?,
+            substitutes: substitute::in_force(program, target)?,
             instructions: 0,
             consulted: Features::NONE,
             defining: Vec::new(),

@@ -10,7 +10,7 @@ use crate::types::Ty;
 use crate::unit::{Def, Unit};
 use crate::{Program, library, mentions};
 use swath_ir::{Condition, Flags};
-use swath_target::{Shape, Target};
+use swath_target::{Feature, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Original<'a> {
@@ -59,9 +59,9 @@ pub(crate) fn declared(program: &Program) -> Result<Vec<Rule<'_>>> {
 }
 
 /// The substitutes that are in force from the start: the user's, and on OpenCL the library's for built-ins.
-pub(crate) fn in_force(program: &Program, shape: Shape) -> Result<Vec<Rule<'_>>> {
+pub(crate) fn in_force<'a>(program: &'a Program, target: &Target) -> Result<Vec<Rule<'a>>> {
     let mut rules = declared(program)?;
-    if shape.is_opencl
+    if target.has(Feature::Opencl)
         && let Some(unit) = library::unit("opencl")?
     {
         declared_in(program, unit, &mut rules)?;

@@ -35,8 +35,6 @@ pub struct Shape {
     pub int_vector_bits: u32,
     /// The preferred width of a float vector.
     pub float_vector_bits: u32,
-    /// Whether the standard library substitutes OpenCL's built-ins.
-    pub is_opencl: bool,
 }
 
 impl Shape {
@@ -71,7 +69,7 @@ impl Target {
         ("armv7", Target::ARMV7),
     ];
 
-    /// Every target that a name stands for: the instruction sets, and `opencl`.
+    /// The instruction sets, and `opencl`.
     fn choices() -> impl Iterator<Item = &'static (&'static str, Target)> {
         Target::NAMED.iter().chain(&[("opencl", Target::OPENCL)])
     }
@@ -97,7 +95,7 @@ impl Target {
 
     /// Every target that a name stands for.
     pub fn every() -> impl Iterator<Item = Target> {
-        Target::NAMED.iter().map(|&(_, target)| target)
+        Target::choices().map(|&(_, target)| target)
     }
 
     /// The same target with `feature` switched the other way, if there is such a target.
@@ -127,7 +125,7 @@ impl Target {
             _ => (128, 128),
         };
         let usize_bits = if matches!(self.arch, Arch::Armv7) { 32 } else { 64 };
-        Shape { usize_bits, int_vector_bits, float_vector_bits, is_opencl: self.has(Opencl) }
+        Shape { usize_bits, int_vector_bits, float_vector_bits }
     }
 
     pub const fn vector_registers(&self) -> u32 {

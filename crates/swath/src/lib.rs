@@ -95,6 +95,10 @@ struct BuilderGuide;
 #[doc = include_str!("../docs/bitcode.md")]
 struct BitcodeManual;
 
+#[cfg(all(doctest, feature = "opencl"))]
+#[doc = include_str!("../../../docs/opencl.md")]
+struct OpenClGuide;
+
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;

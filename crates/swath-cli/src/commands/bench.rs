@@ -15,7 +15,10 @@ const BATCH: Duration = Duration::from_micros(200);
 
 pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
     let mut prepared = call::prepare(&bench.call)?;
+    let start = Instant::now();
     let kernel = prepared.bound.function.compile()?;
+    // Later compilations find their program in the device's cache.
+    let driver_us = (kernel.target() == Target::opencl()).then(|| 1e6 * start.elapsed().as_secs_f64());
     let arguments = call::arguments(kernel.signature(), &bench.call.arguments, bench.call.bindings.seed)?;
     let (call_ns, on_device) = match kernel.target() == Target::opencl() {
         true => nanoseconds_on_device(&kernel, arguments).map(|parts| (parts[0].1 + parts[1].1, parts.to_vec()))?,
@@ -28,6 +31,7 @@ pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
     if out.json {
         let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
         let mut report = json!({"compile_us": rounded(compile_us), "call_ns": rounded(call_ns)});
+        driver_us.into_iter().for_each(|time| report["first_compile_us"] = json!(rounded(time)));
         on_device.iter().for_each(|&(part, time)| report[format!("{part}_ns")] = json!(rounded(time)));
         passes.iter().for_each(|&(pass, time)| report["passes_us"][pass] = json!(rounded(time)));
         out.line(report);
@@ -35,6 +39,7 @@ pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
         out.line(format_args!("{:<16}{}", "target", kernel.target()));
         out.line(format_args!("{:<16}{compile_us:.1} µs", "compile"));
         passes.iter().for_each(|(pass, time)| out.line(format_args!("  {pass:<14}{time:.1} µs")));
+        driver_us.into_iter().for_each(|time| out.line(format_args!("{:<16}{time:.1} µs", "first compile")));
         out.line(format_args!("{:<16}{call_ns:.1} ns", "call"));
         on_device.iter().for_each(|(part, time)| out.line(format_args!("  {part:<14}{time:.1} ns")));
     }
