@@ -167,8 +167,8 @@ impl Builder<'_> {
             DivS if are_nonnegative() => self.binary(DivU, a, b),
             RemS if are_nonnegative() => self.binary(RemU, a, b),
             SubSatU if self.decide(LeU, b, a) == Some(true) => self.binary(Sub, a, b),
-            // x << k | x >> (bits - k) => rotate_left(x, k).
-            Or | Xor => {
+            // x << k | x >> (bits - k) => rotate_left(x, k). A legalizer may have expanded a narrow one.
+            Or | Xor if bits >= 32 || !self.is_legal() => {
                 let pair = |left: Value, right: Value| shifted(left, Shl).zip(shifted(right, ShrU));
                 let ((x, k), _) = pair(a, b).or(pair(b, a)).filter(|((x, k), (y, j))| x == y && k + j == bits)?;
                 self.binary_imm(RotateLeft, x, k)
