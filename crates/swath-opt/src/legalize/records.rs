@@ -20,14 +20,17 @@ const MOST_SHUFFLES: usize = 8;
 /// An old value, and one of its lanes.
 type Origin = (Value, u32);
 
+/// The first element of some records, the type of a field, and the number of fields.
+type Span = (Place, Type, usize);
+
 #[derive(Default)]
 pub struct Records {
     /// The old writes of whole records. The last of a group stands for all of it.
     writes: FxHashMap<Value, Option<Group>>,
     /// The old vector reads since memory last changed.
     fresh: SmallVec<[Value; REMEMBERED]>,
-    /// The `read_records` since then: each with its first element and field count, and then its registers.
-    read: SmallVec<[((Place, Type, usize), Value); 4]>,
+    /// The `read_records` since then, each with its registers.
+    read: SmallVec<[(Span, Value); 4]>,
 }
 
 struct Group {
