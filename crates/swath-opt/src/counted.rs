@@ -21,7 +21,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
             )?;
         }
     }
-    crate::wide_counters::run(module, context)
+    crate::counters::run(module, context)
 }
 
 struct Count {

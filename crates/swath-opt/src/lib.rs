@@ -5,6 +5,7 @@
 mod arrays;
 mod copier;
 mod counted;
+mod counters;
 mod forward;
 pub mod legalize;
 mod lift;
@@ -13,7 +14,6 @@ mod loops;
 mod parallel;
 mod specialize;
 mod unroll;
-mod wide_counters;
 mod widen;
 
 pub use log::{Log, Remark, Topic};

@@ -14,6 +14,14 @@ pub type Emitter<'a, 'unit> = crate::emit::Emitter<'a, 'unit, Armv7>;
 const FORWARD: u32 = 1 << 23;
 /// In the place of a NEON address's index: there is none.
 const NO_INDEX: u32 = 15;
+/// There too: the base moves past what was accessed.
+const MOVES_ON: u32 = 13;
+
+#[derive(Default)]
+pub struct Recent {
+    /// The address that `ip` holds, while its registers are unchanged.
+    in_ip: Option<Mem>,
+}
 
 /// The addressing modes of an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,14 +106,13 @@ impl Emitter<'_, '_> {
 
     /// One instruction takes the low half of each field, and moves the address on for another that takes the upper.
     fn records(&mut self, records: &Records) {
-        const MOVES_ON: u32 = 13;
         let inst = |index: u32| Plain::new(records.bits | index, Field::Dd).to(records.fields[0].1);
         if !records.is_quad {
             return self.access(inst(0), records.mem);
         }
         self.address(IP, records.mem);
         self.put(inst(MOVES_ON).with(Field::R16.of(IP)));
-        self.put(inst(NO_INDEX).with(Field::R16.of(IP)).part(1));
+        self.word(inst(NO_INDEX).with(Field::R16.of(IP)).part(1).encode());
     }
 
     fn plain(&mut self, plain: Plain) {
@@ -117,31 +124,46 @@ impl Emitter<'_, '_> {
 
     /// Emits an instruction whose operands need no more work.
     pub(super) fn put(&mut self, plain: Plain) {
-        self.word(plain.encode());
+        let is_written = |reg: Reg| reg.is_some() && (reg == plain.result.reg || reg == plain.high);
+        self.recent.in_ip.take_if(|mem| [IP, mem.base, mem.index].into_iter().any(is_written));
+        self.out.raw(&plain.encode().to_le_bytes());
     }
 
+    /// Emits an instruction that may change any register.
     pub(super) fn word(&mut self, word: u32) {
+        self.recent.in_ip = None;
         self.out.raw(&word.to_le_bytes());
     }
 
     pub(super) fn access(&mut self, mut plain: Plain, mem: Mem) {
         let (modes, (mut base, displacement)) = (Modes::of(plain.bits), self.locate(mem, IP));
-        if mem.index.is_some() {
+        let is_indexed = modes == Modes::Word || (modes == Modes::Half && mem.shift == 0);
+        if mem.index.is_some() && displacement == 0 && is_indexed {
             let index = Second::shifted(mem.index, Shift::Left, mem.shift.into());
-            if displacement == 0 && (modes == Modes::Word || (modes == Modes::Half && mem.shift == 0)) {
-                plain.bits |= FORWARD | u32::from(modes == Modes::Word) << 25 | index.bits;
-                return self.put(plain.with(Field::R16.of(base)).with(Field::R0.of(mem.index)));
-            }
-            self.put(Plain::data(ADD, base, index).to(IP));
-            base = IP;
+            plain.bits |= FORWARD | u32::from(modes == Modes::Word) << 25 | index.bits;
+            return self.put(plain.with(Field::R16.of(base)).with(Field::R0.of(mem.index)));
         }
         let near = displacement.unsigned_abs() & modes.reach();
-        if near != displacement.unsigned_abs() {
-            self.add(IP, base, displacement - near as i32 * displacement.signum());
+        let far = Mem { area: Area::Anywhere, base, displacement: displacement - near as i32 * displacement.signum(), ..mem };
+        let mut bits = modes.displacement(near, displacement >= 0);
+        if far.index.is_some() || far.displacement != 0 {
+            self.point_ip(far);
             base = IP;
+            // The next access is likely to be the next vector.
+            if plain.bits & 0xff90_0f00 == VST | WHOLE_VECTOR {
+                (bits, self.recent.in_ip) = (MOVES_ON, self.recent.in_ip.map(|mem| mem.plus(16)));
+            }
         }
-        plain.bits |= modes.displacement(near, displacement >= 0);
+        plain.bits |= bits;
         self.put(plain.with(Field::R16.of(base)));
+    }
+
+    fn point_ip(&mut self, mem: Mem) {
+        match self.recent.in_ip.filter(|known| (known.base, known.index, known.shift) == (mem.base, mem.index, mem.shift)) {
+            Some(known) => self.add(IP, IP, mem.displacement.wrapping_sub(known.displacement)),
+            None => self.address(IP, mem),
+        }
+        self.recent.in_ip = (mem.base != IP).then_some(mem);
     }
 
     pub(super) fn address(&mut self, result: Reg, mem: Mem) {

@@ -57,7 +57,7 @@ pub fn listing(code: &Code) -> Vec<crate::Line> {
 pub struct Armv7;
 
 impl Backend for Armv7 {
-    type Recent = ();
+    type Recent = emit::Recent;
 
     const LINK_BYTES: u32 = 8;
     const STACK_ALIGNMENT: u32 = 8;
@@ -84,6 +84,7 @@ impl Backend for Armv7 {
     }
 
     fn jump(emitter: &mut Emitter, cond: Option<Cond>, to: Label) {
+        emitter.recent = Default::default();
         emitter.out.jump(cond.unwrap_or(cond::ALWAYS), to);
     }
 

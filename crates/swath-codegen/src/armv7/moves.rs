@@ -44,7 +44,7 @@ fn transfers(kind: Kind, alignment: u32) -> ([u32; 2], Field) {
         (_, 8) if alignment >= 4 => ([VLDR, VSTR].map(|bits| bits | DOUBLE), Field::Dd),
         (_, ..8) => ([VLD1_LANE, VST1_LANE].map(|bits| bits | size << 10), Field::Dd),
         (_, 8) => ([VLD, VST].map(|bits| bits | 0b0111 << 8 | element), Field::Dd),
-        _ => ([VLD, VST].map(|bits| bits | 0b1010 << 8 | element), Field::Dd),
+        _ => ([VLD, VST].map(|bits| bits | WHOLE_VECTOR | element), Field::Dd),
     }
 }
 

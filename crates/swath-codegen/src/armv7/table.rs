@@ -4,11 +4,11 @@
 use swath_target::arm::Native;
 
 macro_rules! encodings {
-    ($($operands:literal { $($name:ident $bits:literal $mnemonic:literal)* })*) => {
+    ($($operands:literal { $($name:tt $bits:literal $mnemonic:literal)* })*) => {
         $($(pub const $name: u32 = $bits;)*)*
 
         #[cfg(any(test, feature = "listing"))]
-        pub const ROWS: &[(u32, &str)] = &[$($(($name, concat!($mnemonic, $operands)),)*)*];
+        pub const ROWS: &[(u32, &str)] = &[$($(($bits, concat!($mnemonic, $operands)),)*)*];
     };
 }
 
@@ -35,16 +35,19 @@ pub const DOUBLE: u32 = 1 << 8;
 pub const QUAD: u32 = 1 << 6;
 /// `QUAD`, in a `vdup` from a general register.
 pub const DUP_QUAD: u32 = 1 << 21;
+/// In `vld1` and `vst1`: two `d` registers.
+pub const WHOLE_VECTOR: u32 = 0b1010 << 8;
 
 encodings! {
-    "" { NOP 0xe320_f000 "nop" UDF 0xe7f0_00f0 "udf #0" }
+    "" { NOP 0xe320_f000 "nop" }
     "{c} {target}" { B 0xea00_0000 "b" BL 0xeb00_0000 "bl" }
     "{c} {r0}" { BLX 0xe12f_ff30 "blx" }
     "{c} {registers}" { PUSH 0xe92d_0000 "push" POP 0xe8bd_0000 "pop" }
     "{c} {r12}, #{imm16}" { MOVW 0xe300_0000 "movw" MOVT 0xe340_0000 "movt" }
 
+    // The names of a `mov` that shifts.
     "{s}{c} {r12}, {r0}, {count}" {
-        LSL 0xe1a0_0000 "lsl" LSR 0xe1a0_0020 "lsr" ASR 0xe1a0_0040 "asr" ROR 0xe1a0_0060 "ror"
+        _ 0xe1a0_0000 "lsl" _ 0xe1a0_0020 "lsr" _ 0xe1a0_0040 "asr" _ 0xe1a0_0060 "ror"
     }
     "{s}{c} {r12}, {operand}" { MOV 0xe1a0_0000 "mov" MVN 0xe1e0_0000 "mvn" }
     "{s}{c} {r12}, {r16}, {operand}" {

@@ -17,6 +17,7 @@ mod opencl;
 mod parallel;
 mod parallel_proof;
 mod specialization;
+mod width;
 
 use std::fmt::Debug;
 use swath::{ErrorKind, Function, Kernel, Module, Target};

@@ -6,7 +6,8 @@ use crate::armv7::registers::cond::*;
 use crate::armv7::table::*;
 use crate::machine::{Class, Cond, Kind, Reg};
 use smallvec::SmallVec;
-use swath_ir::{Elem, Op::*, Value};
+use swath_ir::{Elem, Flags, Op::*, Value};
+use swath_target::arm::Native;
 
 const FLOAT: Kind = Kind::vector(8);
 
@@ -34,9 +35,32 @@ impl Selector<'_, '_> {
                 let converted = Plain::new(bits | source, Field::Sd).with(m.of(self.reg(a)));
                 Plain::new(VMOV_FROM_SINGLE, Field::R12).with(Field::Sn.of(self.compute(FLOAT, converted)))
             }
+            CopySign => {
+                let sign = function.ty(a).elem().sign_bit().to_le_bytes();
+                let regs = [self.reg(function.arg(value, 1)), self.vector_constant(&sign[..self.bytes(a) as usize])];
+                on_bits(Native::Bit, regs).keeping(self.reg(a))
+            }
+            FMin | FMax => return self.extremum(value, a, function.arg(value, 1)),
             _ => return self.in_each_lane(value),
         };
         self.define(value, inst);
+    }
+
+    /// One comparison decides among an operand, the zero with the right sign, and a sum, which is NaN if either is.
+    fn extremum(&mut self, value: Value, a: Value, b: Value) {
+        let (function, is_min) = (self.function, self.function.op(value) == FMin);
+        let (regs, flags, is_double) = ([self.reg(a), self.reg(b)], function[value].flags, self.is_double(a));
+        let mut steps = SmallVec::<[Plain; 3]>::new();
+        steps.push(Plain::float(VMOV, true, &regs[1..], 0).when(if is_min { GREATER } else { NEGATIVE }));
+        if !flags.has(Flags::NSZ) && function.constant(b).is_none_or(|lane| function.ty(b).elem().float(lane).abs() < f32::MIN_POSITIVE.into()) {
+            let tie = self.compute(FLOAT, on_bits(if is_min { Native::Orr } else { Native::And }, regs));
+            steps.push(Plain::float(VMOV, true, &[tie], 0).when(EQUAL));
+        }
+        if !flags.has(Flags::NNAN) {
+            steps.push(Plain::float(VADD, is_double, &regs, 0).when(OVERFLOW));
+        }
+        self.compare_floats(a, b);
+        self.define_in_steps(value, regs[0], steps.into_iter());
     }
 
     /// Arithmetic on a scalar, or on each `s` or `d` of a vector where it lies.
@@ -63,19 +87,22 @@ impl Selector<'_, '_> {
         self.define_in_steps(value, kept, lanes.map(|lane| Plain::float(bits, is_double, &regs, lane)));
     }
 
-    pub(super) fn float_condition(&mut self, test: Value) -> Cond {
-        let (function, op, args) = (self.function, self.function.op(test), self.function.args(test));
-        let (a, b) = (args[0], args[args.len() - 1]);
-        let is_swapped = function.constant(a) == Some(0);
-        let (a, b) = if is_swapped { (b, a) } else { (a, b) };
+    fn compare_floats(&mut self, a: Value, b: Value) {
         let ([d, _, m], precision) = Field::floats(self.is_double(a));
-        let inst = match function.constant(b) {
+        let inst = match self.function.constant(b) {
             Some(0) => Plain::new(VCMP_ZERO | precision, d),
             _ => Plain::new(VCMP | precision, d).with(m.of(self.reg(b))),
         };
         let inst = inst.with(d.of(self.reg(a)));
         self.emit(inst);
         self.emit(Plain::new(VMRS_FLAGS, Field::R12));
+    }
+
+    pub(super) fn float_condition(&mut self, test: Value) -> Cond {
+        let (op, args) = (self.function.op(test), self.function.args(test));
+        let is_swapped = self.function.constant(args[0]) == Some(0);
+        let (a, b) = (args[0], args[args.len() - 1]);
+        if is_swapped { self.compare_floats(b, a) } else { self.compare_floats(a, b) }
         match (op, is_swapped) {
             (FEq, _) => EQUAL,
             (FNe, _) => !EQUAL,
@@ -107,4 +134,9 @@ impl Selector<'_, '_> {
     fn is_double(&self, value: Value) -> bool {
         self.function.ty(value).elem() == Elem::F64
     }
+}
+
+/// A NEON instruction on the bits of two scalars, which flushes nothing.
+fn on_bits(logic: Native, [a, b]: [Reg; 2]) -> Plain {
+    Plain::new(native(logic).expect("it has a row"), Field::Dd).with(Field::Dn.of(a)).with(Field::Dm.of(b))
 }

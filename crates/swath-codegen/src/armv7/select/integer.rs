@@ -51,7 +51,12 @@ impl Selector<'_, '_> {
             AddSatS | SubSatS if bits == 32 => {
                 Plain::data(if op == AddSatS { QADD } else { QSUB }, self.low(b), self.low(a))
             }
-            AddSatS | AddSatU | SubSatS | SubSatU if bits < 32 => {
+            AddSatU | SubSatU if bits == 32 => {
+                let (opcode, wraps, limit) = if op == AddSatU { (ADD, !cond::LOWER, u32::MAX) } else { (SUB, cond::LOWER, 0) };
+                let exact = self.apply(opcode | SETS_FLAGS, self.word(a, Half::Low), self.word(b, Half::Low));
+                self.choose(wraps, Word::Constant(limit), exact)
+            }
+            AddSatS | AddSatU | SubSatS | SubSatU => {
                 let by_width = match op {
                     AddSatS => [QADD8, QADD16],
                     AddSatU => [UQADD8, UQADD16],

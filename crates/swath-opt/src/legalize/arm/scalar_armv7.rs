@@ -17,8 +17,7 @@ pub fn lower<'e>(op: Op, ty: Type, args: &[Val<'e>]) -> Lowering<'e> {
     match op {
         DivS | DivU | RemS | RemU if let Some(result) = expand::by_constant(op, a, b) => Done(result),
         DivS | DivU | RemS | RemU if width == 64 => Done(long_division(op, a, b)),
-        AddSatS | SubSatS if width == 64 => Portable,
-        AddSatU | SubSatU if width >= 32 => Portable,
+        AddSatS | SubSatS | AddSatU | SubSatU if width == 64 => Portable,
         AddOverflowsS | AddOverflowsU | SubOverflowsS | SubOverflowsU if width < 32 => Portable,
         MulHighS | MulHighU if width != 32 => Portable,
         RotateLeft | RotateRight if width != 32 && !b.is_constant() => Portable,
@@ -29,7 +28,9 @@ pub fn lower<'e>(op: Op, ty: Type, args: &[Val<'e>]) -> Lowering<'e> {
         Trunc if width == 32 => {
             Done(a.fabs().flt(2f64.powi(23)).select(a.truncated().s_to_float(a.elem()).copysign(a), a))
         }
-        Floor | Ceil | Trunc | Round | RoundEven | FMin | FMax | FMinNum | FMaxNum | CopySign | IsFinite => Portable,
+        // Selection only picks an operand, where the flush mode promises a zero for a subnormal.
+        FMin | FMax if a.e.flush => Done(a.e.raw(op, ty, args) * 1.0),
+        Floor | Ceil | Trunc | Round | RoundEven | FMinNum | FMaxNum | IsFinite => Portable,
         FloatToS | FloatToU => to_integer(op, ty.elem(), a),
         SToFloat | UToFloat => to_float(op, ty.elem(), a),
         _ => Legal,

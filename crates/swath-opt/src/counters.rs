@@ -1,4 +1,4 @@
-//! Gives every `for` a counter that fits `usize`, so that it takes one register and the loop can be vectorized.
+//! Where `usize` has 32 bits, makes every `for` count in it, which takes one register and can be vectorized.
 //!
 //! A wider count that may not fit is done in rounds: a `loop` around a `for` of at most half the range of `usize`.
 
@@ -8,7 +8,7 @@ use swath_ir::{Builder, Function, Hints, Module, Op, Value, Values};
 
 pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
     for function in module.functions.iter_mut().filter(|function| function.usize.bits() < u64::BITS) {
-        if function.contains(function.body(), &mut |value| is_wide(function, value)) {
+        if function.contains(function.body(), &mut |value| has_other_counter(function, value)) {
             let b = context.builder(function, &module.tables);
             *function = copier::rebuild(function, b, &mut Narrower { counters: Vec::new() })?;
         }
@@ -16,12 +16,12 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
     Ok(())
 }
 
-fn is_wide(function: &Function, value: Value) -> bool {
-    function.op(value) == Op::For && function.ty(function.arg(value, 0)).bits() > function.usize.bits()
+fn has_other_counter(function: &Function, value: Value) -> bool {
+    function.op(value) == Op::For && function.ty(function.arg(value, 0)) != function.usize
 }
 
 struct Narrower {
-    /// The wide counter of each open loop, and its low bits in a form that the analysis of addresses can follow.
+    /// The old counter of each open loop, and its low bits in a form that the analysis of addresses can follow.
     counters: Vec<(Value, Value)>,
 }
 
@@ -34,7 +34,7 @@ impl Hook for Narrower {
             copier.set(value, b.resize(low, source.ty(value).elem(), false));
             return Ok(true);
         }
-        if !is_wide(source, value) {
+        if !has_other_counter(source, value) {
             return Ok(false);
         }
         let args = copier.get_all(source.args(value));
@@ -76,12 +76,12 @@ impl Narrower {
             return Ok(carried.into());
         }
         let (_, mut params) = b.begin_for(range, carried, &[], source.node(label).hints);
-        let [wide, low] = [b.ty(start).elem(), usize].map(|elem| {
+        let [whole, low] = [b.ty(start).elem(), usize].map(|elem| {
             let [start, trip, step] = [start, params[0], step].map(|value| b.resize(value, elem, false));
             let distance = b.binary(Op::Mul, trip, step);
             b.binary(Op::Add, start, distance)
         });
-        params[0] = wide;
+        params[0] = whole;
         self.counters.push((source.loop_params(label)[0], low));
         let next = copier.iteration(b, label, &params, self)?;
         self.counters.pop();
