@@ -460,7 +460,9 @@ impl Generator<'_> {
     }
 
     fn repeat(&mut self, depth: u32) {
-        let (ty, types) = (self.choose(&INTEGERS), some_types(&mut self.random, self.types));
+        // On ARMv7 a pass sees to it that loops count in `usize`.
+        let counters = if self.target.arch == Arch::Armv7 { &[Type::I32] } else { &INTEGERS[..] };
+        let (ty, types) = (self.choose(counters), some_types(&mut self.random, self.types));
         let (first, start, any) = (self.picks(&types), self.pick(ty), self.pick(ty));
         let hints = Hints { cold: self.random.u8(..5) == 0, ..Hints::default() };
         let length = self.builder.binary_imm(And, any, self.random.choice([3, 4, 7]).unwrap());
