@@ -144,7 +144,8 @@ impl Emitter<'_, '_> {
             return self.put(plain.with(Field::R16.of(base)).with(Field::R0.of(mem.index)));
         }
         let near = displacement.unsigned_abs() & modes.reach();
-        let far = Mem { area: Area::Anywhere, base, displacement: displacement - near as i32 * displacement.signum(), ..mem };
+        let far =
+            Mem { area: Area::Anywhere, base, displacement: displacement - near as i32 * displacement.signum(), ..mem };
         let mut bits = modes.displacement(near, displacement >= 0);
         if far.index.is_some() || far.displacement != 0 {
             self.point_ip(far);
@@ -159,7 +160,11 @@ impl Emitter<'_, '_> {
     }
 
     fn point_ip(&mut self, mem: Mem) {
-        match self.recent.in_ip.filter(|known| (known.base, known.index, known.shift) == (mem.base, mem.index, mem.shift)) {
+        match self
+            .recent
+            .in_ip
+            .filter(|known| (known.base, known.index, known.shift) == (mem.base, mem.index, mem.shift))
+        {
             Some(known) => self.add(IP, IP, mem.displacement.wrapping_sub(known.displacement)),
             None => self.address(IP, mem),
         }

@@ -50,7 +50,10 @@ pub fn with_operands<M: Machine>(lowering: &Lowering<M>, value: Value) -> Option
             either(&accumulated).or_else(|| long([Uaddl, Saddl])).or_else(|| either(&|a, b| wide([Uaddw, Saddw], a, b)))
         }
         // ARMv7 negates no lanes of 64 bits.
-        Op::Sub if function.constant(a) == Some(0) && (inst.ty.lane_bits() < 64 || lowering.target.arch == Arch::Aarch64) => {
+        Op::Sub
+            if function.constant(a) == Some(0)
+                && (inst.ty.lane_bits() < 64 || lowering.target.arch == Arch::Aarch64) =>
+        {
             Some(Instruction::new(Neg, &[b]))
         }
         Op::Sub => accumulated(a, b).or_else(|| long([Usubl, Ssubl])).or_else(|| wide([Usubw, Ssubw], a, b)),

@@ -52,7 +52,11 @@ impl Selector<'_, '_> {
         let (regs, flags, is_double) = ([self.reg(a), self.reg(b)], function[value].flags, self.is_double(a));
         let mut steps = SmallVec::<[Plain; 3]>::new();
         steps.push(Plain::float(VMOV, true, &regs[1..], 0).when(if is_min { GREATER } else { NEGATIVE }));
-        if !flags.has(Flags::NSZ) && function.constant(b).is_none_or(|lane| function.ty(b).elem().float(lane).abs() < f32::MIN_POSITIVE.into()) {
+        if !flags.has(Flags::NSZ)
+            && function
+                .constant(b)
+                .is_none_or(|lane| function.ty(b).elem().float(lane).abs() < f32::MIN_POSITIVE.into())
+        {
             let tie = self.compute(FLOAT, on_bits(if is_min { Native::Orr } else { Native::And }, regs));
             steps.push(Plain::float(VMOV, true, &[tie], 0).when(EQUAL));
         }
@@ -102,7 +106,11 @@ impl Selector<'_, '_> {
         let (op, args) = (self.function.op(test), self.function.args(test));
         let is_swapped = self.function.constant(args[0]) == Some(0);
         let (a, b) = (args[0], args[args.len() - 1]);
-        if is_swapped { self.compare_floats(b, a) } else { self.compare_floats(a, b) }
+        if is_swapped {
+            self.compare_floats(b, a)
+        } else {
+            self.compare_floats(a, b)
+        }
         match (op, is_swapped) {
             (FEq, _) => EQUAL,
             (FNe, _) => !EQUAL,

@@ -52,7 +52,8 @@ impl Selector<'_, '_> {
                 Plain::data(if op == AddSatS { QADD } else { QSUB }, self.low(b), self.low(a))
             }
             AddSatU | SubSatU if bits == 32 => {
-                let (opcode, wraps, limit) = if op == AddSatU { (ADD, !cond::LOWER, u32::MAX) } else { (SUB, cond::LOWER, 0) };
+                let (opcode, wraps, limit) =
+                    if op == AddSatU { (ADD, !cond::LOWER, u32::MAX) } else { (SUB, cond::LOWER, 0) };
                 let exact = self.apply(opcode | SETS_FLAGS, self.word(a, Half::Low), self.word(b, Half::Low));
                 self.choose(wraps, Word::Constant(limit), exact)
             }
