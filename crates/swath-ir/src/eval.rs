@@ -5,9 +5,19 @@ use crate::{Class, Elem, Op, Rule, Type};
 /// One operand: its type, and its lanes.
 pub type Operand<'a> = (Type, &'a [u64]);
 
+/// Whether subnormals become zero. CPUs differ on a result that only rounding takes up to the least normal number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flush {
+    Never,
+    /// On x86: if it is too small once rounded to the type's precision, with no bound on the exponent.
+    AfterRounding,
+    /// On ARM: if the exact result is too small.
+    BeforeRounding,
+}
+
 /// Writes the lanes of a pure or guarded operation into `out`. Returns `false` if the guard fails, or if `op` is not
 /// computed from lanes alone. `indexes` are a `shuffle`'s, and `flush` is the CPU's flush mode.
-pub fn evaluate(op: Op, ty: Type, imm: u64, args: &[Operand], indexes: &[u64], flush: bool, out: &mut [u64]) -> bool {
+pub fn evaluate(op: Op, ty: Type, imm: u64, args: &[Operand], indexes: &[u64], flush: Flush, out: &mut [u64]) -> bool {
     let Some(&(from, a)) = args.first() else { return false };
     let operand = |index: usize| args.get(index).map_or(a, |arg| arg.1);
     let (b, c) = (operand(1), operand(2));
@@ -79,7 +89,7 @@ pub fn evaluate(op: Op, ty: Type, imm: u64, args: &[Operand], indexes: &[u64], f
 /// One lane of a lanewise operation whose first operand has `from` lanes and whose result has `to` lanes. Unused
 /// operands are ignored. Division by zero gives `None`.
 #[inline]
-pub fn lane(op: Op, from: Elem, to: Elem, [a, b, c]: [u64; 3], flush: bool) -> Option<u64> {
+pub fn lane(op: Op, from: Elem, to: Elem, [a, b, c]: [u64; 3], flush: Flush) -> Option<u64> {
     let result = match op.rule() {
         Rule::Same(Class::Float, _) if from == Elem::F32 => arithmetic_f32(op, [a, b, c], flush),
         Rule::Same(Class::Float, _) => arithmetic_f64(op, [a, b, c], flush),
@@ -169,18 +179,18 @@ fn integer_test(op: Op, elem: Elem, a: u64, b: u64) -> bool {
 }
 
 /// In flush mode a subnormal becomes a zero of its sign.
-fn flushed(elem: Elem, lane: u64, flush: bool) -> u64 {
+fn flushed(elem: Elem, lane: u64, flush: Flush) -> u64 {
     let exponent = elem.float_lane(f64::INFINITY);
-    if flush && lane & exponent == 0 { lane & elem.sign_bit() } else { lane }
+    if flush != Flush::Never && lane & exponent == 0 { lane & elem.sign_bit() } else { lane }
 }
 
-fn read(elem: Elem, lane: u64, flush: bool) -> f64 {
+fn read(elem: Elem, lane: u64, flush: Flush) -> f64 {
     elem.float(flushed(elem, lane, flush))
 }
 
 macro_rules! float_arithmetic {
     ($name:ident, $float:ident, $elem:expr) => {
-        fn $name(op: Op, lanes: [u64; 3], flush: bool) -> u64 {
+        fn $name(op: Op, lanes: [u64; 3], flush: Flush) -> u64 {
             let [a, b, c] = lanes.map(|lane| $float::from_bits(flushed($elem, lane, flush) as _));
             let sign = $elem.sign_bit();
             let result = match op {
@@ -205,6 +215,26 @@ macro_rules! float_arithmetic {
                 Op::RoundEven => a.round_ties_even(),
                 _ => unreachable!("{op:?} is not float arithmetic"),
             };
+            if flush != Flush::Never && result.abs() == $float::MIN_POSITIVE {
+                // Scaling leaves the rounding as it is, and takes the result and its error away from the subnormals.
+                let scale = $float::EPSILON.powi(-3);
+                let (least, signed) = ($float::MIN_POSITIVE * scale, scale.copysign(result));
+                let (rounded, excess) = match op {
+                    Op::FDiv => ((a * scale / b).abs(), (-least).mul_add(b.abs(), a.abs() * scale)),
+                    Op::FMul | Op::MulAdd => {
+                        let (a, b) = if a.abs() < b.abs() { (a * signed, b) } else { (b * signed, a) };
+                        let c = if op == Op::MulAdd { c * signed } else { 0.0 };
+                        let rest = c - least;
+                        let (excess, lost) = (a.mul_add(b, rest), (c - (rest - (rest - c))) - (least + (rest - c)));
+                        (a.mul_add(b, c), if lost == 0.0 { excess } else { excess + lost })
+                    }
+                    _ => (least, 0.0),
+                };
+                if rounded < least || (flush == Flush::BeforeRounding && rounded == least && excess.is_sign_negative())
+                {
+                    return u64::from(result.to_bits()) & sign;
+                }
+            }
             flushed($elem, result.to_bits().into(), flush)
         }
     };
@@ -225,7 +255,7 @@ fn float_test(op: Op, a: f64, b: f64) -> bool {
     }
 }
 
-fn convert(op: Op, from: Elem, to: Elem, a: u64, flush: bool) -> u64 {
+fn convert(op: Op, from: Elem, to: Elem, a: u64, flush: Flush) -> u64 {
     let largest = (to.sign_bit() - 1) as i64;
     match (op, to) {
         (Op::ExtendU | Op::Narrow, _) => a,
@@ -237,7 +267,15 @@ fn convert(op: Op, from: Elem, to: Elem, a: u64, flush: bool) -> u64 {
         (Op::UToFloat, Elem::F32) => (a as f32).to_bits().into(),
         (Op::SToFloat, _) => (from.signed(a) as f64).to_bits(),
         (Op::UToFloat, _) => (a as f64).to_bits(),
-        (Op::FloatToFloat, _) => flushed(to, to.float_lane(read(from, a, flush)), flush),
+        (Op::FloatToFloat, _) => {
+            let (number, least) = (read(from, a, flush), f32::MIN_POSITIVE);
+            let is_flushed = match flush {
+                Flush::Never => false,
+                Flush::AfterRounding => ((2.0 * number) as f32).abs() < 2.0 * least,
+                Flush::BeforeRounding => number.abs() < least.into(),
+            };
+            to.float_lane(if is_flushed { 0f64.copysign(number) } else { number })
+        }
         _ => unreachable!("{op:?} is not a conversion"),
     }
 }

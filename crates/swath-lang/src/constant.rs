@@ -199,7 +199,8 @@ impl<'a> Session<'a> {
             _ => (builtin.operation(from)?, [a, b & old.ones(), 0]),
         };
         // The flush mode of the code around is not known here, so it must not matter.
-        let [exact, flushed] = [false, true].map(|flush| eval::lane(op, old, new, operands, flush));
+        let [exact, flushed] =
+            [eval::Flush::Never, eval::Flush::BeforeRounding].map(|flush| eval::lane(op, old, new, operands, flush));
         exact.filter(|_| exact == flushed)
     }
 }

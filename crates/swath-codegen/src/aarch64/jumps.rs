@@ -13,6 +13,8 @@ const TBZ: u32 = 0x3600_0000;
 /// Turns `cbz` into `cbnz`, and `tbz` into `tbnz`.
 const NONZERO: u32 = 1 << 24;
 const LOOP_ALIGNMENT: u32 = 16;
+/// The padding runs each time that the loop is entered.
+const MAX_PADDING: u32 = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Jump {
@@ -81,7 +83,7 @@ impl Encoding for Aarch64 {
     }
 
     fn padding(start: u32, _size: u32) -> u32 {
-        start.wrapping_neg() % LOOP_ALIGNMENT
+        Some(start.wrapping_neg() % LOOP_ALIGNMENT).filter(|&bytes| bytes <= MAX_PADDING).unwrap_or(0)
     }
 
     fn pad(bytes: &mut Vec<u8>, size: usize) {

@@ -1,5 +1,6 @@
 //! Disassembly in Arm's syntax.
 
+use super::opcode::{MRS_FPCR, MSR_FPCR};
 use crate::listing::{Decoded, lines};
 use crate::{Code, Line};
 use yaxpeax_arch::{Decoder, U8Reader};
@@ -20,6 +21,12 @@ pub fn decode(word: u32, offset: u32) -> Decoded {
     // The disassembler says `mov` for each `dup` of a lane, but assemblers take that only for a scalar result.
     if inst.opcode == Opcode::DUP && text.starts_with("mov v") {
         text.replace_range(..3, "dup");
+    }
+    // It has no name for FPCR, and drops the top bit of the register that `msr` writes there.
+    match word & !31 {
+        MRS_FPCR => text = format!("mrs x{}, fpcr", word & 31),
+        MSR_FPCR => text = format!("msr fpcr, x{}", word & 31),
+        _ => {}
     }
     let jumps = matches!(
         inst.opcode,

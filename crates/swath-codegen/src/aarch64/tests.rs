@@ -253,6 +253,8 @@ fn calls_and_system_instructions() {
     assert_eq!(patched(ADR | 3, 0xf_ffff), "adr x3, $+0xfffff");
     let words = [BR | 16 << 5, BLR | 16 << 5, RET | 30 << 5, NOP, MRS_FPCR | 16, MSR_FPCR | 17];
     assert_eq!(words.map(text), ["br x16", "blr x16", "ret", "nop", "mrs x16, fpcr", "msr fpcr, x17"]);
+    // The listing spells these two by itself, so they are compared with the words that `llvm-mc` gives.
+    assert_eq!(words[4..], [0xd53b_4410, 0xd51b_4411]);
 }
 
 #[test]

@@ -8,14 +8,24 @@ use super::{Lowering, Machine};
 use crate::machine::Reg;
 use swath_ir::{Op, Value};
 
-/// In each iteration, `pointer + counter * scale + bias`.
+/// In each iteration, an address on a path, plus `bias` bytes.
 #[derive(Clone, Copy)]
 pub struct Cursor {
-    pub pointer: Value,
-    pub scale: i64,
-    pub bias: i64,
+    path: Path,
+    bias: i64,
     /// The loop's parameter.
     pub reg: Reg,
+}
+
+/// `pointer + origin * origin_scale + counter * factor * scale`. The values are invariant, and the last two may be
+/// `Value::NONE`, which leaves them out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Path {
+    pointer: Value,
+    origin: Value,
+    factor: Value,
+    origin_scale: i64,
+    scale: i64,
 }
 
 impl<M: Machine> Lowering<'_, '_, M> {
@@ -25,7 +35,7 @@ impl<M: Machine> Lowering<'_, '_, M> {
         M::HAS_CURSORS
             && !function.node(construct).hints.cold
             && function.ty(function.arg(construct, 0)) == function.usize
-            && self.immediate(function.arg(construct, 2)).is_some_and(|step| step > 0)
+            && self.step_of(construct) > 0
             && !function.contains(function.region(construct, 0), &mut |value| {
                 matches!(function.op(value), Op::Loop | Op::For | Op::Invoke)
             })
@@ -34,19 +44,15 @@ impl<M: Machine> Lowering<'_, '_, M> {
     /// A cursor and a displacement from it that give `pointer + term`. The displacement is a multiple of `alignment`
     /// and is within `reach`.
     pub fn cursor(&mut self, pointer: Value, term: Term, alignment: i64, reach: i64) -> Option<(Reg, i32)> {
-        let (function, construct) = (self.function, self.cursor_loop?);
-        let step = i64::from(self.immediate(function.arg(construct, 2))?);
-        if term.value != function.loop_params(construct)[0]
-            || !self.is_invariant(pointer, construct)
-            || (term.scale * step).abs() > MAX_DISPLACEMENT
-        {
+        let construct = self.cursor_loop?;
+        let path = self.path(construct, pointer, term)?;
+        let stride = (path.scale * self.step_of(construct)).abs();
+        if stride > MAX_DISPLACEMENT {
             return None;
         }
         let serves = |cursor: &&Cursor| {
             let distance = term.displacement - cursor.bias;
-            (cursor.pointer, cursor.scale) == (pointer, term.scale)
-                && distance % alignment == 0
-                && distance.abs() < reach
+            cursor.path == path && distance % alignment == 0 && distance.abs() < reach
         };
         let cursor = match self.scratch.cursors.iter().find(serves) {
             Some(&cursor) => cursor,
@@ -55,15 +61,63 @@ impl<M: Machine> Lowering<'_, '_, M> {
             None => {
                 // Some access should be at the cursor itself, where it can also do the advancing. The walk meets the
                 // last copy of an unrolled access first.
-                let span = (term.scale * step).abs().max(alignment).min(reach) / alignment * alignment;
+                let span = if path.factor == Value::NONE { stride.min(reach) } else { reach } / alignment * alignment;
                 let nearest = (term.displacement + (alignment - 1) / 2).rem_euclid(span.max(alignment));
                 let bias = term.displacement - nearest / alignment * alignment;
-                let cursor = Cursor { pointer, scale: term.scale, bias, reg: self.temporary(M::WORD) };
+                let cursor = Cursor { path, bias, reg: self.temporary(M::WORD) };
                 self.scratch.cursors.push(cursor);
                 cursor
             }
         };
         Some((cursor.reg, (term.displacement - cursor.bias) as i32))
+    }
+
+    fn path(&self, construct: Value, pointer: Value, term: Term) -> Option<Path> {
+        let (function, scale) = (self.function, term.scale);
+        if term.value == Value::NONE || !self.is_invariant(pointer, construct) {
+            return None;
+        }
+        let counter = function.loop_params(construct)[0];
+        let plain = Path { pointer, origin: Value::NONE, factor: Value::NONE, origin_scale: scale, scale };
+        let (op, other) = match (function.op(term.value), function.args(term.value)) {
+            _ if term.value == counter => return Some(plain),
+            (op, &[other, last]) if last == counter => (op, other),
+            (op @ (Op::Add | Op::Mul), &[first, other]) if first == counter => (op, other),
+            _ => return None,
+        };
+        match op {
+            _ if !self.is_invariant(other, construct) => None,
+            Op::Add => Some(Path { origin: other, ..plain }),
+            Op::Sub => Some(Path { origin: other, scale: -scale, ..plain }),
+            Op::Mul if function.constant(function.arg(construct, 0)) == Some(0) => {
+                Some(Path { factor: other, ..plain })
+            }
+            _ => None,
+        }
+    }
+
+    /// Defines `to` as the cursor of the first iteration.
+    pub(super) fn start_cursor(&mut self, construct: Value, Cursor { path, bias, .. }: Cursor, to: Reg) {
+        let mut from = self.reg(path.pointer);
+        if path.origin != Value::NONE {
+            let pointer = std::mem::replace(&mut from, self.temporary(M::WORD));
+            M::advance(self, from, pointer, Term { value: path.origin, scale: path.origin_scale, displacement: 0 });
+        }
+        let start = Term { value: self.function.arg(construct, 0), scale: path.scale, displacement: bias };
+        M::advance(self, to, from, self.term(start, |_| true));
+    }
+
+    /// Gives the cursor of the next iteration.
+    pub(super) fn advance_cursor(&mut self, construct: Value, Cursor { path, reg, .. }: Cursor) -> Reg {
+        let (next, stride) = (self.temporary(M::WORD), path.scale * self.step_of(construct));
+        let (scale, displacement) = if path.factor == Value::NONE { (1, stride) } else { (stride, 0) };
+        M::advance(self, next, reg, Term { value: path.factor, scale, displacement });
+        next
+    }
+
+    /// 0 unless it is a small constant.
+    fn step_of(&self, construct: Value) -> i64 {
+        self.immediate(self.function.arg(construct, 2)).map_or(0, i64::from)
     }
 
     /// Whether the instruction being selected stands directly in the body of the loop that takes cursors.

@@ -1,6 +1,5 @@
 //! Loops as basic blocks. Each is recorded from the end to the start.
 
-use super::address::Term;
 use super::blocks::Step;
 use super::cursors::Cursor;
 use super::{Lowering, Machine, Stride};
@@ -63,15 +62,8 @@ impl<M: Machine> Lowering<'_, '_, M> {
             let (back, done, first) = (this.plain_label(), this.plain_label(), this.body.lists.len());
             this.body.lists.push(count);
             this.body.lists.extend_from_within(latch.next.range());
-            for cursor in cursors {
-                let step = this.function.constant(this.function.arg(construct, 2)).unwrap_or(0) as i64;
-                let next = this.temporary(M::WORD);
-                M::advance(
-                    this,
-                    next,
-                    cursor.reg,
-                    Term { value: Value::NONE, scale: 1, displacement: step * cursor.scale },
-                );
+            for &cursor in cursors {
+                let next = this.advance_cursor(construct, cursor);
                 this.body.lists.push(next);
             }
             let args = Span::new(first, this.body.lists.len());
@@ -104,11 +96,7 @@ impl<M: Machine> Lowering<'_, '_, M> {
             if limit.is_some() {
                 M::loop_limit(this, construct, stride, limit);
             }
-            for (&Cursor { pointer, scale, bias, .. }, to) in cursors.iter().zip(starts) {
-                let term = this.term(Term { value: start, scale, displacement: bias }, |_| true);
-                let from = this.reg(pointer);
-                M::advance(this, to, from, term);
-            }
+            cursors.iter().zip(starts).for_each(|(&cursor, to)| this.start_cursor(construct, cursor, to));
             this.jump(head, args);
             this.start(head);
         });

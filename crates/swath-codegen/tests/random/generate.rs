@@ -121,8 +121,8 @@ struct Generator<'a> {
     values: Vec<Value>,
     /// The open constructs, the types of their results, and whether `continue` may name them.
     labels: Vec<(Value, Vec<Type>, bool)>,
-    /// The counters of the open loops that stay below 16.
-    counters: Vec<Value>,
+    /// The counters of the open loops that stay below 15, each with an invariant that is 15 or 16.
+    counters: Vec<[Value; 2]>,
     /// What the last index added to its constant, if anything, and that constant.
     last_index: Option<(Option<Value>, u64)>,
 }
@@ -202,10 +202,14 @@ impl Generator<'_> {
     /// A number below 256.
     fn index_part(&mut self) -> Option<Value> {
         let usize = Elem::int(self.target.shape().usize_bits);
-        let part = if let Some(&counter) = self.counters.last().filter(|_| self.random.u8(..4) > 0) {
-            let scaled = self.builder.binary_imm(Mul, counter, self.random.choice([1, 1, 3, 4, 8, 16]).unwrap());
-            let top = self.builder.usize(240);
-            if self.random.u8(..4) == 0 { self.builder.binary(Sub, top, scaled) } else { scaled }
+        let part = if let Some(&[counter, invariant]) = self.counters.last().filter(|_| self.random.u8(..4) > 0) {
+            let (scale, top) = (self.choose(&[1, 1, 3, 4, 8, 16]), self.builder.usize(240));
+            let scaled = self.builder.binary_imm(Mul, counter, scale);
+            match self.choose(&[Const, Const, Const, Const, Xor, Add, Sub, Mul]) {
+                Const => scaled,
+                Xor => self.builder.binary(Sub, top, scaled),
+                op => self.builder.binary(op, invariant, counter),
+            }
         } else {
             let fitting: Vec<Value> =
                 self.values.iter().copied().filter(|&value| self.builder.ty(value) == Type::I64).collect();
@@ -493,11 +497,13 @@ impl Generator<'_> {
     fn sweep(&mut self, depth: u32, bounds: [Value; 2], first: &[Value], types: &[Type]) {
         let usize = Elem::int(self.target.shape().usize_bits);
         let [start, length] = bounds.map(|bound| self.builder.resize(bound, usize, false));
-        let start = self.builder.binary_imm(And, start, 7);
+        let odd = self.builder.binary_imm(And, start, 1);
+        let invariant = self.builder.binary_imm(Add, odd, 15);
+        let start = if self.random.bool() { self.builder.usize(0) } else { self.builder.binary_imm(And, start, 7) };
         let (end, step) = (self.builder.binary(Add, start, length), self.builder.usize(self.random.u64(1..5)));
         let (label, params) = self.builder.begin_for([start, end, step], first, &[], Hints::default());
         self.labels.push((label, types.to_vec(), true));
-        self.counters.push(params[0]);
+        self.counters.push([params[0], invariant]);
         let (depth, hidden) = (self.choose(&[0, depth]), usize::from(self.random.bool()));
         let next = self.region(depth, &params[hidden..], types);
         self.counters.pop();

@@ -52,7 +52,8 @@ fn machine_code_agrees_with_the_interpreter() {
         }
         if target.missing_on_host().iter().next().is_none() {
             let memory = generate::memory(seed);
-            let (found, wanted) = (run::compiled(&code, memory.clone()), run::interpreted(&module, memory));
+            let (found, wanted) =
+                (run::compiled(&code, memory.clone()), run::interpreted(&module, target.features, memory));
             assert!(found == wanted, "seed {seed} on {target}:\n{module}\nfound {found:x?}\nwanted {wanted:x?}");
         }
     }

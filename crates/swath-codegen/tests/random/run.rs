@@ -40,12 +40,12 @@ pub fn compiled(code: &Code, mut memory: Vec<u8>) -> Outcome {
     }
 }
 
-pub fn interpreted(module: &Module, mut memory: Vec<u8>) -> Outcome {
+pub fn interpreted(module: &Module, features: Features, mut memory: Vec<u8>) -> Outcome {
     let mut call = |_, args: &mut [Argument]| match args {
         [Argument::Lanes(small), Argument::Lanes(large)] => host(small[0], large[0]).map(|result| vec![result]),
         _ => unreachable!("the host function takes two numbers"),
     };
-    let settings = Settings { host: Some(&mut call), ..Settings::new(Features::NONE) };
+    let settings = Settings { host: Some(&mut call), ..Settings::new(features) };
     match interpret(module, FuncId(0), vec![Argument::Memory(Buffer::Mutable(&mut memory))], settings) {
         Ok(results) => Ok((results[0][0], memory)),
         Err(Stop::Trap(kind, pos)) => Err((kind, pos)),

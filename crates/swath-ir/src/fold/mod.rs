@@ -17,6 +17,7 @@ mod vector;
 pub(crate) use facts::Facts;
 pub(crate) use memory::Memory;
 
+use crate::eval::Flush;
 use crate::{Builder, Class, Effect, Function, Op, Rule, Type, Value, eval};
 use smallvec::{SmallVec, smallvec};
 
@@ -65,7 +66,18 @@ impl Builder<'_> {
 
     /// The result, if all operands are constants.
     fn evaluate(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Option<Value> {
-        let (func, flush) = (&self.func, self.flushes());
+        if !self.flushes() {
+            return self.evaluate_in(Flush::Never, op, ty, args, imm);
+        }
+        // Where CPUs differ, the CPU decides.
+        let value = self.evaluate_in(Flush::AfterRounding, op, ty, args, imm)?;
+        let other = self.evaluate_in(Flush::BeforeRounding, op, ty, args, imm)?;
+        let lane = |value, k| self.func.constant_lane(value, k);
+        (0..ty.lanes() as usize).all(|k| lane(value, k) == lane(other, k)).then_some(value)
+    }
+
+    fn evaluate_in(&mut self, flush: Flush, op: Op, ty: Type, args: &[Value], imm: u64) -> Option<Value> {
+        let func = &self.func;
         if args.is_empty() || !args.iter().all(|&arg| func.is_constant(arg)) {
             return None;
         }

@@ -65,7 +65,11 @@ pub fn interpret(
 ) -> Result<Vec<Vec<u64>>, Stop> {
     let mut machine = Machine {
         module,
-        flush: module[entry].attributes.flush_denormals,
+        flush: match (module[entry].attributes.flush_denormals, settings.features.has(Feature::Neon)) {
+            (false, _) => eval::Flush::Never,
+            (true, false) => eval::Flush::AfterRounding,
+            (true, true) => eval::Flush::BeforeRounding,
+        },
         settings,
         memory: Memory::new(&module.tables),
         layouts: vec![None; module.functions.len()],
@@ -94,7 +98,7 @@ pub fn interpret(
 struct Machine<'a, 'b, 'h> {
     module: &'a Module,
     settings: Settings<'h>,
-    flush: bool,
+    flush: eval::Flush,
     memory: Memory<'a, 'b>,
     /// For each function that has run: where in a frame each value's slots start, and then the frame's size.
     layouts: Vec<Option<Rc<[u32]>>>,

@@ -115,7 +115,7 @@ fn evaluate(func: &Function, inputs: [u64; 2], lanes: &mut Vec<u64>) {
             Op::Const => inst.imm,
             op => {
                 let operands = [0, 1, 2].map(|k| args.get(k).map_or(0, |arg| lanes[arg.index()]));
-                eval::lane(op, func.ty(args[0]).elem(), inst.ty.elem(), operands, false).unwrap()
+                eval::lane(op, func.ty(args[0]).elem(), inst.ty.elem(), operands, eval::Flush::Never).unwrap()
             }
         });
     }

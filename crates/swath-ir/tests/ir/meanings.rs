@@ -6,7 +6,7 @@ fn check(op: Op, want: impl Fn(u8, u8) -> Option<u8>) {
     let to = if matches!(op.rule(), swath_ir::Rule::Test(..)) { Elem::Bool } else { Elem::I8 };
     for [a, b] in (0..=u16::MAX).map(u16::to_le_bytes) {
         assert_eq!(
-            eval::lane(op, Elem::I8, to, [a.into(), b.into(), 0], false),
+            eval::lane(op, Elem::I8, to, [a.into(), b.into(), 0], eval::Flush::Never),
             want(a, b).map(u64::from),
             "{op:?} {a} {b}"
         );

@@ -57,7 +57,9 @@ impl Selector<'_, '_> {
     pub(super) fn store(&mut self, value: Value, mem: Mem) {
         let value = self.function.matches(value, Op::Bitcast).map_or(value, |[operand]| operand);
         let kind = self.exact_kind(value);
+        let first_lane = self.function.matches(value, Op::Extract).filter(|&[_, lane]| self.immediate(lane) == Some(0));
         let (kind, reg) = match self.function.constant(value) {
+            _ if let Some([vector, _]) = first_lane => (Kind::vector(kind.bytes.into()), self.reg(vector)),
             Some(0) if kind.bytes <= 8 => (Kind { class: Class::General, ..kind }, ZR),
             _ => (kind, self.reg(value)),
         };

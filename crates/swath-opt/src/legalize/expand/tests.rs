@@ -116,8 +116,10 @@ fn check(op: Op, from: Elem, to: Elem, arity: usize) {
         };
         for lane in 0..16 {
             let operands = [0, 1, 2].map(|index| operand(index, lane));
-            let (wanted, found) =
-                (eval::lane(op, from, result.elem(), operands, false).unwrap(), result.constant_lane(lane));
+            let (wanted, found) = (
+                eval::lane(op, from, result.elem(), operands, eval::Flush::Never).unwrap(),
+                result.constant_lane(lane),
+            );
             let is_nan = |lane| result.ty.is_float() && to.float(lane).is_nan();
             assert!(
                 wanted == found || (is_nan(wanted) && is_nan(found)),

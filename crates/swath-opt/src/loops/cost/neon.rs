@@ -41,7 +41,10 @@ pub fn cost(trial: &Function, value: Value, ty: Type, registers: u32, target: &T
         FDiv | Sqrt => 8,
         Floor | Ceil | Trunc | Round | RoundEven if is_armv7 => 8,
         ScanBy | MulOverflowsS | MulOverflowsU => 5,
-        MulHighS | MulHighU | CountOnes | TrailingZeros | RotateLeft | RotateRight | FMinNum | FMaxNum => 3,
+        // Ones are counted in bytes, and each doubling of the lanes takes one more addition.
+        CountOnes => 1 + ty.elem().bytes().ilog2(),
+        TrailingZeros if is_long => 6,
+        MulHighS | MulHighU | TrailingZeros | RotateLeft | RotateRight | FMinNum | FMaxNum => 3,
         LeadingZeros if is_long => 5,
         ReverseBits if is_armv7 => 16,
         _ => 1,
