@@ -29,6 +29,8 @@ const TARGETS: [&str; 9] = [
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
     let count = if std::env::var_os("SWATH_FULL").is_some() { 3000 } else { 100 };
+    // `tools/cross` names an emulator, which is slow.
+    let count = if std::env::var_os("SWATH_RUNNER").is_some() { count / 6 } else { count };
     let only = std::env::var("SWATH_TARGET").ok();
     // The levels of x86 share their seeds.
     let is_alone = only.as_ref().is_some_and(|only| ["aarch64", "armv7"].contains(&only.as_str()));

@@ -145,7 +145,8 @@ impl<'a> Call<'a> {
                 let types = func.args(value).iter().map(|&arg| func.ty(arg));
                 let operands: SmallVec<[eval::Operand; 3]> = types.zip(args.iter().map(Slot::lanes)).collect();
                 let indexes = if op == Op::Shuffle { func.lane_list(value) } else { &[] };
-                let flush = self.executable.plan.module[FuncId(0)].attributes.flush_denormals;
+                let flushes = self.executable.plan.module[FuncId(0)].attributes.flush_denormals;
+                let flush = if flushes { eval::Flush::AfterRounding } else { eval::Flush::Never };
                 let mut lanes = smallvec![0; inst.ty.lanes() as usize];
                 let is_computed = eval::evaluate(op, inst.ty, inst.imm, &operands, indexes, flush, &mut lanes);
                 assert!(is_computed, "the host cannot compute `{}`", op.name());
