@@ -9,8 +9,10 @@ import subprocess
 import sys
 import time
 import timeit
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import permutations, product
 from typing import Any
 
 import numba
@@ -82,28 +84,21 @@ def print_table(caption: str, rows: list[list[Any]]) -> None:
 
 
 def calls(rounds: int) -> None:
-    rows: list[list[Any]] = [["calls", "cached, µs", "Numba", "first, µs", "× Numba", "later first, µs", "× Numba"]]
+    # For each contender, kernel and place in a new process, the seconds of its first call.
+    firsts: dict[tuple[str, str, int], list[float]] = defaultdict(list)
+    for _, order, contender in product(range(1 + rounds // 50), permutations(SOURCES), ["swath", "numba"]):
+        times = subprocess.check_output([sys.executable, __file__, "first", contender, *order]).split()
+        for place, name in enumerate(order):
+            firsts[contender, name, place].append(float(times[place]))
+    rows: list[list[Any]] = [["calls", "cached", "Numba", "first kernel", "× Numba", "second kernel", "× Numba"]]
     for name in SOURCES:
-        ours, theirs = prepare("swath", name), prepare("numba", name)
-        np.testing.assert_array_equal(ours(), theirs())
-        row = [name, *(seconds * 1e6 for seconds in race([ours, theirs], rounds, 5000))]
-        # Each process times its very first kernel, and then the other one.
-        firsts, laters = [], []
-        for _ in range(1 + rounds // 30):
-            for contender in ["swath", "numba"]:
-                firsts.append(in_new_process(contender, [name]))
-                laters.append(in_new_process(contender, sorted(SOURCES, key=lambda other: other == name)))
-        for times in firsts, laters:
-            row += [min(times[::2]) * 1e6, min(times[1::2]) / min(times[::2])]
-        rows.append(row)
-    print_table(
-        "Microseconds for a call from Python, and how many times sooner than Numba's a first call returns.", rows
-    )
-
-
-def in_new_process(contender: str, names: list[str]) -> float:
-    """The seconds that the first call of the last kernel takes."""
-    return float(subprocess.check_output([sys.executable, __file__, "first", contender, *names]))
+        pair = [prepare("swath", name), prepare("numba", name)]
+        np.testing.assert_array_equal(pair[0](), pair[1]())
+        rows.append([name, *(seconds * 1e6 for seconds in race(pair, rounds, 2000))])
+        for place in range(2):
+            ours, theirs = (min(firsts[contender, name, place]) for contender in ["swath", "numba"])
+            rows[-1] += [ours * 1e6, theirs / ours]
+    print_table("Microseconds for a call from Python, and how many times sooner than Numba's a first call ends.", rows)
 
 
 def expressions(rounds: int, threads: int) -> None:
@@ -118,7 +113,7 @@ def expressions(rounds: int, threads: int) -> None:
         for row, text in zip(rows[1:], EXPRESSIONS, strict=False):
             pair: list[Callable[[], Any]] = [partial(module.evaluate, text, names) for module in (swath, numexpr)]
             np.testing.assert_allclose(pair[0](), pair[1](), rtol=1e-11, atol=1e-14)
-            ours, theirs = race(pair, rounds, 20) if size < 1e6 else race(pair, 2 + rounds // 30, 1)
+            ours, theirs = race(pair, rounds, 10) if size < 1e6 else race(pair, 2 + rounds // 50, 1)
             ratios.append(theirs / ours)
             row += [ours * 1e6, ratios[-1]]
         rows[-2] += ["", math.prod(ratios) ** (1 / len(ratios))]
@@ -128,7 +123,7 @@ def expressions(rounds: int, threads: int) -> None:
 
 def main() -> None:
     if sys.argv[1] == "first":
-        print([first_call(sys.argv[2], name) for name in sys.argv[3:]][-1])
+        print(*[first_call(sys.argv[2], name) for name in sys.argv[3:]])
         return
     rounds = int(sys.argv[1])
     versions = [f"{module.__name__} {module.__version__}" for module in (np, numba, numexpr)]

@@ -173,6 +173,8 @@ def test_random_reductions(seed: int) -> None:
     rng = random.Random(seed)
     for _ in range(25):
         shape, dtype, function = random_shape(rng), rng.choice(DTYPES), rng.choice(["sum", "prod", "min", "max"])
+        if (dtype, function) == ("float16", "sum") and max(shape, default=0) > 2048:
+            dtype = "float32"  # NumPy's running sum would stop growing.
         names = random_operands(rng, shape, [dtype])
         if "float" in dtype and function in ["sum", "prod"]:
             # With these values every order gives the same result.
