@@ -10,7 +10,7 @@ import sys
 import time
 import timeit
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import permutations, product
 from typing import Any
@@ -57,25 +57,25 @@ def saxpy(ys: Any, xs: Any, a: Any) -> None:
         ys[i] += a * xs[i]
 
 
-def prepare(contender: str, name: str) -> Callable[[], Any]:
-    """From the source to something that calls the kernel on eight elements, and returns its answer."""
+def prepare(contender: str, name: str) -> partial[Any]:
+    """From the source to a call of the kernel on eight elements."""
     xs, ys = np.arange(8, dtype=np.float32), np.zeros(8, np.float32)
-    if contender == "swath":
-        m = swath.compile(SOURCES[name])
-        return (lambda: m.fold(xs, "add")) if name == "fold" else (lambda: m.saxpy(ys, xs, 0.5) or ys)
-    kernel = numba.njit(fastmath=True)(globals()[name])
-    return (lambda: kernel(xs)) if name == "fold" else (lambda: kernel(ys, xs, 0.5) or ys)
+    arguments = (xs,) if name == "fold" else (ys, xs, 0.5)
+    if contender == "numba":
+        return partial(numba.njit(fastmath=True)(globals()[name]), *arguments)
+    return partial(swath.compile(SOURCES[name])[name], *arguments, *["add"] * (name == "fold"))
 
 
 def first_call(contender: str, name: str) -> float:
-    start = time.perf_counter()
+    start = time.thread_time()
     prepare(contender, name)()
-    return time.perf_counter() - start
+    return time.thread_time() - start
 
 
-def race(contenders: list[Callable[[], Any]], rounds: int, calls: int) -> list[float]:
-    """The best seconds a call of each, from samples that alternate."""
-    samples = [[timeit.timeit(contender, number=calls) / calls for contender in contenders] for _ in range(rounds)]
+def race(contenders: Sequence[Callable[[], Any]], rounds: int, calls: int, threads: int = 1) -> list[float]:
+    """The best seconds a call of each, from samples that alternate. Only one thread can be timed by its CPU time."""
+    clock = time.thread_time if threads == 1 else time.perf_counter
+    samples = [[timeit.timeit(each, timer=clock, number=calls) / calls for each in contenders] for _ in range(rounds)]
     return [min(column) for column in zip(*samples, strict=True)]
 
 
@@ -93,7 +93,7 @@ def calls(rounds: int) -> None:
     rows: list[list[Any]] = [["calls", "cached", "Numba", "first kernel", "× Numba", "second kernel", "× Numba"]]
     for name in SOURCES:
         pair = [prepare("swath", name), prepare("numba", name)]
-        np.testing.assert_array_equal(pair[0](), pair[1]())
+        np.testing.assert_equal((pair[0](), pair[0].args[0]), (pair[1](), pair[1].args[0]))
         rows.append([name, *(seconds * 1e6 for seconds in race(pair, rounds, 2000))])
         for place in range(2):
             ours, theirs = (min(firsts[contender, name, place]) for contender in ["swath", "numba"])
@@ -113,7 +113,7 @@ def expressions(rounds: int, threads: int) -> None:
         for row, text in zip(rows[1:], EXPRESSIONS, strict=False):
             pair: list[Callable[[], Any]] = [partial(module.evaluate, text, names) for module in (swath, numexpr)]
             np.testing.assert_allclose(pair[0](), pair[1](), rtol=1e-11, atol=1e-14)
-            ours, theirs = race(pair, rounds, 10) if size < 1e6 else race(pair, 2 + rounds // 50, 1)
+            ours, theirs = race(pair, rounds, 10, threads) if size < 1e6 else race(pair, 2 + rounds // 50, 1, threads)
             ratios.append(theirs / ours)
             row += [ours * 1e6, ratios[-1]]
         rows[-2] += ["", math.prod(ratios) ** (1 / len(ratios))]

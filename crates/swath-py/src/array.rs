@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use crate::dtype::Dtype;
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes};
+use numpy::npyffi::{self, NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, NpyTypes};
 use numpy::{PY_ARRAY_API, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::buffer::{ElementType, PyUntypedBuffer};
 use pyo3::{prelude::*, sync::PyOnceLock};
@@ -139,6 +139,15 @@ impl Span {
             }
         }
         Span(span)
+    }
+
+    /// The commonest case, told quickly: an array in C order whose dtype is NumPy's own object for `dtype`.
+    #[inline]
+    pub fn of_plain(array: &Array<'_>, dtype: Dtype, is_mutable: bool) -> Option<Span> {
+        let needed = NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_ALIGNED | if is_mutable { NPY_ARRAY_WRITEABLE } else { 0 };
+        let descr = dtype.descr(array.py()).ok()?.as_dtype_ptr();
+        let is_plain = fields(array).flags & needed == needed && fields(array).descr == descr && !array.is_empty();
+        is_plain.then(|| Span(address(array)..address(array) + array.len() * dtype.bytes()))
     }
 
     /// The buffer is contiguous.

@@ -2,9 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use super::{Given, convert, variant::Variant};
+use super::variant::{Feed, Variant};
+use super::{Given, convert};
 use crate::array::{self, Array, Span};
-use crate::{dtype::Dtype, error::OrRaise};
+use crate::error::OrRaise;
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::types::PyTuple;
 use pyo3::{buffer::PyUntypedBuffer, exceptions::PyValueError, prelude::*};
@@ -14,6 +15,7 @@ use swath::{Arg, Parameter, Type, Values};
 /// The argument for a slice parameter. It keeps the memory alive.
 struct Slice<'a, 'py> {
     parameter: &'a Parameter,
+    feed: &'a Feed,
     /// Its place among the kernel's parameters.
     index: usize,
     owner: Owner<'py>,
@@ -34,16 +36,16 @@ pub fn call<'py>(py: Python<'py>, variant: &Variant, given: &Given<'_, 'py>) -> 
     let signature = variant.kernel.signature();
     let mut arguments = SmallVec::<[Arg; 8]>::new();
     let mut slices = SmallVec::<[Slice; 4]>::new();
-    for (index, parameter) in signature.parameters().iter().enumerate() {
-        let object = match variant.slots.get(index).and_then(|&slot| given[slot]) {
-            Some(argument) if parameter.name().as_bytes().contains(&b'.') => convert::part(parameter, &argument)?,
+    for (index, (parameter, feed)) in signature.parameters().iter().zip(&variant.feeds).enumerate() {
+        let object = match feed.slot.and_then(|slot| given[slot]) {
+            Some(argument) if feed.is_field => convert::part(parameter, &argument)?,
             Some(argument) => argument.to_owned(),
-            None => array::empty(py, dtype(parameter), &[parameter.length().unwrap_or(1)], &[0])?.into_any(),
+            None => array::empty(py, feed.dtype, &[parameter.length().unwrap_or(1)], &[0])?.into_any(),
         };
-        arguments.push(match parameter.ty() {
+        arguments.push(match feed.ty {
             Type::Scalar(_) => convert::scalar(parameter, &object)?.into(),
             _ => {
-                slices.push(Slice::new(parameter, index, object)?);
+                slices.push(Slice::new(parameter, feed, index, object)?);
                 false.into()
             }
         });
@@ -61,6 +63,11 @@ pub fn call<'py>(py: Python<'py>, variant: &Variant, given: &Given<'_, 'py>) -> 
     for slice in slices.iter().filter(|slice| slice.is_mutable()) {
         slice.copy.as_ref().map(|copy| array::copy_into(&slice.array()?, copy)).transpose()?;
     }
+    match values[..] {
+        [] if !variant.has_array_result => return Ok(py.None().into_bound(py)),
+        [only] if signature.results()[0].name() == "result" => return convert::to_python(py, only),
+        _ => {}
+    }
     let mut parts = SmallVec::<[_; 4]>::new();
     for (result, &value) in signature.results().iter().zip(values.iter()) {
         parts.push((result.name(), convert::to_python(py, value)?));
@@ -73,19 +80,23 @@ pub fn call<'py>(py: Python<'py>, variant: &Variant, given: &Given<'_, 'py>) -> 
         ));
     }
     match &parts[..] {
-        [("result", only)] => Ok(only.clone()),
         [("result.0", first), ("result.1", second)] => Ok(PyTuple::new(py, [first, second])?.into_any()),
         _ => convert::assemble(py, &parts, 0),
     }
 }
 
-fn dtype(parameter: &Parameter) -> Dtype {
-    Dtype::of_scalar(parameter.ty().element())
-}
-
 impl<'a, 'py> Slice<'a, 'py> {
-    fn new(parameter: &'a Parameter, index: usize, object: Bound<'py, PyAny>) -> PyResult<Slice<'a, 'py>> {
-        let dtype = dtype(parameter);
+    #[inline]
+    fn new(parameter: &'a Parameter, feed: &'a Feed, index: usize, object: Bound<'py, PyAny>) -> PyResult<Self> {
+        let (dtype, is_mutable) = (feed.dtype, matches!(feed.ty, Type::SliceMut(_)));
+        let object = match object.cast_into::<PyUntypedArray>() {
+            Ok(array) if let Some(span) = Span::of_plain(&array, dtype, is_mutable) => {
+                let owner = Owner::Array(array);
+                return Ok(Slice { parameter, feed, index, owner, span, is_contiguous: true, copy: None });
+            }
+            Ok(array) => array.into_any(),
+            Err(other) => other.into_inner(),
+        };
         // NumPy would take a microsecond to make a view of the buffer.
         if !object.is_instance_of::<PyUntypedArray>()
             && array::has_buffer(&object)
@@ -93,15 +104,16 @@ impl<'a, 'py> Slice<'a, 'py> {
             && array::buffer_dtype(&buffer) == Some(dtype)
             && buffer.dimensions() > 0
             && buffer.is_c_contiguous()
-            && !(buffer.readonly() && matches!(parameter.ty(), Type::SliceMut(_)))
+            && !(buffer.readonly() && is_mutable)
         {
             let (span, owner) = (Span::of_buffer(&buffer), Owner::Buffer(object, buffer));
-            return Ok(Slice { parameter, index, owner, span, is_contiguous: true, copy: None });
+            return Ok(Slice { parameter, feed, index, owner, span, is_contiguous: true, copy: None });
         }
         let array = convert::array(parameter, &object)?;
         let is_contiguous = array.is_c_contiguous() && array::is_addressable(&array, dtype);
         Ok(Slice {
             parameter,
+            feed,
             index,
             span: Span::of(&array, dtype),
             owner: Owner::Array(array),
@@ -111,7 +123,7 @@ impl<'a, 'py> Slice<'a, 'py> {
     }
 
     fn is_mutable(&self) -> bool {
-        matches!(self.parameter.ty(), Type::SliceMut(_))
+        matches!(self.feed.ty, Type::SliceMut(_))
     }
 
     fn array(&self) -> PyResult<Array<'py>> {
@@ -139,7 +151,7 @@ impl<'a, 'py> Slice<'a, 'py> {
     /// # Safety
     /// `self` lives for `'b`, and has passed `check_apart` with every other slice of the call.
     unsafe fn argument<'b>(&mut self) -> PyResult<Arg<'b>> {
-        let (element, dtype, is_mutable) = (self.parameter.ty().element(), dtype(self.parameter), self.is_mutable());
+        let (element, dtype, is_mutable) = (self.feed.ty.element(), self.feed.dtype, self.is_mutable());
         if self.is_contiguous
             // SAFETY: by this function's contract, and `Slice::new` has refused to write to what is read-only.
             && let Ok(argument) = unsafe { self.span.argument(element, is_mutable) }

@@ -8,7 +8,7 @@ use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyString, PyTuple};
 use pyo3::{buffer::PyUntypedBuffer, exceptions::PyTypeError, prelude::*};
 use smallvec::SmallVec;
 use std::{borrow::Cow, sync::LazyLock};
-use swath::{Cache, Function, Parameter, Scalar, Signature};
+use swath::{Cache, Function, Parameter, Scalar, Signature, Type};
 
 /// How many variants a kernel finds quickly. Others come from `CACHE`.
 pub const MOST_KEPT: usize = 64;
@@ -20,8 +20,19 @@ pub struct Variant {
     choices: Vec<Choice<'static>>,
     pub function: Function,
     pub kernel: swath::Kernel,
-    /// The slot that each of the kernel's parameters comes from. Those that receive a result come last, and have none.
-    pub slots: Vec<usize>,
+    /// One for each of the kernel's parameters.
+    pub feeds: Vec<Feed>,
+    pub has_array_result: bool,
+}
+
+/// What each call needs to know of a parameter.
+pub struct Feed {
+    /// Where its argument comes from, unless it receives a result.
+    pub slot: Option<usize>,
+    /// Whether it stands for only a part of that argument.
+    pub is_field: bool,
+    pub ty: Type,
+    pub dtype: Dtype,
 }
 
 /// The value of a generic or of a function parameter.
@@ -48,12 +59,20 @@ impl Variant {
     pub fn compile(kernel: &Kernel, given: &Given, choices: Choices) -> PyResult<Variant> {
         let function = specialize(kernel, given)?;
         let compiled = CACHE.compile(&function).or_raise()?;
-        let slots = slots_of(kernel, compiled.signature());
+        let (mut slots, parameters) =
+            (slots_of(kernel, compiled.signature()).into_iter(), compiled.signature().parameters());
+        let feed = |parameter: &Parameter| Feed {
+            slot: slots.next(),
+            is_field: parameter.name().contains('.'),
+            ty: parameter.ty(),
+            dtype: Dtype::of_scalar(parameter.ty().element()),
+        };
         Ok(Variant {
+            feeds: parameters.iter().map(feed).collect(),
+            has_array_result: parameters.iter().any(Parameter::is_result),
             choices: choices.into_iter().map(Choice::into_owned).collect(),
             function,
             kernel: compiled,
-            slots,
         })
     }
 
