@@ -9,6 +9,7 @@ mod cranelift;
 mod forms;
 mod instructions;
 mod latency;
+mod opencl;
 mod python;
 mod speed;
 mod table;
@@ -64,6 +65,8 @@ enum Part {
     Python,
     /// What `#[parallel]` gains from threads
     Threads,
+    /// The examples on an OpenCL device, beside hand-written kernels. It is measured only if asked for
+    Opencl,
 }
 
 fn main() -> ExitCode {
@@ -78,12 +81,15 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<()> {
+    let print = |table: Table| println!("{}", table.render(options.markdown));
+    let rounds = if options.quick { 10 } else { 100 };
+    if options.only == Some(Part::Opencl) {
+        return opencl::race(rounds).map(print);
+    }
     let cases: Vec<Case> = cases::all().into_iter().filter(|case| options.selects(case)).collect();
     let names = || cases::all().iter().map(|case| case.name).collect::<Vec<_>>().join(", ");
     ensure!(!cases.is_empty(), "no kernel matches; the kernels are {}", names());
 
-    let print = |table: Table| println!("{}", table.render(options.markdown));
-    let rounds = if options.quick { 10 } else { 100 };
     if options.only == Some(Part::Python) {
         return python::race(rounds).map(|tables| tables.into_iter().for_each(print));
     }

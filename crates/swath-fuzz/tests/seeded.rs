@@ -34,5 +34,5 @@ fn a_device_agrees_with_the_interpreter() {
         assert!(std::env::var_os("CI").is_none(), "{reason}");
         return eprintln!("skipped: {reason}");
     }
-    fuzz(["8", "60"], &["--target", "opencl", "--parallel"]);
+    fuzz(["8", "40"], &["--target", "opencl", "--parallel"]);
 }

@@ -26,7 +26,9 @@ pub struct Body<'w, 'a> {
     pub exits: Vec<Value>,
     pub can_trap: bool,
     pub uses_tables: bool,
-    pub private_bytes: u64,
+    /// The size of its own arrays, and the most private memory that a callee takes.
+    pub array_bytes: u64,
+    pub callee_bytes: u64,
     open: Vec<Open>,
     depth: usize,
     temporaries: u32,
@@ -75,13 +77,18 @@ impl<'w, 'a> Body<'w, 'a> {
             exits: Vec::new(),
             can_trap: false,
             uses_tables: false,
-            private_bytes: 0,
+            array_bytes: 0,
+            callee_bytes: 0,
             open: Vec::new(),
             depth: 1,
             temporaries: 0,
             declared: None,
             in_innermost_loop: false,
         }
+    }
+
+    pub fn private_bytes(&self) -> u64 {
+        self.array_bytes + self.callee_bytes
     }
 
     /// Writes instructions. `owner` is the construct that they are a whole region of, if there is one.

@@ -54,7 +54,7 @@ impl Writer<'_> {
         body.infer_spaces(func.body());
         body.region(func.body(), Value::NONE);
 
-        let Body { lines, uses_tables, private_bytes, .. } = body;
+        let (private_bytes, Body { lines, uses_tables, .. }) = (body.private_bytes(), body);
         parameters.extend(uses_tables.then(|| TABLES_PARAMETER.into()));
         let name = self.source.name("fn", &func.name);
         let gives = match func.result_types[..] {
@@ -99,7 +99,7 @@ impl Body<'_, '_> {
         }
         let helper = self.writer.helper(id, spaces);
         self.uses_tables |= helper.uses_tables;
-        self.private_bytes = self.private_bytes.saturating_add(helper.private_bytes);
+        self.callee_bytes = self.callee_bytes.max(helper.private_bytes);
         let call = |mut arguments: Vec<String>| {
             arguments.extend(helper.uses_tables.then(|| "tables".into()));
             format!("{}({})", helper.name, arguments.join(", "))

@@ -170,7 +170,7 @@ impl Body<'_, '_> {
 
     /// Adds the kernel to the program, and returns its number.
     pub fn finish(self, mut inputs: Inputs, comment: &str, gives_results: bool, result_words: usize) -> usize {
-        let Body { writer, lines, can_trap, uses_tables, private_bytes, .. } = self;
+        let (private_bytes, Body { writer, lines, can_trap, uses_tables, .. }) = (self.private_bytes(), self);
         let optional = [
             (!inputs.words.is_empty(), Parameter::Words, "__global const ulong *words"),
             (uses_tables, Parameter::Tables, TABLES_PARAMETER),

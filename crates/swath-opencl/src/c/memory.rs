@@ -168,7 +168,7 @@ impl Body<'_, '_> {
             Op::Address => self.table(inst.imm),
             Op::Alloca => {
                 self.line(format!("{} v{}[{}];", stored_name(elem), value.0, inst.imm.max(1)));
-                self.private_bytes += inst.imm * u64::from(elem.bytes());
+                self.array_bytes += inst.imm * u64::from(elem.bytes());
                 Pointer::to(Expr::tight(format!("v{}", value.0)), elem, PRIVATE, false)
             }
             _ => {

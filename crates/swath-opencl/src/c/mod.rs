@@ -21,6 +21,8 @@ use rustc_hash::FxHashMap;
 use swath_ir::{Error, FuncId, Function, Module, Op, Pos, TrapKind, Value};
 
 const ROUNDING_OPTION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
+/// As for a stack frame. A CPU's driver does not check that its stack has room.
+const MOST_PRIVATE_BYTES: u64 = 1 << 20;
 
 /// One OpenCL program, with the kernels of any number of functions.
 pub struct Source {
@@ -76,6 +78,10 @@ impl Source {
         let origins = parameters.iter().map(|name| Origin { name: Some(identifier(name)), is_whole: true });
         let (routines, remarks) = partition(&mut writer, origins.collect());
         let Writer { kernels, traps, tables, needs, .. } = writer;
+        if kernels.iter().any(|kernel| kernel.private_bytes > MOST_PRIVATE_BYTES) {
+            let message = "the arrays of one work item take more than 1 MiB, which is the limit";
+            return Err(Error::new(module[FuncId(0)].pos, message).help("pass the memory in as a slice"));
+        }
         self.needs_f64 |= needs.f64.is_some();
         Ok(Plan { module, routines, kernels, traps, tables, needs, remarks })
     }

@@ -196,6 +196,12 @@ fn what_no_device_can_do_is_an_error_with_a_cure() {
     check_error(check(recursive), ErrorKind::Compile, "write the recursion as a loop");
     check_error(check("extern fn log(x: i32); fn f() { log(1) }"), ErrorKind::Compile, "`log` is a host function");
     check_error(check("fn f(x: f64) -> f64 { opencl::native_exp(x) }"), ErrorKind::Compile, "only for `f32`");
+    let arrays = "fn f(xs: &mut [u8]) { #[parallel] for i in 0..xs.len() {
+        let (mut a, mut b) = ([0; 600_000], [0; 600_000]);
+        (a[i], b[i / 2]) = (1, 2);
+        xs[i] = a[i / 2] + b[i];
+    } }";
+    check_error(check(arrays), ErrorKind::Compile, "more than 1 MiB");
     let on_cpu = function("fn f(x: f32) -> f32 { opencl::native_exp(x) }").check();
     check_error(on_cpu, ErrorKind::Compile, "needs the feature `opencl`");
 }
