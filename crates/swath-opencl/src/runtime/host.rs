@@ -6,6 +6,7 @@ use crate::plan::{Action, Launch, Routine};
 use opencl3::types::cl_mem;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
+use std::collections::hash_map::Entry;
 use swath_ir::{Effect, FuncId, Function, Op, Value, eval};
 
 pub struct Call<'a> {
@@ -163,12 +164,12 @@ impl<'a> Call<'a> {
             (Op::Lanes, _) => Slot::Lanes(frame.func.lane_list(value).into()),
             (Op::Address, Some(tables)) => Slot::Pointer(tables.handle(), plan.tables.starts[&inst.imm]),
             (Op::Alloca, _) => {
-                let key = (frame.routine.function, value);
-                if !self.arrays.contains_key(&key) {
-                    self.arrays
-                        .insert(key, Buffer::unset(device, inst.imm as usize * inst.ty.elem().bytes() as usize)?);
-                }
-                Slot::Pointer(self.arrays[&key].handle(), 0)
+                let bytes = inst.imm as usize * inst.ty.elem().bytes() as usize;
+                let array = match self.arrays.entry((frame.routine.function, value)) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(place) => place.insert(Buffer::unset(device, bytes)?),
+                };
+                Slot::Pointer(array.handle(), 0)
             }
             _ => frame.slots[value.index()].clone(),
         })
