@@ -96,7 +96,7 @@ struct BuilderGuide;
 struct BitcodeManual;
 
 #[cfg(all(doctest, feature = "opencl"))]
-#[doc = include_str!("../../../docs/opencl.md")]
+#[doc = include_str!("../docs/opencl.md")]
 struct OpenClGuide;
 
 #[cfg(doctest)]
