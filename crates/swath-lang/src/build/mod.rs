@@ -18,6 +18,7 @@ pub use operand::{Operand, Value};
 pub use ty::{Count, Generic, Type};
 
 use crate::Program;
+use crate::builtin::Builtin;
 use crate::check::{Checker, Instance};
 use crate::diagnostic::{Diagnostic, Mistake, Result, mistake};
 use crate::origin::{Origin, Origins};
@@ -29,6 +30,7 @@ use crate::unit::{self, Def};
 use control::Scope;
 use operand::Local;
 use record::{Record, binding};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use swath_ir::Flags;
@@ -60,6 +62,8 @@ pub struct Builder<'a> {
     record: Record,
     origins: Origins,
     locals: Vec<Local>,
+    /// The result of each operator on the types that it has been checked for. Most calls repeat a few of these.
+    operators: FxHashMap<(Builtin, [Ty; 2]), Ty>,
     /// The innermost open construct, and those around it, from the function's body on.
     scope: Scope,
     outer: Vec<Scope>,
@@ -92,6 +96,7 @@ impl<'a> Builder<'a> {
             origin,
             origins,
             locals: Vec::with_capacity(16),
+            operators: FxHashMap::default(),
             outer: Vec::new(),
             scopes_opened: 0,
         };

@@ -72,7 +72,13 @@ impl<'a> Builder<'a> {
 
     fn infix(&mut self, builtin: Builtin, symbol: &str, [left, right]: [Operand<'_>; 2]) -> Outcome<Value> {
         let types = [self.ty(left)?, self.ty(right)?];
-        let ty = self.check(|checker, span| checker.probe_operator(builtin, types, span))?;
+        let ty = match self.operators.get(&(builtin, types)) {
+            Some(&known) => known,
+            None => {
+                let ty = self.check(|checker, span| checker.probe_operator(builtin, types, span))?;
+                *self.operators.entry((builtin, types)).or_insert(ty)
+            }
+        };
         Ok(self.define(Definition::of(ty), |builder| {
             let (first, at, operand) = (builder.operand(left), builder.record.word(symbol), builder.operand(right));
             ExprKind::Chain(Box::new(first), vec![Link { operator: Operator::Builtin(builtin), at, operand }])
