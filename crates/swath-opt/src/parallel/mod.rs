@@ -29,8 +29,7 @@ const MAX_INLINED_SIZE: usize = 100_000;
 pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
     let mut has_changed = false;
     for index in 0..module.functions.len() {
-        let function = &module.functions[index];
-        if !function.contains(function.body(), &mut |value| is_parallel(function, value)) {
+        if !has_parallel_loop(&module.functions[index]) {
             continue;
         }
         for rounds_left in (0..MAX_INLINING_ROUNDS).rev() {
@@ -69,6 +68,10 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
         module.drop_unreached();
     }
     Ok(())
+}
+
+pub fn has_parallel_loop(function: &Function) -> bool {
+    function.contains(function.body(), &mut |value| is_parallel(function, value))
 }
 
 fn is_parallel(source: &Function, value: Value) -> bool {

@@ -5,12 +5,11 @@
 use super::items::{Item, Slice};
 use crate::Outcome;
 use swath_ir::{Builder, Elem, Error, Hints, Inst, Op, Op::*, TrapKind, Type, Value};
-use swath_target::Target;
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 
-/// A load or store of `slice`, with its other operands.
-pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], target: &Target) -> Value {
+/// A load or store of `slice`, with its other operands. If `blends`, a masked one reaches all lanes inside the slice.
+pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], blends: bool) -> Value {
     let (Slice { pointer, len }, index, ty) = (slice, args[0], inst.ty);
     let data = if ty == Type::VOID { b.ty(args[1]) } else { ty };
     match inst.op {
@@ -32,10 +31,9 @@ pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], target:
             let (inside, inactive) = (lanes_inside(b, len, index, data), b.not(mask));
             let fine = b.binary(Or, inside, inactive);
             require_all(b, fine, TrapKind::OutOfRange);
-            if !target.arch.is_arm() || data.is_scalar() {
+            if !blends || data.is_scalar() {
                 return masked(b, ty, pointer, index, mask, lanes);
             }
-            // NEON has no masked access, but all that lies inside the slice may be read, and written back.
             let zeros = b.constant(data, 0);
             let present = masked(b, data, pointer, index, inside, zeros);
             if inst.op == LoadMasked {

@@ -44,7 +44,10 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
         }
     }
     let facts = vec![inlining::Facts::default(); input.functions.len()];
+    // NEON has no masked access, but inactive lanes may be read and written back, unless they are another thread's.
+    let blends = context.target.arch.is_arm() && !input.functions.iter().any(crate::parallel::has_parallel_loop);
     let mut specializer = Specializer {
+        blends,
         input,
         context,
         versions: Vec::new(),
@@ -76,6 +79,7 @@ struct Specializer<'a, 'c> {
     facts: Vec<inlining::Facts>,
     /// How many instructions have been walked.
     work: usize,
+    blends: bool,
 }
 
 struct Version {

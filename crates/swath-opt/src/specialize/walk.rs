@@ -172,7 +172,7 @@ impl<'a> Walk<'a> {
                 return Ok(());
             }
             op if matches!(op.effect(), Effect::Reads | Effect::Writes) => {
-                access::lower(b, inst, self.slice(args[0]), &self.all_lanes(&args[1..]), specializer.context.target)
+                access::lower(b, inst, self.slice(args[0]), &self.all_lanes(&args[1..]), specializer.blends)
             }
             op => {
                 let args = self.all_lanes(args);

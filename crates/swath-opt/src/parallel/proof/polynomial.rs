@@ -144,7 +144,7 @@ impl Add<&Polynomial> for Polynomial {
     type Output = Polynomial;
 
     fn add(mut self, other: &Polynomial) -> Polynomial {
-        self.is_lost |= other.is_lost;
+        self.is_lost = self.is_lost || other.is_lost;
         other.terms.iter().for_each(|(monomial, coefficient)| self.accumulate(monomial, Some(*coefficient)));
         self
     }
@@ -154,7 +154,7 @@ impl Sub<&Polynomial> for Polynomial {
     type Output = Polynomial;
 
     fn sub(mut self, other: &Polynomial) -> Polynomial {
-        self.is_lost |= other.is_lost;
+        self.is_lost = self.is_lost || other.is_lost;
         other.terms.iter().for_each(|(monomial, coefficient)| self.accumulate(monomial, Some(-coefficient)));
         self
     }
