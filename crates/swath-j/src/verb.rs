@@ -205,6 +205,7 @@ impl Conjunction {
             (Rank, u, Operand::Verb(v)) => return u.into_verb().ranked(v.ranks()),
             (Compose, Noun(m), Operand::Verb(v)) => return Verb::derive(Form::BondLeft(m, v)),
             (Compose, Operand::Verb(u), Noun(n)) => return Verb::derive(Form::BondRight(u, n)),
+            (Power, Operand::Verb(u), Noun(n)) if n.rank() == 0 && n.atom(0) == true.into() => return Ok(u),
             (Power, Operand::Verb(u), Noun(n)) => (u, n.to_counts().map(|_| Verb::constant(n))?),
             (Atop, Operand::Verb(u), Noun(n)) => (u, Verb::constant(n)),
             (_, Operand::Verb(u), Operand::Verb(v)) => (u, v),

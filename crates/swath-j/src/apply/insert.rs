@@ -42,6 +42,10 @@ impl Interpreter {
 
     /// `u/\` or `u/\.` along `axis`, unless each prefix or suffix has to be folded by itself.
     pub(super) fn scan(&mut self, u: &Verb, y: &Noun, axis: usize, from_right: bool) -> Result<Option<Array>> {
+        if y.count() == 0 {
+            let is_scalar = self.resolve(u).is_ok_and(|u| u.scalar_dyad().is_some());
+            return is_scalar.then(|| self.force(y.clone())).transpose();
+        }
         let verb = self.scalar_fold(u, y, axis)?;
         if let Some(verb) = verb.as_ref().filter(|_| self.fuses(y.count()))
             && (from_right || matches!(verb, ScalarVerb::Dyad(dyad) if dyad.is_associative(y.ty())))

@@ -1,5 +1,7 @@
 //! Applying verbs to nouns.
 
+mod across;
+mod idioms;
 mod insert;
 mod partition;
 mod power;
@@ -39,7 +41,7 @@ impl Interpreter {
             Form::Rank(u, ranks) => self.ranked_monad(u, ranks[0], y),
             Form::BondLeft(m, v) => self.dyad(v, m.clone().into(), y),
             Form::BondRight(u, n) => self.dyad(u, y, n.clone().into()),
-            Form::At(u, v) | Form::Appose(u, v) => self.monad(v, y).and_then(|y| self.monad(u, y)),
+            Form::At(u, v) | Form::Appose(u, v) => self.at(u, v, None, y),
             Form::Under(u, v) => self.under(u, v, None, y),
             Form::Power(u, counts) => self.power(u, counts, None, y),
             Form::Hook(f, g) => self.monad(g, y.clone()).and_then(|right| self.dyad(f, y, right)),
@@ -74,7 +76,7 @@ impl Interpreter {
             }
             Form::Inner(u, v) => self.inner_product(u, v, x, y),
             Form::Rank(u, ranks) => self.ranked_dyad(u, [ranks[1], ranks[2]], x, y),
-            Form::At(u, v) => self.dyad(v, x, y).and_then(|y| self.monad(u, y)),
+            Form::At(u, v) => self.at(u, v, Some(x), y),
             Form::Appose(u, v) => {
                 let right = self.monad(v, y)?;
                 self.monad(v, x).and_then(|left| self.dyad(u, left, right))
@@ -118,6 +120,16 @@ impl Interpreter {
             Meaning::Cells(verb) | Meaning::Framed(verb) => self.array_dyad(ranks, x, y, |_, x, y| verb(&x, &y)),
             Meaning::Missing => bail!(Valence, "`{}` is no dyad", primitive.spelling),
             Meaning::Outside(name) => bail!(Unsupported, "{name} (dyadic `{}`)", primitive.spelling),
+        }
+    }
+
+    fn at(&mut self, u: &Verb, v: &Verb, x: Option<Noun>, y: Noun) -> Result<Noun> {
+        if let Some(power) = self.modular_power(u, v, x.as_ref(), &y)? {
+            return Ok(power.into());
+        }
+        match (idioms::quotient(u, v), x) {
+            (Some(quotient), Some(x)) => self.scalar_dyad(quotient, x, y),
+            (_, x) => self.apply(v, x, y).and_then(|inner| self.monad(u, inner)),
         }
     }
 

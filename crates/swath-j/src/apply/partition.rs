@@ -10,17 +10,17 @@ use crate::{Array, Interpreter};
 impl Interpreter {
     /// `u\` or `u\.` on each cell whose items lie along `axis`.
     pub(super) fn affixes(&mut self, u: &Verb, y: Noun, axis: usize, from_right: bool) -> Result<Noun> {
-        if y.shape().get(axis).is_some_and(|&length| length > 1)
-            && let Some(Form::Insert(u)) = self.resolve(u)?.form()
+        if y.shape().get(axis).is_some_and(|&length| length != 1) && let Some(Form::Insert(u)) = self.resolve(u)?.form()
             && let Some(result) = self.scan(u, &y, axis, from_right)?
         {
             return Ok(result.into());
         }
         let y = self.force(y)?;
         let affixes = |j: &mut Self, y: Array| {
-            j.collect(&[y.tally()], |j, index| {
-                let (start, end) = index.map_or((0, 0), |at| if from_right { (at, y.tally()) } else { (0, at + 1) });
-                j.array_of(u, None, y.items(start, end - start))
+            j.collect(&[y.tally()], |j, index| match index {
+                Some(index) if from_right => j.array_of(u, None, y.items(index, y.tally() - index)),
+                Some(index) => j.array_of(u, None, y.items(0, index + 1)),
+                None => j.sample(u, 0, &y),
             })
         };
         self.each_cell((y.rank() - axis) as i64, &y, affixes).map(Noun::from)
@@ -48,16 +48,16 @@ impl Interpreter {
                 return Ok(result);
             }
         }
-        self.collect(&[count], |j, index| {
-            let infix = match index {
-                Some(index) => y.items(index * step, length.min(tally - index * step)),
-                None => Array::zeros(
-                    y.ty(),
-                    &join(&[if width < 0 || width == i64::MAX { 0 } else { length }], y.item_shape()),
-                )?,
-            };
-            j.array_of(u, None, infix)
+        self.collect(&[count], |j, index| match index {
+            Some(index) => j.array_of(u, None, y.items(index * step, length.min(tally - index * step))),
+            None => j.sample(u, if width < 0 { 0 } else if width == i64::MAX { tally + 1 } else { length }, &y),
         })
+    }
+
+    /// `u` of `length` items of fill, which gives the result its shape when there is no prefix or infix.
+    fn sample(&mut self, u: &Verb, length: usize, y: &Array) -> Result<Array> {
+        let fill = Array::zeros(y.ty(), &join(&[length], y.item_shape()))?;
+        self.array_of(u, None, fill).or_else(|error| self.excuse(error, &[0]))
     }
 
     /// `(- length) u/\ y`, for a scalar verb.

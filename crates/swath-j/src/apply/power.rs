@@ -5,7 +5,7 @@ use crate::error::{Result, ensure};
 use crate::fuse::Noun;
 use crate::structural::search;
 use crate::verb::Verb;
-use crate::{Array, Interpreter};
+use crate::{Array, Atom, Interpreter};
 
 /// The count that stands for infinity.
 const UNTIL_FIXED: i64 = i64::MAX;
@@ -13,7 +13,10 @@ const UNTIL_FIXED: i64 = i64::MAX;
 impl Interpreter {
     pub(super) fn power(&mut self, u: &Verb, counts: &Verb, x: Option<Noun>, y: Noun) -> Result<Noun> {
         let (mut y, x) = (self.computed(y)?, x.map(|x| self.computed(x)).transpose()?);
-        let frame = self.apply(counts, x.clone(), y.clone()).and_then(|counts| self.force(counts))?;
+        let frame = match self.apply(counts, x.clone(), y.clone())? {
+            Noun::Traced(test) if self.is_traced_boolean(test) => Atom::Boolean(self.decide(test)?).into(),
+            counts => self.force(counts)?,
+        };
         let counts = frame.to_counts()?;
         ensure!(counts.iter().all(|&count| count >= 0), Unsupported, "negative powers");
         ensure!(!counts.is_empty(), Domain, "a power has no count");

@@ -3,7 +3,7 @@
 use crate::fuse::Noun;
 use crate::scalar::Dyad;
 use crate::structural::arrange;
-use crate::{Array, Atom, Interpreter, Result};
+use crate::{Array, Atom, Interpreter, Result, Type};
 
 /// `$ y`
 pub fn shape(j: &mut Interpreter, y: Noun) -> Result<Noun> {
@@ -24,7 +24,13 @@ pub fn ravel(j: &mut Interpreter, y: Noun) -> Result<Noun> {
 /// `x p. y`, by Horner's rule.
 pub fn polynomial(j: &mut Interpreter, x: Noun, y: Noun) -> Result<Noun> {
     let coefficients = j.force(x)?;
-    coefficients.atoms().rev().try_fold(constant(0), |sum, coefficient| {
+    // J keeps to integers only for an atom.
+    let may_be_integer = coefficients.ty() == Type::Integer && known_shape(j, &y)?.is_empty() && y.ty() == Type::Integer;
+    let zero = if may_be_integer { constant(0) } else { constant(0.0) };
+    if coefficients.count() == 0 {
+        return j.scalar_dyad(Dyad::Times, zero, y);
+    }
+    coefficients.atoms().rev().try_fold(zero, |sum, coefficient| {
         let product = j.scalar_dyad(Dyad::Times, sum, y.clone())?;
         j.scalar_dyad(Dyad::Plus, constant(coefficient), product)
     })

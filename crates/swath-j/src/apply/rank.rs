@@ -4,7 +4,7 @@ use crate::array::{Assembler, agree, join};
 use crate::fuse::Noun;
 use crate::verb::{Form, Verb};
 use crate::vocabulary::Meaning;
-use crate::{Array, ErrorKind, Interpreter, Result, Type};
+use crate::{Array, Error, ErrorKind, Interpreter, Result, Type};
 
 impl Interpreter {
     /// `u"rank y`
@@ -33,6 +33,11 @@ impl Interpreter {
             {
                 return self.map(&verb, &y);
             }
+            if self.fuses(y.count())
+                && let Some(result) = self.across(u, frame, None, &y)
+            {
+                return Ok(result.into());
+            }
         }
         let y = self.force(y)?;
         self.each_cell(rank, &y, |j, cell| j.array_of(u, None, cell)).map(Noun::from)
@@ -47,16 +52,25 @@ impl Interpreter {
         if frames == [0, 0] {
             return self.dyad(u, x, y);
         }
-        let size = |frames: [&[usize]; 2]| frames.map(|frame| frame.iter().product::<usize>()).into_iter().max();
         let [(x_frame, x_cell), (y_frame, y_cell)] = [x.shape().split_at(frames[0]), y.shape().split_at(frames[1])];
-        let count = size([x_frame, y_frame]).zip(size([x_cell, y_cell])).map_or(0, |(a, b)| a.saturating_mul(b));
-        if self.fuses(count)
-            && x.count().min(y.count()) > 0
-            && (frames == [x.rank(), y.rank()] || self.resolve(u)?.ranks()[1..] == [0, 0])
-            && let Some(verb) = self.trace(u, 2, true)
-            && let Some(chain) = self.pair(&verb, [&x, &y], frames)?
-        {
-            return Ok(chain);
+        let (frame, is_empty) = (agree(x_frame, y_frame)?, x.count().min(y.count()) == 0);
+        if is_empty && let Some(verb) = self.resolve(u)?.scalar_dyad() {
+            let shape = join(frame, agree(x_cell, y_cell)?);
+            return Array::zeros(verb.result_type(x.ty(), y.ty(), false), &shape).map(Noun::from);
+        }
+        let cell_size = x_cell.iter().product::<usize>().max(y_cell.iter().product());
+        if !is_empty && self.fuses(cell_size.saturating_mul(frame.iter().product())) {
+            if (frames == [x.rank(), y.rank()] || self.resolve(u)?.ranks()[1..] == [0, 0])
+                && let Some(verb) = self.trace(u, 2, true)
+                && let Some(chain) = self.pair(&verb, [&x, &y], frames)?
+            {
+                return Ok(chain);
+            }
+            if frames[0] == frames[1]
+                && let Some(result) = self.across(u, frames[0], Some(&x), &y)
+            {
+                return Ok(result.into());
+            }
         }
         self.array_dyad(ranks, x, y, |j, x, y| j.array_of(u, Some(x), y))
     }
@@ -103,17 +117,21 @@ impl Interpreter {
         mut result: impl FnMut(&mut Self, Option<usize>) -> Result<Array>,
     ) -> Result<Array> {
         if frame.contains(&0) {
-            return match result(self, None) {
-                Ok(sample) => Array::zeros(sample.ty(), &join(frame, sample.shape())),
-                Err(error) if self.trace.is_some() || is_fatal(error.kind()) => Err(error),
-                Err(_) => Array::zeros(Type::Integer, frame),
-            };
+            let sample = result(self, None).or_else(|error| self.excuse(error, &[]))?;
+            return Array::zeros(sample.ty(), &join(frame, sample.shape()));
         }
         let mut results = Assembler::new(frame)?;
         for index in 0..frame.iter().product() {
             results.push(result(self, Some(index))?)?;
         }
         results.finish()
+    }
+
+    /// What stands for a sample that has failed, unless the arguments cannot be to blame.
+    pub(super) fn excuse(&self, error: Error, shape: &[usize]) -> Result<Array> {
+        use ErrorKind::{Control, OutOfMemory, Stack, Valence, Value};
+        let is_fatal = matches!(error.kind(), Value | Stack | OutOfMemory | Control | Valence);
+        if is_fatal || self.trace.is_some() { Err(error) } else { Array::zeros(Type::Integer, shape) }
     }
 }
 
@@ -129,9 +147,4 @@ fn cell_or_fill(array: &Array, cell: &[usize], index: Option<usize>) -> Result<A
         return Array::zeros(array.ty(), cell);
     }
     Ok(array.view(index.unwrap_or(0) * cell.iter().product::<usize>(), cell))
-}
-
-fn is_fatal(kind: ErrorKind) -> bool {
-    use ErrorKind::*;
-    matches!(kind, Value | Stack | OutOfMemory | Syntax | Control | Valence | Unsupported)
 }

@@ -9,7 +9,7 @@ use super::formula::{Access, Formula, Id, Operation, Step};
 use super::{Noun, ScalarVerb};
 use crate::scalar::{Dyad, Monad};
 use crate::verb::Verb;
-use crate::{Array, Atom, Error, ErrorKind, Interpreter, Result};
+use crate::{Error, ErrorKind, Interpreter, Result, Type};
 
 /// How many verbs and loop iterations a trace may take. A loop or a recursion on the arguments never ends by itself.
 const FUEL: u32 = 400;
@@ -75,9 +75,11 @@ impl Interpreter {
 
     /// The outcome of a test of a traced atom.
     pub(crate) fn decide(&mut self, atom: Id) -> Result<bool> {
-        let zero = self.trace_step(&Array::from(Atom::Boolean(false)).into())?;
-        let test = self.traced(Operation::Dyad(Dyad::NotEqual, atom, zero))?;
-        let test = self.trace_step(&test)?;
+        let mut test = atom;
+        if !self.is_traced_boolean(atom) {
+            let zero = self.tracing()?.formula.push(Operation::Constant(Type::Boolean, 0).into());
+            test = self.traced(Operation::Dyad(Dyad::NotEqual, atom, zero)).and_then(|test| self.trace_step(&test))?;
+        }
         let trace = self.tracing()?;
         let Some(&holds) = trace.path.get(trace.passed) else {
             trace.undecided = trace.is_on_atoms.then_some(test);
@@ -89,6 +91,12 @@ impl Interpreter {
             Some(trace.guard.map_or(reached, |outer| formula.push(Operation::Dyad(Dyad::Lcm, outer, reached).into())));
         trace.passed += 1;
         Ok(holds)
+    }
+
+    /// Whether a traced atom is 0 or 1 whatever the arguments are.
+    pub(crate) fn is_traced_boolean(&self, atom: Id) -> bool {
+        let operation = self.trace.as_ref().map(|trace| trace.formula.steps[usize::from(atom)].operation);
+        matches!(operation, Some(Operation::Dyad(verb, ..)) if verb.result_type(Type::Float, Type::Float, false) == Type::Boolean)
     }
 
     /// Applies `verb"n` where an argument is traced. Its result is traced too, since it has that argument's frame.

@@ -10,6 +10,15 @@ use std::cell::Cell;
 #[derive(Default)]
 struct Direct(Cell<Option<Fault>>);
 
+thread_local! {
+    static OVERFLOWS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// How many results have overflowed on this thread. Nothing is promoted to floats before one has.
+pub fn overflows() -> u64 {
+    OVERFLOWS.get()
+}
+
 /// Whether two atoms are equal within the tolerance.
 #[inline]
 pub fn equal(x: Atom, y: Atom) -> bool {
@@ -99,6 +108,9 @@ impl Direct {
     #[inline]
     fn outcome(&self, Operand(result): Term<Direct>) -> Result<Atom, Fault> {
         self.fail(Operand(result).is_nan(), Fault::NaN);
+        if self.0.get() == Some(Fault::Overflow) {
+            OVERFLOWS.set(overflows() + 1);
+        }
         self.0.get().map_or(Ok(result), Err)
     }
 }

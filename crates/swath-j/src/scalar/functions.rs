@@ -6,6 +6,8 @@ use crate::{Atom, Type};
 use std::f64::consts::PI;
 
 const INFINITY: f64 = f64::INFINITY;
+/// J gives the binomials below this as integers.
+pub const EXACT_BINOMIAL: f64 = (1u64 << 51) as f64;
 
 /// `x` is a float.
 pub fn power<M: Machine>(m: &M, x: Term<M>, y: Term<M>) -> Term<M> {
@@ -49,6 +51,9 @@ pub fn circle<M: Machine>(m: &M, x: Term<M>, y: Term<M>) -> Term<M> {
 pub fn gcd<M: Machine>(m: &M, x: Term<M>, y: Term<M>, promoted: bool) -> Term<M> {
     let in_floats = promoted || x.ty().max(y.ty()) == Type::Float;
     let start = [x, y].map(|argument| if in_floats { whole(m, argument) } else { argument.to(Type::Integer) });
+    if in_floats {
+ m.fail(start[0].abs().eq(INFINITY) | start[1].abs().eq(INFINITY), Fault::NaN);
+}
     let [gcd, _] = m.repeat(start, |[_, b]| b.lt(0) | b.gt(0), |[a, b]| [b, a % b]);
     if !in_floats {
         m.fail(gcd.eq(i64::MIN), Fault::Overflow);
@@ -58,6 +63,7 @@ pub fn gcd<M: Machine>(m: &M, x: Term<M>, y: Term<M>, promoted: bool) -> Term<M>
 
 /// The arguments are whole floats.
 pub fn binomial<M: Machine>(m: &M, x: Term<M>, y: Term<M>) -> Term<M> {
+    m.fail(x.abs().eq(INFINITY) & y.abs().eq(INFINITY), Fault::NaN);
     // With a negative `y` it is, but for its sign, the binomial of two numbers that are not negative.
     let chosen = (x.lt(0) & y.lt(0)).select(y - x, x);
     let from = y.lt(0).select(chosen - y - 1, y);
@@ -66,7 +72,7 @@ pub fn binomial<M: Machine>(m: &M, x: Term<M>, y: Term<M>) -> Term<M> {
         |[ways, _, left]| left.gt(0) & ways.lt(INFINITY),
         |[ways, from, left]| [ways * (from / left), from - 1, left - 1],
     );
-    let ways = ways.lt(super::meaning::EXACT / 2.0).select(nearest(ways), ways);
+    let ways = ways.lt(EXACT_BINOMIAL).select(nearest(ways), ways);
     (chosen.lt(0) | chosen.gt(from)).select(0, (y.lt(0) & is_odd(chosen)).select(-ways, ways))
 }
 

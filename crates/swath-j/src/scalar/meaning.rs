@@ -10,7 +10,7 @@ use crate::Type::{Boolean, Float, Integer};
 const TOLERANCE: f64 = 1.0 / (1u64 << 44) as f64;
 const SHRINK: f64 = 1.0 - TOLERANCE;
 /// Floats are whole numbers with no gaps up to about here.
-pub const EXACT: f64 = 9e15;
+const EXACT: f64 = 9e15;
 
 pub fn monad<M: Machine>(m: &M, verb: Monad, y: Term<M>, promoted: bool) -> Term<M> {
     match (verb, y.ty()) {
@@ -68,6 +68,20 @@ pub fn dyad<M: Machine>(m: &M, verb: Dyad, x: Term<M>, y: Term<M>, promoted: boo
         (Dyad::Times, Integer) => arithmetic(m, Binary::Mul, x, y, promoted),
         (Dyad::Times, Float) => (x * y).is_nan().select(0, x * y),
         (Dyad::Divide, _) => divide(x, y),
+        (Dyad::FloorQuotient | Dyad::CeilingQuotient, Boolean | Integer) if !promoted => {
+            m.fail((y.eq(0) & !x.eq(0)) | (x.eq(i64::MIN) & y.eq(-1)), Fault::Overflow);
+            let divisor = y.eq(0).select(1, y);
+            let (is_inexact, is_negative) = (!(x % divisor).eq(0), (x ^ divisor).lt(0));
+            match verb {
+                Dyad::FloorQuotient => x / divisor - (is_inexact & is_negative),
+                _ => x / divisor + (is_inexact & !is_negative),
+            }
+        }
+        (Dyad::FloorQuotient | Dyad::CeilingQuotient, _) => {
+            m.fail(divide(x, y).is_nan(), Fault::NaN);
+            let rounding = if verb == Dyad::FloorQuotient { Monad::Floor } else { Monad::Ceiling };
+            monad(m, rounding, divide(x, y), promoted)
+        }
         (Dyad::Min, _) => x.binary(Binary::Min, y),
         (Dyad::Max, _) => x.binary(Binary::Max, y),
         (Dyad::Residue, Integer) => {
@@ -105,7 +119,7 @@ pub fn dyad<M: Machine>(m: &M, verb: Dyad, x: Term<M>, y: Term<M>, promoted: boo
             if ty == Float || promoted {
                 return ways;
             }
-            m.fail(!ways.abs().lt(EXACT), Fault::Overflow);
+            m.fail(!ways.abs().lt(functions::EXACT_BINOMIAL), Fault::Overflow);
             ways.to(Integer)
         }
 
@@ -217,12 +231,11 @@ fn boolean<M: Machine>(m: &M, y: Term<M>) -> Term<M> {
     y.to(Boolean)
 }
 
-/// An argument that must be a whole number, as a float.
+/// An argument that must be a whole number or infinite, as a float.
 pub fn whole<M: Machine>(m: &M, y: Term<M>) -> Term<M> {
     if y.ty() != Float {
         return y.float();
     }
-    m.fail(y.abs().eq(f64::INFINITY), Fault::NaN);
     m.fail(!equal(y, nearest(y)), Fault::Fraction);
     nearest(y)
 }

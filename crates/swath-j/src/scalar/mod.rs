@@ -5,7 +5,7 @@ mod functions;
 pub mod machine;
 pub mod meaning;
 
-pub use direct::{equal, promoting};
+pub use direct::{equal, overflows, promoting};
 
 use crate::{Atom, Type};
 use machine::Binary;
@@ -85,6 +85,8 @@ verbs! { Dyad {
     LessOrEqual "<:" Hides,
     Greater ">" Hides,
     GreaterOrEqual ">:" Hides,
+    FloorQuotient "<.@%" Hides,
+    CeilingQuotient ">.@%" Hides,
     Gcd "+." Unruly,
     Lcm "*." Unruly,
     Nor "+:" Hides,
@@ -110,7 +112,7 @@ impl Dyad {
             Min => Some(f64::INFINITY.into()),
             Max => Some(f64::NEG_INFINITY.into()),
             BitAnd => Some((-1).into()),
-            Logarithm | Nor | Nand | Circle | BitNot | Shift | SignedShift => None,
+            _ => None,
         }
     }
 
@@ -153,7 +155,7 @@ impl Dyad {
     pub fn prefers_constant<T>(self, x: T, y: T) -> Option<T> {
         match self {
             Dyad::Residue | Dyad::Circle | Dyad::Root | Dyad::Shift | Dyad::SignedShift => Some(x),
-            Dyad::Power => Some(y),
+            Dyad::Power | Dyad::FloorQuotient | Dyad::CeilingQuotient => Some(y),
             _ => None,
         }
     }

@@ -153,6 +153,7 @@ fn reverse_axis(y: &Array, axis: usize) -> Result<Array> {
 pub fn rotate(x: &Array, y: &Array) -> Result<Array> {
     let amounts = x.to_integers()?;
     ensure!(y.rank() == 0 || x.count() <= y.rank(), Length, "there are more rotations than axes");
+    let y = &y.raised(if x.count() > 1 { x.count() } else { 0 });
     let mut result = y.clone();
     for (axis, (&amount, &length)) in amounts.elements::<i64>().iter().zip(y.shape()).enumerate() {
         let Some(split @ 1..) = amount.checked_rem_euclid(length as i64).map(|split| split as usize) else { continue };

@@ -43,6 +43,7 @@ pub fn to_binary(y: &Array) -> Result<Array> {
 
 /// `x #: y`, for `y` of any rank.
 pub fn digits(x: &Array, y: &Array) -> Result<Array> {
+    let y = y.to_integers().unwrap_or_else(|_| y.clone());
     let ty = x.ty().max(y.ty()).max(Type::Integer);
     let (x, y) = (x.to(ty)?, y.to(ty)?);
     let mut result = Array::blank(ty, &join(y.shape(), x.shape()))?;

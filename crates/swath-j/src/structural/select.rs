@@ -38,13 +38,27 @@ fn position(index: i64, tally: usize) -> usize {
 /// `x m} y`, checked and ready to be done.
 pub struct Amendment {
     positions: Vec<usize>,
+    /// The atoms in what each position names.
+    size: usize,
     /// Repeated as often as is needed, and of the result's type.
     atoms: Array,
 }
 
 impl Amendment {
     pub fn new(x: &Array, m: &Array, y: &Array) -> Result<Amendment> {
-        let (positions, selection) = (positions(m, y.tally())?, join(m.shape(), y.item_shape()));
+        // Each row of a table has an index for each of the leading axes.
+        let (frame, axes) = m.shape().split_last().filter(|_| m.rank() > 1).map_or((m.shape(), 1), |(&axes, frame)| (frame, axes));
+        let raised = y.raised(1);
+        ensure!(axes <= raised.rank(), Length, "there are more indexes than axes");
+        let (lengths, cell) = raised.shape().split_at(axes);
+        let (indexes, selection) = (m.to_integers()?, join(frame, cell));
+        let mut positions = memory::scratch(frame.iter().product())?;
+        for row in 0..frame.iter().product() {
+            let mut row = indexes.elements::<i64>()[row * axes..][..axes].iter().zip(lengths);
+            positions.push(row.try_fold(0, |outer, (&index, &length)| {
+                check_indexes(&[index], length).map(|()| outer * length + position(index, length))
+            })?);
+        }
         let misfit = |kind: ErrorKind| {
             Err(kind.because(format!("shape {} cannot replace shape {}", Lengths(x.shape()), Lengths(&selection))))
         };
@@ -52,13 +66,13 @@ impl Amendment {
             return misfit(if x.rank() > selection.len() { ErrorKind::Rank } else { ErrorKind::Length });
         }
         let ty = if selection.contains(&0) { y.ty() } else { x.ty().max(y.ty()) };
-        Ok(Amendment { positions, atoms: x.to(ty)? })
+        Ok(Amendment { positions, size: cell.iter().product(), atoms: x.to(ty)? })
     }
 
     /// Changes `y` where it is, unless its atoms are shared.
     pub fn apply(&self, y: &mut Array) -> Result<()> {
         *y = if y.ty() == self.atoms.ty() { y.take_unshared()? } else { y.to(self.atoms.ty())? };
-        let size = y.item_size();
+        let size = self.size;
         with_element!(y.ty(), T => {
             let (elements, mut atoms) = (y.elements_mut::<T>(), self.atoms.elements::<T>().iter().cycle());
             for position in &self.positions {
