@@ -32,3 +32,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use fuse::{Compile, KernelUse};
 pub use interpreter::Interpreter;
 pub use syntax::Sentences;
+
+/// Runs the manual's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/j.md")]
+struct Manual;

@@ -129,11 +129,11 @@ impl Session<'_> {
             Ok(listing) if self.usage.asm => tell(listing),
             // The rest is the inlining of each closure into its template, which always happens.
             Ok(listing) => {
-                let remarks = listing.lines().iter().map(|line| line.text.trim());
-                remarks
-                    .filter(|remark| !remark.contains("inlined"))
-                    .skip(1)
-                    .for_each(|remark| tell(format_args!("    {remark}")));
+                for line in listing.lines().iter().filter(|line| line.is_item && !line.text.contains("inlined")) {
+                    let in_template = line.location.as_ref().filter(|at| at.to_string().contains(".swath:"));
+                    let place = in_template.map(|at| format!("  [{at}]")).unwrap_or_default();
+                    tell(format_args!("    {}{place}", line.text.trim()));
+                }
             }
             Err(error) => tell(error),
         }

@@ -9,6 +9,7 @@ mod explore;
 mod harness;
 mod inspect;
 mod opencl;
+mod j;
 mod run;
 mod semantics;
 mod shell;

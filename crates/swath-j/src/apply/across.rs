@@ -28,8 +28,13 @@ impl Interpreter {
                 return Some(Array::from(Atom::Integer(y.shape().get(frame).map_or(1, |&tally| tally as i64))).into());
             }
             (Verb::Primitive(primitive), _) => {
-                let is_scalar = if x.is_some() { verb.scalar_dyad().is_some() } else { matches!(primitive.monad, Meaning::Scalar(_)) };
-                return (is_scalar || verb.is("[") || verb.is("]")).then(|| self.apply(&verb, x.cloned(), y.clone()).ok())?;
+                let is_scalar = if x.is_some() {
+                    verb.scalar_dyad().is_some()
+                } else {
+                    matches!(primitive.monad, Meaning::Scalar(_))
+                };
+                return (is_scalar || verb.is("[") || verb.is("]"))
+                    .then(|| self.apply(&verb, x.cloned(), y.clone()).ok())?;
             }
         };
         let mut part = |verb: &Verb, x: Option<&Noun>, y: &Noun| self.on_all_cells(verb, frame, x, y);

@@ -10,7 +10,8 @@ use crate::{Array, Interpreter};
 impl Interpreter {
     /// `u\` or `u\.` on each cell whose items lie along `axis`.
     pub(super) fn affixes(&mut self, u: &Verb, y: Noun, axis: usize, from_right: bool) -> Result<Noun> {
-        if y.shape().get(axis).is_some_and(|&length| length != 1) && let Some(Form::Insert(u)) = self.resolve(u)?.form()
+        if y.shape().get(axis).is_some_and(|&length| length != 1)
+            && let Some(Form::Insert(u)) = self.resolve(u)?.form()
             && let Some(result) = self.scan(u, &y, axis, from_right)?
         {
             return Ok(result.into());
@@ -50,7 +51,17 @@ impl Interpreter {
         }
         self.collect(&[count], |j, index| match index {
             Some(index) => j.array_of(u, None, y.items(index * step, length.min(tally - index * step))),
-            None => j.sample(u, if width < 0 { 0 } else if width == i64::MAX { tally + 1 } else { length }, &y),
+            None => j.sample(
+                u,
+                if width < 0 {
+                    0
+                } else if width == i64::MAX {
+                    tally + 1
+                } else {
+                    length
+                },
+                &y,
+            ),
         })
     }
 

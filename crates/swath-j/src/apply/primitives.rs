@@ -25,7 +25,8 @@ pub fn ravel(j: &mut Interpreter, y: Noun) -> Result<Noun> {
 pub fn polynomial(j: &mut Interpreter, x: Noun, y: Noun) -> Result<Noun> {
     let coefficients = j.force(x)?;
     // J keeps to integers only for an atom.
-    let may_be_integer = coefficients.ty() == Type::Integer && known_shape(j, &y)?.is_empty() && y.ty() == Type::Integer;
+    let may_be_integer =
+        coefficients.ty() == Type::Integer && known_shape(j, &y)?.is_empty() && y.ty() == Type::Integer;
     let zero = if may_be_integer { constant(0) } else { constant(0.0) };
     if coefficients.count() == 0 {
         return j.scalar_dyad(Dyad::Times, zero, y);

@@ -105,7 +105,7 @@ impl Interpreter {
             let split;
             (*access, split) = match atoms {
                 _ if count == 0 => return Ok(None),
-                1 if argument.rank() == 0 || count > 1 => (Access::Only, None),
+                1 => (Access::Only, None),
                 _ if atoms == count => (Access::Same, None),
                 _ if atoms == cells || cells * cell_size == count => (Access::ByRow, Some(count / atoms)),
                 _ if cells == 1 && atoms == cell_size => (Access::ByColumn, Some(atoms)),
@@ -149,7 +149,7 @@ impl Interpreter {
             Noun::Array(array) => return Ok(formula.input(array, access)),
             Noun::Chain(chain)
                 if chain.value.get().is_none()
-                    && (access == Access::Same || chain.shape.is_empty())
+                    && matches!(access, Access::Same | Access::Only)
                     && formula.steps.len() + chain.formula.steps.len() <= LONGEST
                     && chain.columns.is_none_or(|own| *columns.get_or_insert(own) == own) =>
             {

@@ -66,6 +66,7 @@ impl Formula {
     }
 
     pub fn input(&mut self, array: &Array, access: Access) -> Id {
+        let access = if array.count() == 1 { Access::Only } else { access };
         let known = self.inputs.iter().position(|known| known.shares_atoms(array));
         let index = known.unwrap_or_else(|| (self.inputs.len(), self.inputs.push(array.clone())).0);
         self.push(Operation::Input(index as Id, array.ty(), access).into())

@@ -52,8 +52,8 @@ pub fn gcd<M: Machine>(m: &M, x: Term<M>, y: Term<M>, promoted: bool) -> Term<M>
     let in_floats = promoted || x.ty().max(y.ty()) == Type::Float;
     let start = [x, y].map(|argument| if in_floats { whole(m, argument) } else { argument.to(Type::Integer) });
     if in_floats {
- m.fail(start[0].abs().eq(INFINITY) | start[1].abs().eq(INFINITY), Fault::NaN);
-}
+        m.fail(start[0].abs().eq(INFINITY) | start[1].abs().eq(INFINITY), Fault::NaN);
+    }
     let [gcd, _] = m.repeat(start, |[_, b]| b.lt(0) | b.gt(0), |[a, b]| [b, a % b]);
     if !in_floats {
         m.fail(gcd.eq(i64::MIN), Fault::Overflow);
@@ -63,10 +63,10 @@ pub fn gcd<M: Machine>(m: &M, x: Term<M>, y: Term<M>, promoted: bool) -> Term<M>
 
 /// The arguments are whole floats.
 pub fn binomial<M: Machine>(m: &M, x: Term<M>, y: Term<M>) -> Term<M> {
-    m.fail(x.abs().eq(INFINITY) & y.abs().eq(INFINITY), Fault::NaN);
     // With a negative `y` it is, but for its sign, the binomial of two numbers that are not negative.
     let chosen = (x.lt(0) & y.lt(0)).select(y - x, x);
     let from = y.lt(0).select(chosen - y - 1, y);
+    m.fail((from - chosen).is_nan(), Fault::NaN);
     let [ways, ..] = m.repeat(
         [1.0.into(), from, chosen.binary(Binary::Min, from - chosen)],
         |[ways, _, left]| left.gt(0) & ways.lt(INFINITY),

@@ -82,6 +82,9 @@ pub fn dyad<M: Machine>(m: &M, verb: Dyad, x: Term<M>, y: Term<M>, promoted: boo
             let rounding = if verb == Dyad::FloorQuotient { Monad::Floor } else { Monad::Ceiling };
             monad(m, rounding, divide(x, y), promoted)
         }
+        // Of two zeros it is the right one, as in J.
+        (Dyad::Min, Float) => x.lt(y).select(x, y),
+        (Dyad::Max, Float) => x.gt(y).select(x, y),
         (Dyad::Min, _) => x.binary(Binary::Min, y),
         (Dyad::Max, _) => x.binary(Binary::Max, y),
         (Dyad::Residue, Integer) => {

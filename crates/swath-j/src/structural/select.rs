@@ -47,7 +47,8 @@ pub struct Amendment {
 impl Amendment {
     pub fn new(x: &Array, m: &Array, y: &Array) -> Result<Amendment> {
         // Each row of a table has an index for each of the leading axes.
-        let (frame, axes) = m.shape().split_last().filter(|_| m.rank() > 1).map_or((m.shape(), 1), |(&axes, frame)| (frame, axes));
+        let (frame, axes) =
+            m.shape().split_last().filter(|_| m.rank() > 1).map_or((m.shape(), 1), |(&axes, frame)| (frame, axes));
         let raised = y.raised(1);
         ensure!(axes <= raised.rank(), Length, "there are more indexes than axes");
         let (lengths, cell) = raised.shape().split_at(axes);
