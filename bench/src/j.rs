@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use swath_j::{Array, Interpreter};
 
 use crate::clock::timed;
+use crate::python;
 use crate::table::{Table, figure};
 use crate::toolchain::{self, FAST_MATH, Toolchain};
 
@@ -52,7 +53,10 @@ pub fn race(tools: &Toolchain, rounds: usize) -> Result<Table> {
         let count: usize = shape.iter().product();
         table.add_column(format!("µs at {count}"), rows.iter().map(|times| Some(figure(times[0] * 1e6))));
         for (peer, name) in ["C"].iter().chain(&LIBRARIES).enumerate() {
-            table.add_column(format!("÷ {name}"), rows.iter().map(|times| Some(format!("{:.2}", times[0] / times[peer + 1]))));
+            table.add_column(
+                format!("÷ {name}"),
+                rows.iter().map(|times| Some(format!("{:.2}", times[0] / times[peer + 1]))),
+            );
         }
     }
     Ok(table)
@@ -73,7 +77,9 @@ pub fn overhead(rounds: usize) -> Result<String> {
     }
     ensure!(sum?.is_some_and(|sum| sum.as_integers() == Some(&out)), "J and its kernel disagree");
     let ([through_j, direct], percent) = (best.map(|seconds| figure(seconds * 1e6)), 100.0 * (best[0] / best[1] - 1.0));
-    Ok(format!("Summing a million integers takes {through_j} µs through J, and {direct} µs in its kernel ({percent:+.1}%)."))
+    Ok(format!(
+        "Summing a million integers takes {through_j} µs through J, and {direct} µs in its kernel ({percent:+.1}%)."
+    ))
 }
 
 /// `peers/j.py` makes the same data.
@@ -102,7 +108,8 @@ fn heat(
     rounds: usize,
 ) -> Result<[f64; 4]> {
     let (count, [x, y, k]) = (shape.iter().product::<usize>(), [noun(j, "x")?, noun(j, "y")?, noun(j, "k")?]);
-    let (x, y, k) = x.as_floats().zip(y.as_floats()).zip(k.as_integers()).map(|((x, y), k)| (x, y, k)).context("bad data")?;
+    let (x, y, k) =
+        x.as_floats().zip(y.as_floats()).zip(k.as_integers()).map(|((x, y), k)| (x, y, k)).context("bad data")?;
     // C writes to memory that is ready, and that is aligned as J's is.
     let mut memory = vec![1.0; count + 512];
     let skipped = memory.as_ptr().align_offset(4096);
@@ -141,23 +148,25 @@ struct Python {
 
 impl Python {
     fn start() -> Result<Python> {
-        let program = std::env::var("PYTHON").unwrap_or_else(|_| "python3".into());
-        let mut command = Command::new(&program);
+        let mut command = Command::new(python::interpreter(&["numpy", "numexpr"])?);
         command.arg(toolchain::locate("peers/j.py")).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = command.spawn().with_context(|| format!("cannot run `{program}`; set PYTHON to its path"))?;
+        let mut child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
         let answers = BufReader::new(child.stdout.take().context("Python has no output")?);
         Ok(Python { child, answers })
     }
 
     fn read_line(&mut self) -> Result<String> {
         let mut line = String::new();
-        ensure!(self.answers.read_line(&mut line)? > 0, "Python has failed; it needs `pip install numpy numexpr`");
+        ensure!(self.answers.read_line(&mut line)? > 0, "Python has failed; it needs NumPy and numexpr");
         Ok(line.trim_end().into())
     }
 
     /// The seconds that the calls take, and the sum of the result.
     fn measure(&mut self, [a, b, c]: [usize; 3], library: &str, expression: &str, calls: usize) -> Result<(f64, f64)> {
-        writeln!(self.child.stdin.as_mut().context("Python has no input")?, "{a} {b} {c}\t{library}\t{expression}\t{calls}")?;
+        writeln!(
+            self.child.stdin.as_mut().context("Python has no input")?,
+            "{a} {b} {c}\t{library}\t{expression}\t{calls}"
+        )?;
         let answer = self.read_line()?;
         let (seconds, sum) = answer.split_once(' ').context("Python's answer is garbled")?;
         Ok((seconds.parse()?, sum.parse()?))

@@ -8,6 +8,7 @@ mod contenders;
 mod cranelift;
 mod forms;
 mod instructions;
+mod j;
 mod latency;
 mod opencl;
 mod python;
@@ -59,6 +60,8 @@ enum Part {
     Passes,
     /// How soon a kernel is ready from source, from the builder and from bitcode. It is measured only if asked for
     Forms,
+    /// J sentences, against fused C loops, NumPy and numexpr
+    J,
     /// How many instructions the code takes on AArch64. It needs qemu, and is measured only if asked for
     Aarch64,
     /// The Python package, against Numba and numexpr. It is built, and measured, only if asked for
@@ -132,6 +135,10 @@ fn run(options: &Options) -> Result<()> {
     }
     if options.wants(Part::Threads) && options.filters.is_empty() {
         print(threads::race(&tools, rounds)?);
+    }
+    if options.wants(Part::J) && options.filters.is_empty() {
+        print(j::race(&tools, rounds)?);
+        println!("{}\n", j::overhead(rounds)?);
     }
     ensure!(failures.is_empty(), "some kernels were not timed:\n{}", failures.join("\n"));
     Ok(())

@@ -10,19 +10,28 @@ use crate::table::{Table, figure};
 /// Returns the tables, after printing the versions of the packages.
 pub fn race(rounds: usize) -> Result<Vec<Table>> {
     let bench = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let python = std::env::var_os("PYTHON").map_or_else(|| install(bench), |python| Ok(python.into()))?;
+    let python = interpreter(&[".[bench]"])?;
     let text = output(Command::new(python).arg(bench.join("python.py")).arg(rounds.to_string()))?;
     let mut parts = text.trim_end().split("\n\n");
     println!("{}\n", parts.next().unwrap_or_default());
     Ok(parts.map(table).collect())
 }
 
-/// Builds the package into a virtual environment, and returns its interpreter.
-fn install(bench: &Path) -> Result<PathBuf> {
+/// `PYTHON`, or else the interpreter of a virtual environment into which this installs `requirements`.
+pub fn interpreter(requirements: &[&str]) -> Result<PathBuf> {
+    if let Some(python) = std::env::var_os("PYTHON") {
+        return Ok(python.into());
+    }
+    let bench = Path::new(env!("CARGO_MANIFEST_DIR"));
     let environment = bench.join("target/python");
     let python = environment.join("bin/python");
     output(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
-    output(Command::new(&python).args(["-m", "pip", "install", "--quiet", ".[bench]"]).current_dir(bench.join("..")))?;
+    output(
+        Command::new(&python)
+            .args(["-m", "pip", "install", "--quiet"])
+            .args(requirements)
+            .current_dir(bench.join("..")),
+    )?;
     Ok(python)
 }
 

@@ -42,6 +42,8 @@ fn names_are_loaded_from_files() {
     );
     check(j(&folder, &["t=@named.csv"]), 2, "", "row 2, column `item`: `pen` is not a number; to read one column");
     check(j(&folder, &["t=@named.csv:2"]), 2, "", "row 3, column `qty`: `nan` is not a number");
+    folder.write("dirty.csv", "#DIV/0!,2\n3,4\n");
+    check(j(&folder, &["t=@dirty.csv"]), 2, "", "row 1, column 1: `#DIV/0!` is not a number");
     check(j(&folder, &["2t=@t.csv"]), 2, "", "`2t` is not a name");
     check(j(&folder, &["t=t.csv"]), 2, "", "write `t=@t.csv`");
 

@@ -1,4 +1,4 @@
-//! Combinations that J computes exactly, where their parts would pass through floats.
+//! Combinations for which J gives another result than their parts would.
 
 use crate::array::agree;
 use crate::fuse::Noun;
@@ -13,9 +13,15 @@ pub fn quotient(u: &Verb, v: &Verb) -> Option<Dyad> {
         .find_map(|(rounding, quotient)| (v.is("%") && u.is(rounding)).then_some(quotient))
 }
 
-/// Whether `u@v` may be one of these combinations.
+/// Whether `u@v` may be a combination that is exact on integers.
 pub fn is_exact(u: &Verb, v: &Verb) -> bool {
     quotient(u, v).is_some() || modulus(u).is_some()
+}
+
+/// Whether `u"ranks` is `+/@:*"1`, which gives floats unless both arguments are boolean.
+pub fn is_float_dot_product(u: &Verb, ranks: [i64; 2]) -> bool {
+    let is_sum = |verb: &Verb| matches!(verb.form(), Some(Form::Insert(plus)) if plus.is("+"));
+    ranks == [1, 1] && matches!(u.form(), Some(Form::At(sum, times)) if is_sum(sum) && times.is("*"))
 }
 
 /// The `m` of `m&|`.

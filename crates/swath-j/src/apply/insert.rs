@@ -20,6 +20,11 @@ impl Interpreter {
             1 => return self.reshaped(y, &shape),
             _ => {}
         }
+        if y.count() == 0
+            && let Some(verb) = self.resolve(u)?.scalar_dyad()
+        {
+            return Array::zeros(verb.result_type(y.ty(), y.ty(), false), &shape).map(Noun::from);
+        }
         let verb = self.scalar_fold(u, &y, axis)?;
         if let Some(verb) = verb.as_ref().filter(|_| self.fuses(y.count()))
             && let Some(result) = self.fold(Fold::Insert, verb, &y, axis)?

@@ -13,7 +13,7 @@ use crate::fuse::Noun;
 use crate::structural::select::Amendment;
 use crate::verb::{ALL, Form, Verb};
 use crate::vocabulary::{Meaning, Primitive};
-use crate::{Array, ErrorKind, Interpreter};
+use crate::{Array, ErrorKind, Interpreter, Type};
 
 impl Interpreter {
     pub(crate) fn apply(&mut self, verb: &Verb, x: Option<Noun>, y: Noun) -> Result<Noun> {
@@ -75,7 +75,11 @@ impl Interpreter {
                 Amendment::new(&x, m, &y)?.apply(&mut y).map(|()| y.into())
             }
             Form::Inner(u, v) => self.inner_product(u, v, x, y),
-            Form::Rank(u, ranks) => self.ranked_dyad(u, [ranks[1], ranks[2]], x, y),
+            &Form::Rank(ref u, [_, left, right]) => {
+                let is_float = idioms::is_float_dot_product(u, [left, right]) && x.ty().max(y.ty()) == Type::Integer;
+                let result = self.ranked_dyad(u, [left, right], x, y)?;
+                if is_float { self.force(result)?.to(Type::Float).map(Noun::from) } else { Ok(result) }
+            }
             Form::At(u, v) => self.at(u, v, Some(x), y),
             Form::Appose(u, v) => {
                 let right = self.monad(v, y)?;

@@ -15,6 +15,8 @@ pub struct Emitter<'m> {
     doubt: Cell<Option<Var>>,
     /// Faults count only where this holds.
     guard: Cell<Option<Val>>,
+    /// The parameters that are atoms.
+    uniform: Vec<Val>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,9 +41,16 @@ fn computed(ty: Type) -> Scalar {
 }
 
 impl<'e> Emitter<'e> {
-    pub fn new(builder: Builder<'e>, placeholder: Val) -> Emitter<'e> {
+    pub fn new(builder: Builder<'e>, placeholder: Val, uniform: Vec<Val>) -> Emitter<'e> {
         let builder = RefCell::new(Some(builder));
-        Emitter { builder, error: OnceCell::new(), placeholder, doubt: Cell::new(None), guard: Cell::new(None) }
+        Emitter {
+            builder,
+            error: OnceCell::new(),
+            placeholder,
+            doubt: Cell::new(None),
+            guard: Cell::new(None),
+            uniform,
+        }
     }
 
     /// Ends the function, which returns what `result` builds.
@@ -231,6 +240,13 @@ impl Number for Built<'_> {
 
     fn known(self) -> Option<Atom> {
         if let Built::Known(atom) = self { Some(atom) } else { None }
+    }
+
+    fn is_uniform(self) -> bool {
+        match self {
+            Built::Known(_) => true,
+            Built::Value(e, value, _) | Built::Byte(e, value) => e.uniform.contains(&value),
+        }
     }
 
     fn convert(self, ty: Type) -> Self {

@@ -71,7 +71,10 @@ fn function(mut b: Builder, job: &Job, columns: Option<usize>, total: Type) -> s
     let verb_inputs = job.verb.map(|verb| declare_inputs(&mut b, verb, job.term.inputs.len())).transpose()?;
     b.result(Scalar::Bool)?;
 
-    let e = &Emitter::new(b, out);
+    let mut uniform = inputs.clone();
+    uniform.extend(verb_inputs.iter().flatten());
+    // No slice is ever an operand, so these need not be told from the atoms.
+    let e = &Emitter::new(b, out, uniform);
     let item = job.term.result_type();
     let regrouped = if let Template::Regrouped(dyad, _) = job.template { dyad.regrouped(item) } else { None };
     // A regrouped fold converts each item first. A NaN among those that it adds or multiplies shows in its result.

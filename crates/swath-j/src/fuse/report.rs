@@ -30,7 +30,7 @@ pub enum Outcome {
 }
 
 impl KernelUse {
-    /// What was compiled, for [`Function::explain`] or [`Function::assembly`]. There is none if it was interpreted.
+    /// What was compiled, for [`Function::explain`] and the like. There is none if it was interpreted.
     pub fn function(&self) -> Option<&Function> {
         self.function.as_ref()
     }

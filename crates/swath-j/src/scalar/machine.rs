@@ -72,6 +72,10 @@ pub trait Number: Copy + From<Atom> {
     fn ty(self) -> Type;
     /// Its value, unless that will only be known when a kernel runs.
     fn known(self) -> Option<Atom>;
+    /// Whether it is the same for all atoms that a kernel computes, so that work on it alone costs nothing.
+    fn is_uniform(self) -> bool {
+        false
+    }
     /// Converts as [`Atom::to`] does.
     fn convert(self, ty: Type) -> Self;
     fn unary(self, op: Unary) -> Self;

@@ -165,6 +165,11 @@ fn less<N: Number>(x: Operand<N>, y: Operand<N>) -> Operand<N> {
     match x.ty().max(y.ty()) {
         Boolean => !x & y,
         Integer => x.lt(y),
+        // The sign of either one tells which of the two tests implies the other.
+        Float if x.0.is_uniform() || y.0.is_uniform() => {
+            let is_negative = if x.0.is_uniform() { x.lt(0) } else { y.le(0) };
+            (x * is_negative.select(SHRINK, 1)).lt(y * is_negative.select(1, SHRINK))
+        }
         Float => x.lt(y * SHRINK) & (x * SHRINK).lt(y),
     }
 }

@@ -35,15 +35,15 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// Every column, with the same rows: a name above any of them makes the top row the header.
+    /// Every column. The top row is the header only if it holds no number, since it may else be data with a bad cell.
     pub fn all(table: &'a Table) -> Vec<Column<'a>> {
         let (top, width) = top_and_width(&table.rows);
-        let rows = &table.rows[top..];
-        let names = (0..width).find(|&index| is_name(rows[0].cell(index)));
-        let first = Column::numbered(rows, names.unwrap_or(0));
-        // A value further right would be dropped.
-        let width = first.rows.iter().map(Row::extent).fold(width, usize::max).min(first.model.width().max(width));
-        (0..width).map(|index| Column { index, ..first }).collect()
+        let (model, rows) = (&table.rows[top], &table.rows[top..]);
+        let header = (model.cells().any(is_name) && !model.cells().any(is_number)).then_some(model);
+        // Rows that are padded to the right may have a value there further down.
+        let width = rows.iter().map(Row::extent).fold(width, usize::max).min(model.width().max(width));
+        let rows = &rows[usize::from(header.is_some())..];
+        (0..width).map(|index| Column { index, header, rows, model, is_deduced: header.is_none() }).collect()
     }
 
     /// This column's cell of a row of data.
@@ -138,7 +138,7 @@ fn top_row(rows: &[Row]) -> usize {
 
 /// Text that begins like a number, such as `12 kg`, is taken for bad data rather than dropped as a name.
 fn is_name(cell: &str) -> bool {
-    let begins_with_digit = cell.chars().find(|c| c.is_alphanumeric()).is_some_and(|c| c.is_ascii_digit());
+    let begins_with_digit = cell.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_numeric);
     !is_number(cell) && !begins_with_digit && !MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing))
 }
 
