@@ -275,8 +275,9 @@ pub(crate) fn count_atoms(shape: &[usize]) -> Result<usize> {
 }
 
 pub(crate) fn join(frame: &[usize], cell: &[usize]) -> Shape {
-    let mut shape = Shape::from_slice(frame);
-    shape.extend_from_slice(cell);
+    // Shapes are too short to gain from `memcpy`.
+    let mut shape = Shape::new();
+    frame.iter().chain(cell).for_each(|&length| shape.push(length));
     shape
 }
 

@@ -38,7 +38,8 @@ impl Interpreter {
             Fold::Insert => join(&y.shape()[..axis], &y.shape()[axis + 1..]),
             _ => y.shape().into(),
         };
-        let (mut term, columns) = (Formula::default(), if cells.width == 1 { cells.length } else { cells.width });
+        let columns = if cells.width == 1 { cells.length } else { cells.width };
+        let mut term = Formula::default();
         self.include(&mut term, y, Access::Same, &mut Some(columns))?;
         prepare(&mut term, y.count(), columns)?;
         let result = self.fold_term(fold, verb, &term, cells, columns, &shape)?;

@@ -147,7 +147,9 @@ fn declare_inputs(b: &mut Builder, formula: &Formula, first: usize) -> swath::Re
 }
 
 fn check_range<'e>(e: &'e Emitter<'e>, atom: Operand<Built<'e>>, limit: Operand<Built<'e>>) {
-    (&e).fail(atom.gt(limit) | atom.lt(-limit), Fault::Overflow);
+    // Moving the range to the bottom of the integers, with wrapping, leaves one comparison.
+    let shift = limit + i64::MIN;
+    (&e).fail((atom + shift).gt(limit + shift), Fault::Overflow);
 }
 
 /// Emits the steps. A NaN is tested for only where it would go unnoticed: before a verb that hides it, and at the end

@@ -70,6 +70,17 @@ const RULES: [([u16; 4], usize, Rule); 9] = [
     ([OPEN, VALUE, CLOSE, ANY], 0, Rule::Parentheses),
 ];
 
+/// For each depth in the stack and the bit of each class, the set of the rules that take it there.
+const ACCEPTING: [[u16; 16]; 4] = {
+    let (mut accepting, mut at) = ([[0; 16]; 4], 0);
+    while at < RULES.len() * 64 {
+        let (rule, depth, bit) = (at / 64, at / 16 % 4, at % 16);
+        accepting[depth][bit] |= (RULES[rule].0[depth] >> bit & 1) << rule;
+        at += 1;
+    }
+    accepting
+};
+
 impl Interpreter {
     /// Runs a sentence. An empty one has no outcome.
     pub(super) fn sentence(&mut self, words: &[Word]) -> Result<Option<Outcome>> {
@@ -86,25 +97,28 @@ impl Interpreter {
     }
 
     fn parse(&mut self, mut words: &[Word], stack: &mut Vec<Part>) -> Result<Option<Outcome>> {
-        let mut is_assignment = false;
+        let (mut is_assignment, mut top) = (false, [NOTHING; 4]);
         loop {
-            let class = |depth: usize| stack.len().checked_sub(depth + 1).map_or(NOTHING, |at| stack[at].class());
-            let top = [class(0), class(1), class(2), class(3)];
-            let matches = |pattern: &[u16; 4]| (0..4).all(|depth| pattern[depth] & top[depth] != 0);
-            if let Some(&(_, kept, rule)) = RULES.iter().find(|(pattern, ..)| matches(pattern)) {
+            let accepting = |depth: usize| ACCEPTING[depth][top[depth].trailing_zeros() as usize % 16];
+            let rules = accepting(0) & accepting(1) & accepting(2) & accepting(3);
+            if let Some(&(_, kept, rule)) = RULES.get(rules.trailing_zeros() as usize) {
                 let target = match (words.last(), stack.last()) {
                     (Some(&Word::Name(name)), Some(&Part::Copula { is_global })) => Some((name, is_global)),
                     _ => None,
                 };
                 self.reduce(rule, stack, stack.len() - kept, target)?;
                 is_assignment = rule == Rule::Assignment;
-            } else if let Some(word) = words.split_off_last() {
-                stack.push(self.part(word, top[0] == COPULA));
-            } else if top[0] != MARK {
-                stack.push(Part::Mark);
-            } else {
-                break;
+                let class = |depth: usize| stack.len().checked_sub(depth + 1).map_or(NOTHING, |at| stack[at].class());
+                top = [class(0), class(1), class(2), class(3)];
+                continue;
             }
+            let part = match words.split_off_last() {
+                Some(word) => self.part(word, top[0] == COPULA),
+                None if top[0] == MARK => break,
+                None => Part::Mark,
+            };
+            top = [part.class(), top[0], top[1], top[2]];
+            stack.push(part);
         }
         stack.pop();
         match stack.pop() {
