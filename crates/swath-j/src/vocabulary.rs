@@ -13,9 +13,12 @@ use Meaning::{Cells, Framed, Missing, Nouns, Outside, Scalar};
 pub struct Primitive {
     pub spelling: &'static str,
     pub ranks: Ranks,
-    pub monad: Meaning<Monad, fn(&Array) -> Result<Array>, fn(&mut Interpreter, Noun) -> Result<Noun>>,
-    pub dyad: Meaning<Dyad, fn(&Array, &Array) -> Result<Array>, fn(&mut Interpreter, Noun, Noun) -> Result<Noun>>,
+    pub monad: MonadMeaning,
+    pub dyad: DyadMeaning,
 }
+
+type MonadMeaning = Meaning<Monad, fn(&Array) -> Result<Array>, fn(&mut Interpreter, Noun) -> Result<Noun>>;
+type DyadMeaning = Meaning<Dyad, fn(&Array, &Array) -> Result<Array>, fn(&mut Interpreter, Noun, Noun) -> Result<Noun>>;
 
 /// How one valence of a primitive is done.
 pub enum Meaning<S, A, N> {

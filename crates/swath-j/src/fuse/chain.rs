@@ -38,7 +38,7 @@ pub struct Pending {
 pub enum ScalarVerb {
     Monad(Monad),
     Dyad(Dyad),
-    Traced(Formula),
+    Traced(Box<Formula>),
 }
 
 impl Chain {

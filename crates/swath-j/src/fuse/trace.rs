@@ -48,7 +48,7 @@ impl Interpreter {
         formula.push(Operation::Assemble(result.ok()?).into());
         match formula.as_primitive() {
             Some(dyad) if valence == 2 => Some(ScalarVerb::Dyad(dyad)),
-            _ => (on_atoms || formula.uses_arguments()).then_some(ScalarVerb::Traced(formula)),
+            _ => (on_atoms || formula.uses_arguments()).then(|| ScalarVerb::Traced(Box::new(formula))),
         }
     }
 

@@ -130,7 +130,7 @@ pub fn dyad<M: Machine>(m: &M, verb: Dyad, x: Term<M>, y: Term<M>, promoted: boo
         (Dyad::BitAndNot, _) => integer(m, x) & !integer(m, y),
         (Dyad::BitXor, _) => integer(m, x) ^ integer(m, y),
         (Dyad::BitOr, _) => integer(m, x) | integer(m, y),
-        (Dyad::BitNot, _) => (integer(m, x) & 0) | !integer(m, y),
+        (Dyad::BitNot, _) => !(integer(m, x), integer(m, y)).1,
         (Dyad::Shift | Dyad::SignedShift, _) => {
             let (count, y) = (integer(m, x), integer(m, y));
             let right = match verb {

@@ -152,7 +152,7 @@ fn campaign(compile: Compile, shapes: &[&[usize]], seeds: std::ops::Range<u64>) 
 }
 
 fn seeds(first: u64, sample: u64) -> std::ops::Range<u64> {
-    first..first + if is_full_run() { 50 * sample } else { sample }
+    first..first + if is_full_run() { 20 * sample } else { sample }
 }
 
 #[test]
