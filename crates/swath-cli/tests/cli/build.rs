@@ -102,6 +102,41 @@ fn a_host_function_takes_arguments_on_the_stack() {
     }
 }
 
+/// On ARMv7 an `f32` fills the gap that an `f64` has left, until one goes on the stack, and an `i64` skips odd places.
+#[test]
+fn arguments_of_mixed_widths_are_where_c_puts_them() {
+    let types = "f32 f64 i32 i64 f32 f64 f64 f32 i32 f64 f64 i64 f64 f64 f32 i16 f64".split(' ');
+    let each = |text: &dyn Fn(usize, &str) -> String| {
+        types.clone().zip(0..).map(|(ty, k)| text(k, ty)).collect::<Vec<_>>().join(", ")
+    };
+    let c_type = |ty: &str| match ty {
+        "f32" => "float".into(),
+        "f64" => "double".into(),
+        _ => format!("int{}_t", &ty[1..]),
+    };
+    let (parameters, doubled) = (each(&|k, ty| format!("x{k}: {ty}")), each(&|k, _| format!("x{k} * 2")));
+    // With a vector, registers are handed out in other units.
+    let folder = Folder::new(&format!(
+        "extern fn check({parameters}) -> i64;
+        fn plain({parameters}) -> i64 {{ check({doubled}) }}
+        fn with_vectors({parameters}) -> i64 {{ check({doubled}) + reduce(iota::<i32, 4>() * x2, max) as i64 }}"
+    ));
+    let (declared, given) = (each(&|k, ty| format!("{} x{k}", c_type(ty))), each(&|k, _| (-1 - k as i32).to_string()));
+    let is_right = each(&|k, _| format!("x{k} == -2 * ({k} + 1)")).replace(',', " &&");
+    let program = format!(
+        r#"#include "k.h"
+        int64_t check({declared}) {{ return {is_right} ? 0x500000007 : 0; }}
+        int main(void) {{
+            int64_t a, b;
+            return plain({given}, &a) || with_vectors({given}, &b) || a != 0x500000007 || b != a;
+        }}"#
+    );
+    for target in runnable_targets() {
+        folder.check(&format!("build k.swath -o k.o --header k.h --target {target}"), "");
+        link_and_run(&folder, target, &program);
+    }
+}
+
 /// On AArch64 a test of a bit reaches 32 KiB, and other branches and the constants 1 MiB.
 #[test]
 fn branches_and_constants_reach_across_a_huge_function() {

@@ -1,7 +1,7 @@
 //! Each kind of vectorized loop gives what the interpreter gives, at lengths on both sides of every width.
 
 use crate::{is_full_run, targets};
-use swath::{Arg, ErrorKind, Kernel, Module, Scalar, Type, Value, Values};
+use swath::{Arg, ErrorKind, Function, Kernel, Module, Options, Scalar, Target, Type, Value, Values};
 
 const SAMPLED_LENGTHS: [usize; 15] = [0, 1, 3, 7, 8, 9, 16, 31, 32, 37, 64, 71, 129, 257, 600];
 
@@ -59,12 +59,20 @@ fn outcome(kernel: &Kernel, length: usize, short: Option<usize>) -> Result<Strin
     Ok(format!("{values:?}"))
 }
 
+/// ARMv7 must refuse to vectorize a loop of `f64`, which then runs as it is.
+fn compile(function: &Function, target: Target) -> Kernel {
+    function.clone().target(target).compile().unwrap_or_else(|error| {
+        assert!(target.satisfies("armv7").unwrap() && error.to_string().contains("no `f64` lanes"), "{error}");
+        function.clone().options(Options::new().target(target).skip_pass("vectorize").unwrap()).compile().unwrap()
+    })
+}
+
 #[test]
 fn every_kind_of_loop_agrees_with_the_interpreter() {
     let module = Module::parse(include_str!("../../../../tests/loops/kinds.swath")).unwrap();
     let lengths: Vec<usize> = if is_full_run() { (0..=600).collect() } else { SAMPLED_LENGTHS.into() };
     for function in module.functions() {
-        let kernels: Vec<Kernel> = targets().map(|target| function.clone().target(target).compile().unwrap()).collect();
+        let kernels: Vec<Kernel> = targets().map(|target| compile(&function, target)).collect();
         let parameters = kernels[0].signature().parameters().len();
         let mut answers = 0;
         for (length, short) in
