@@ -348,7 +348,6 @@ impl Generator<'_> {
         let (x, count) = (self.pick(other), self.random.u64(..64) & self.choose(&[3, 63]));
         let x = self.builder.resize(x, ty.elem(), self.random.bool());
         match self.choose(&[Shl, ShrS, ShrU, RotateLeft, Xor, Sub, Add, Mul, And]) {
-            RotateLeft if ty.bits() < 32 => x,
             Xor => self.builder.not(x),
             Sub => self.builder.neg(x),
             Add => self.builder.binary_imm(Add, x, 1),

@@ -48,8 +48,12 @@ fn the_suite_compiles_to_the_same_bytes_in_any_order_thread_and_process() {
         }
     });
     let (wanted, name) = (digest(0), std::thread::current().name().unwrap().to_owned());
+    // `tools/cross` names the emulator that runs this test.
+    let (runner, program) = (std::env::var("SWATH_RUNNER").unwrap_or_default(), std::env::current_exe().unwrap());
+    let line: Vec<&str> = runner.split_whitespace().chain(program.to_str()).collect();
     for seed in 1000..1000 + processes {
-        let mut child = Command::new(std::env::current_exe().unwrap());
+        let mut child = Command::new(line[0]);
+        child.args(&line[1..]);
         let output = child.args([&name, "--exact", "--nocapture"]).env(SEED, seed.to_string()).output().unwrap();
         assert!(String::from_utf8_lossy(&output.stdout).contains(&wanted), "{output:?}");
     }

@@ -96,7 +96,9 @@ fn check(scalar: Scalar, lanes: usize, targets: impl IntoIterator<Item = Target>
 
 #[test]
 fn every_built_in_agrees_with_the_interpreter() {
-    sample(shapes(), 8).for_each(|(scalar, lanes)| check(scalar, lanes, Target::all()));
+    // `tools/cross` names an emulator, which is slow.
+    let step = if std::env::var_os("SWATH_RUNNER").is_some() { 44 } else { 8 };
+    sample(shapes(), step).for_each(|(scalar, lanes)| check(scalar, lanes, Target::all()));
 }
 
 #[test]

@@ -25,7 +25,9 @@ impl Selector<'_, '_> {
             (Op::MulHighS | Op::MulHighU, &[a, b]) => self.multiply_high(op == Op::MulHighS, a, b),
             (Op::DivS | Op::DivU | Op::RemS | Op::RemU, &[a, b]) => self.divide(op, a, b),
             (Op::Shl | Op::ShrS | Op::ShrU, &[a, count]) => self.shift(op, a, count),
-            (Op::RotateLeft | Op::RotateRight, &[a, count]) if self.bytes(a) >= 4 => self.rotate(op, a, count),
+            (Op::RotateLeft | Op::RotateRight, &[a, count]) if self.bytes(a) >= 4 || function.is_constant(count) => {
+                self.rotate(op, a, count)
+            }
             (Op::MinS | Op::MinU | Op::MaxS | Op::MaxU, &[a, b]) => self.extremum(op, a, b),
             (Op::Abs, &[a]) => {
                 let a = self.extended(a, true, 4);
@@ -107,10 +109,16 @@ impl Selector<'_, '_> {
         self.reg(self.bare_count(count, bits, |inner| self.is_zero_extended(inner)))
     }
 
+    /// Legalization expands the rotations of narrow integers, but folding joins those by a constant again.
     fn rotate(&mut self, op: Op, a: Value, count: Value) -> Plain {
         let (size, bits, a) = (self.size(a), 8 * self.bytes(a), self.reg(a));
         if let Some(count) = self.function.constant(count) {
-            return rotation(size, a, if op == Op::RotateLeft { count.wrapping_neg() } else { count } as u32 % bits);
+            let right = if op == Op::RotateLeft { count.wrapping_neg() } else { count } as u32 % bits;
+            if bits >= 32 {
+                return rotation(size, a, right);
+            }
+            let low = self.general(extract(4, a, false, right, bits - right));
+            return Alu::Orr.shifted(4, low, a, Shift::Left, bits - right);
         }
         let mut count = self.count(count, bits);
         if op == Op::RotateLeft {
