@@ -48,7 +48,7 @@ impl Convention for Aarch64 {
 
     fn store_word(selector: &mut Selector, value: Value, place: Place) {
         let bits = if selector.function.ty(value).is_float() {
-            let inst = selector.to_other_class(value);
+            let inst = selector.in_other_class(value);
             selector.general(inst)
         } else {
             selector.extended(value, false, 8)

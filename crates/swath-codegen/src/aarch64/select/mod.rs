@@ -50,7 +50,7 @@ impl Machine for Aarch64 {
             Op::Write => selector.write(value),
             Op::Invoke => selector.invoke(value),
             Op::Bitcast => {
-                let inst = selector.to_other_class(function.arg(value, 0));
+                let inst = selector.in_other_class(function.arg(value, 0));
                 selector.define(value, inst);
             }
             _ if op == Op::Native || ty.is_vector() || has_vector_operand() => selector.select_vector(value),
@@ -150,7 +150,7 @@ impl Selector<'_, '_> {
     }
 
     /// Moves at most 8 bytes from a general register to a vector one, or back.
-    pub fn to_other_class(&mut self, value: Value) -> Plain {
+    pub fn in_other_class(&mut self, value: Value) -> Plain {
         let bits = if self.kind_of(value).class == Class::General { FMOV_FROM_GENERAL } else { FMOV_TO_GENERAL };
         Plain::unary(wide(bits, self.bytes(value)), self.reg(value))
     }
