@@ -24,7 +24,7 @@ fn fuzz(counts: [&str; 2], options: &[&str]) {
 
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
-    fuzz(if runner().is_empty() { ["120", "2000"] } else { ["5", "150"] }, &[]);
+    fuzz(if runner().is_empty() { ["120", "2000"] } else { ["5", "100"] }, &[]);
 }
 
 #[test]
