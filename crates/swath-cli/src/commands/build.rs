@@ -62,7 +62,7 @@ fn check_paths(build: &Build) -> Result<()> {
         return Err(format!("cannot build {}: {endings}", build.output.display()).into());
     }
     let Some(header) = &build.header else { return Ok(()) };
-    if build.output.extension().is_some_and(|ending| ending == "cl") {
+    if build.output.extension().is_some_and(|ending| ending != "o") {
         return Err("--header goes only with an object file".to_owned().into());
     }
     let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
