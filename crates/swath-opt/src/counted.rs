@@ -21,7 +21,8 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
             )?;
         }
     }
-    crate::counters::run(module, context)
+    // Rounds would hide a range from the proof of a `#[parallel]` loop, so that pass narrows the counters afterwards.
+    crate::counters::run(module, context, crate::parallel::has_parallel_loop)
 }
 
 struct Count {

@@ -143,7 +143,11 @@ fn bad_usage_says_what_to_do() {
         folder.check_failure(line, 2, &[words]);
     }
     for target in swath::Target::all().filter(|target| target.check_executable().is_err()) {
-        folder.check_failure(&format!("run k.swath nothing --target {target}"), 2, &[&format!("cannot run `{target}` code")]);
+        folder.check_failure(
+            &format!("run k.swath nothing --target {target}"),
+            2,
+            &[&format!("cannot run `{target}` code")],
+        );
     }
 }
 

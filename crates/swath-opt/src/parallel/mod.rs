@@ -66,6 +66,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
     }
     if has_changed {
         module.drop_unreached();
+        crate::counters::run(module, context, |_| false)?;
     }
     Ok(())
 }

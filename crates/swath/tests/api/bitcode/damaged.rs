@@ -81,8 +81,11 @@ fn counts_and_depths_are_not_trusted() {
     // One nameless function, whose regions each hold a `block`.
     let (start, block) = ([1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0], [1, 127, 0, 0, 0].repeat(100_000));
     refused(b"FUNC", &[&start[..], &block].concat(), "nesting is too deep");
-    let symbols = [&[0x80, 0x80, 0x80, 0x07][..], &vec![0; 7 << 21]].concat();
-    refused(b"FUNC", &symbols, "the limit of 256 MiB");
+    // With narrower pointers the same symbols fit the limit.
+    if cfg!(target_pointer_width = "64") {
+        let symbols = [&[0x80, 0x80, 0x80, 0x07][..], &vec![0; 7 << 21]].concat();
+        refused(b"FUNC", &symbols, "the limit of 256 MiB");
+    }
 }
 
 #[test]

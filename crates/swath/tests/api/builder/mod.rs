@@ -45,7 +45,7 @@ fn a_loop_gives_the_code_of_its_source() {
     let built = build(|b| {
         let (xs, ys) = (b.parameter("xs", Ty::slice(F32))?, b.parameter("ys", Ty::slice(F32))?);
         b.result(F32)?;
-        b.set_flags(Flags::REASSOC | Flags::CONTRACT);
+        b.set_flags(Flags::REASSOC | Flags::CONTRACT | Flags::FTZ);
         let (sum, length) = (b.variable(0f32)?, b.len(xs)?);
         let i = b.begin_for(For::range(0usize, length).vectorize())?;
         let (x, y) = (b.read(xs, i)?, b.read(ys, i)?);
@@ -56,7 +56,7 @@ fn a_loop_gives_the_code_of_its_source() {
         b.ret(sum)
     });
     let written = crate::function(
-        "#[fp(reassoc, contract)] fn f(xs: &[f32], ys: &[f32]) -> f32 {
+        "#[fp(reassoc, contract, ftz)] fn f(xs: &[f32], ys: &[f32]) -> f32 {
             let mut sum = 0.0;
             for i in 0..xs.len() { sum += xs[i] * ys[i]; }
             sum
