@@ -107,7 +107,7 @@ fn shifted_and_extended_operands() {
 fn logical_immediates_are_exactly_the_repeated_runs() {
     for (bytes, count) in [(4, 1302), (8, 5334)] {
         let mut runs = BTreeSet::new();
-        for period in (1..=(8 * bytes).ilog2()).map(|power| 1 << power) {
+        for period in (1..=u32::ilog2(8 * bytes)).map(|power| 1 << power) {
             for (ones, first) in (1..period).flat_map(|ones| (0..period).map(move |first| (ones, first))) {
                 runs.insert(
                     (0..8 * bytes).filter(|bit| (bit + first) % period < ones).map(|bit| 1u64 << bit).sum::<u64>(),
