@@ -35,5 +35,5 @@ pub use syntax::Sentences;
 
 /// Runs the manual's example as a test.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/j.md")]
+#[doc = include_str!("../docs/j.md")]
 struct Manual;
