@@ -51,6 +51,7 @@ fn a_failed_expectation_shows_function_target_rule_counts_and_listing() {
         &["k.swath:1:", "`f` on avx512", "expected exactly 77 of `ret` in asm, found ", "vpaddd", "\n> "],
     );
     passes(&format!("#[expect(asm, \"ret\", count = 0, in_loop)] #[expect(asm, \"add\", in_loop)] {ADD}"));
+    passes(&format!("#[expect(asm, \"padd\", in_loop, when = \"x86_64\")] {ADD}"));
     passes(&format!("#[expect(asm, \"xs\\\\[i\\\\]\", count = 0)] {ADD}"));
     passes("#[inline(never)] fn g() -> i32 { g() + 1 } #[expect(ir, \"call\", at_least = 1)] fn f() -> i32 { g() }");
     passes(

@@ -143,11 +143,10 @@ fn bad_usage_says_what_to_do() {
         folder.check_failure(line, 2, &[words]);
     }
     for target in swath::Target::all().filter(|target| target.check_executable().is_err()) {
-        folder.check_failure(
-            &format!("run k.swath nothing --target {target}"),
-            2,
-            &[&format!("cannot run `{target}` code")],
-        );
+        let is_arm = matches!(target.to_string().as_str(), "aarch64" | "armv7");
+        let cause = if is_arm || !cfg!(target_arch = "x86_64") { "this machine is" } else { "this CPU lacks" };
+        let refusal = format!("cannot run `{target}` code: {cause}");
+        folder.check_failure(&format!("run k.swath nothing --target {target}"), 2, &[&refusal]);
     }
 }
 
