@@ -166,8 +166,8 @@ impl<'e> Val<'e> {
         if let Some(holds) = mask.summarized(if op == Op::Or { Op::Any } else { Op::All }) {
             return holds;
         }
-        // Bytes always have an instruction that gathers their signs.
-        if mask.elem() == Elem::I16 {
+        // Bytes always have an instruction that gathers their signs. A constant needs none, and may be too wide.
+        if mask.elem() == Elem::I16 && !mask.is_constant() {
             mask = mask.complemented().map_or(mask.view(Elem::I8), |inner| !inner.view(Elem::I8));
         }
         let (bits, all) = (mask.complemented().unwrap_or(mask).mask_bits(), u64::MAX >> (64 - mask.lanes()));
