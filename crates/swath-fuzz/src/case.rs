@@ -54,7 +54,17 @@ impl Case {
         let (narrow, wide) = (4 << rng.u8(0..3), 32 << rng.u8(0..4));
         let mut sizes = [rng.usize(0..3), rng.usize(0..20), rng.usize(20..140), beside(rng, narrow), beside(rng, wide)];
         rng.shuffle(&mut sizes);
-        sizes.iter().map(|&n| self.input(rng, n)).collect()
+        let mut inputs: Vec<Input> = sizes.iter().map(|&n| self.input(rng, n)).collect();
+        // One slice ends within the last few vectors, where a loop's stages hand over to its checked copy.
+        let n = rng.usize(2..100);
+        let mut cut = self.input(rng, n);
+        let slices = (0..self.parameters.len()).filter(|&k| self.parameters[k].length.stride > 0);
+        if let Some(k) = rng.choice(slices.collect::<Vec<_>>()) {
+            let missing = 1 + rng.usize(..n).min(rng.usize(..8));
+            cut.arguments[k].values.truncate(self.parameters[k].length.stride * (n - missing));
+            inputs.push(cut);
+        }
+        inputs
     }
 
     fn input(&self, rng: &mut Rng, n: usize) -> Input {

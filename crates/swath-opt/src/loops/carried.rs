@@ -55,6 +55,13 @@ pub struct Classifier<'p, 'a> {
     pub uses: Local<u32>,
 }
 
+impl Carried {
+    /// Whether a stage can stop before its range's end.
+    pub fn gives_up(&self, plan: &Plan) -> bool {
+        plan.shapes.has_exit || !self.rooms.is_empty()
+    }
+}
+
 pub fn classify(plan: &mut Plan, functions: &[Function]) -> Result<Carried, Obstacle> {
     let params = plan.source.carried(plan.label).0;
     let classifier = Classifier::new(plan)?;

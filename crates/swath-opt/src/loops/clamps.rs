@@ -105,25 +105,21 @@ pub fn admits_all(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, 
         && plan.checks_by_start()
         && plan.source.range(bound).is_nonnegative()
     {
+        if index == plan.source.loop_params(plan.label)[0] {
+            return b.binary(LeU, args[1], copier.get(bound));
+        }
         // A reach that is cut short is still beyond the bound.
         let last = b.binary_imm(Sub, span, 1);
         let last = b.binary_imm(MinU, last, plan.source.usize.elem().ones() / stride as u64);
         let reach = b.binary_imm(Mul, last, stride as u64);
         let room = b.binary(SubSatU, copier.get(bound), reach);
         let zero = b.usize(0);
-        let start = iteration(plan, copier, b, args, zero).scalar(b, index);
+        let start = plan.iteration(Some(copier), b, args, zero).scalar(b, index);
         return b.binary(LtU, start, room);
     }
     let limit = limit(plan, clamp, copier, b, args, 1);
     let admitted = covered(plan, b, limit, 1);
     b.binary(LeU, span, admitted)
-}
-
-/// Gives the scalars of the iteration at `distance`.
-fn iteration<'a>(plan: &'a Plan, copier: &'a Copier, b: &mut Builder, args: &[Value], distance: Value) -> Widener<'a> {
-    let mut scalars = Widener::new(&[], &plan.shapes, None, Some(copier), 1);
-    plan.define_counters(&mut scalars, b, args, distance);
-    scalars
 }
 
 /// The distance up to which whole groups of `lanes` iterations are admitted.
@@ -163,7 +159,7 @@ pub fn place_in_object(copier: &Copier, b: &mut Builder, base: Value, mut addres
 fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args: &[Value], lanes: u32) -> Value {
     let (source, usize) = (plan.source, plan.source.usize.elem());
     let zero = b.usize(0);
-    let mut first = iteration(plan, copier, b, args, zero);
+    let mut first = plan.iteration(Some(copier), b, args, zero);
     let stride = |value: Value| plan.shapes.of(value).stride().unwrap_or(0);
     let address_stride = |access: Value| plan.shapes.address(access).stride().unwrap_or(0);
     let size = |access: Value| i64::from(source.ty(source.arg(access, 0)).elem().bytes());
@@ -197,7 +193,7 @@ fn limit(plan: &Plan, clamp: &Clamp, copier: &Copier, b: &mut Builder, args: &[V
         }
         Clamp::Scaled { index, bound, .. } => {
             let (span, one, start) = (b.binary(SubSatU, args[1], args[0]), b.usize(1), first.scalar(b, index));
-            let second = iteration(plan, copier, b, args, one).scalar(b, index);
+            let second = plan.iteration(Some(copier), b, args, one).scalar(b, index);
             let (stride, last) = (b.binary(Sub, second, start), b.binary(Sub, span, one));
             // Where both factors are small, the indexes cannot wrap on the way from one end to the other.
             let (most, pace) = (1 << (usize.bits() / 2 - 1), b.unary(Abs, stride));

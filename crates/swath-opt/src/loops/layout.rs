@@ -21,7 +21,7 @@ pub fn emit(
     args: &[Value],
     scalar: &mut impl FnMut(&mut Copier, &mut Builder, Value, &[Value]) -> Outcome<Values>,
 ) -> Outcome<Values> {
-    let gives_up = plan.shapes.has_exit || !design.carried.rooms.is_empty();
+    let gives_up = design.carried.gives_up(plan);
     // A search within another loop is often short, and then has no time to work out how far it may run.
     let is_guarded = gives_up && plan.is_inner && design.tail != Edge::Mask;
     if is_guarded {
@@ -76,6 +76,7 @@ fn run_stages(
     limit: Value,
 ) -> (Value, Values) {
     let (step, wide) = (plan.step.unwrap_or(1), design.lanes * design.unroll);
+    let gives_up = design.carried.gives_up(plan);
     let stages = Stages {
         plan,
         carried: &design.carried,
@@ -89,8 +90,7 @@ fn run_stages(
 
     // Where a ragged vector costs much beside a light body, whole single vectors get a stage of their own.
     let is_summing = design.carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_)));
-    let is_ragged_costly =
-        (design.tail == Edge::Mask && !stages.gives_up()) || (design.tail == Edge::Overlap && is_summing);
+    let is_ragged_costly = (design.tail == Edge::Mask && !gives_up) || (design.tail == Edge::Overlap && is_summing);
     let mut row = SmallVec::<[(u32, Edge); 3]>::new();
     row.extend(
         (wide > design.tail_lanes || is_ragged_costly || (design.tail == Edge::Overlap && !design.is_heavy))
@@ -105,7 +105,7 @@ fn run_stages(
             b.select(is_short, zero, end)
         };
         let mut end = match edge {
-            Edge::Exact if stages.gives_up() => b.binary_imm(Op::SubSatU, limit, step * u64::from(lanes - 1)),
+            Edge::Exact if gives_up => b.binary_imm(Op::SubSatU, limit, step * u64::from(lanes - 1)),
             Edge::Exact => clamps::covered(plan, b, limit, lanes),
             Edge::Mask => limit,
             Edge::Overlap => or_nothing(b, limit, lanes),
@@ -122,7 +122,7 @@ fn run_stages(
             b.begin_if(runs);
             let width = b.func().constant(end).zip(b.func().constant(distance)).map(|(end, start)| end - start);
             let is_one_vector = edge == Edge::Exact && width == Some(step * u64::from(lanes));
-            let runs_once = (is_one_vector || (index > 0 && row[index - 1].0 == lanes)) && !stages.gives_up();
+            let runs_once = (is_one_vector || (index > 0 && row[index - 1].0 == lanes)) && !gives_up;
             let stopped = stages.run(
                 b,
                 Stage { lanes, range: [distance, end], edge, runs_once, is_brief: index > 0 },
@@ -136,7 +136,12 @@ fn run_stages(
         if !b.is_reachable() {
             return (distance, Values::new());
         }
-        distance = if stages.gives_up() { reached } else { end };
+        distance = match edge {
+            _ if !gives_up => end,
+            // A masked vector counts its absent lanes too.
+            Edge::Mask => b.binary(Op::MinU, reached, end),
+            _ => reached,
+        };
     }
     copier.locate(b, plan.label);
     (distance, stages.finish(b, &state, distance))

@@ -372,6 +372,19 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Gives the scalars of the iteration at `distance`.
+    pub fn iteration<'w>(
+        &'w self,
+        copier: Option<&'w Copier>,
+        b: &mut Builder,
+        args: &[Value],
+        distance: Value,
+    ) -> Widener<'w> {
+        let mut scalars = Widener::new(&[], &self.shapes, None, copier, 1);
+        self.define_counters(&mut scalars, b, args, distance);
+        scalars
+    }
+
     /// The counter at `distance`, which may lie a part of a step past the end.
     pub fn counter_after(&self, b: &mut Builder, start: Value, distance: Value) -> Value {
         b.binary(if self.step == Some(1) { Op::Add } else { Op::AddSatU }, start, distance)

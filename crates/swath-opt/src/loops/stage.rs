@@ -44,11 +44,6 @@ pub enum Edge {
 }
 
 impl Stages<'_> {
-    /// Whether a stage can stop before its range's end.
-    pub fn gives_up(&self) -> bool {
-        self.plan.shapes.has_exit || !self.carried.rooms.is_empty()
-    }
-
     /// The state before the first stage.
     pub fn start(&self, b: &mut Builder) -> Values {
         let first = |(k, kind): (usize, &Kind)| match kind {
@@ -143,8 +138,7 @@ impl Stages<'_> {
             b.begin_if_hinted(is_zero, Hints { cold: true, ..Hints::default() });
         }
         let [any, lane, distance] = extremum.winner(b, best, times, plan.step.unwrap_or(1));
-        let mut scalars = Widener::new(self.functions, &plan.shapes, None, self.copier, 1);
-        plan.define_counters(&mut scalars, b, self.args, distance);
+        let mut scalars = plan.iteration(self.copier, b, self.args, distance);
         let pick = |&(k, _): &(usize, Value)| {
             let won = match self.recomputed(group, k) {
                 Some(value) => scalars.scalar(b, value),

@@ -93,8 +93,10 @@ fn every_kind_of_loop_agrees_with_the_interpreter() {
         let parameters = kernels[0].signature().parameters().len();
         memory.resize_with(parameters.max(memory.len()), crate::guarded::memory);
         let mut answers = 0;
-        // A check that is wrong by one shows only where a slice lacks exactly one element.
-        let shortened = (0..parameters).flat_map(|place| [(150, Some((place, 75))), (96, Some((place, 95)))]);
+        // A check that is wrong by one shows only where a slice lacks exactly one element, and a tail
+        // that overshoots only where the slice ends in the last vector.
+        let ends = [(150, 75), (96, 95), (99, 97), (3, 1)];
+        let shortened = (0..parameters).flat_map(|place| ends.map(|(length, short)| (length, Some((place, short)))));
         for (length, short) in lengths.iter().map(|&length| (length, None)).chain(shortened) {
             // Of several possible traps, any may be reported.
             let want = outcome(&kernels[0], &mut memory, length, short).ok();
