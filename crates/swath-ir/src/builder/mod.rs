@@ -356,7 +356,7 @@ impl<'m> Builder<'m> {
     }
 
     /// Returns an equal value that is in scope, or else adds this one, as far outside loops as it can stand.
-    pub(crate) fn share(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
+    pub fn share(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
         let Some(inst) = Inst::new(op, ty, args, imm, self.flags_for(op), self.pos) else {
             let value = self.create(op, ty, args, imm);
             self.place_hoisted(value, args);

@@ -105,6 +105,14 @@ impl Emitter {
         Val { e: self, id: builder.emit(op, ty, &args, imm), ty }
     }
 
+    /// Like `raw_with`, for an instruction that is known not to simplify.
+    pub fn unfolded(&self, op: Op, ty: Type, args: &[Val], flags: Flags) -> Val<'_> {
+        self.effort.update(|effort| Effort { instructions: effort.instructions + 1, ..effort });
+        let mut builder = self.builder();
+        builder.flags = flags;
+        Val { e: self, id: builder.share(op, ty, &map_values(args, |arg| arg.id), 0), ty }
+    }
+
     pub fn constant(&self, ty: Type, lane: u64) -> Val<'_> {
         Val { e: self, id: self.builder().constant(ty, lane), ty }
     }
@@ -267,6 +275,14 @@ impl<'e> Val<'e> {
 
     pub fn matches<const N: usize>(self, op: Op) -> Option<[Val<'e>; N]> {
         self.inspect(|func| Some(func.matches::<N>(self.id, op)?.map(|id| Val { e: self.e, id, ty: func.ty(id) })))
+    }
+
+    /// Whether it is `op` on exactly `args`.
+    pub fn is_just(self, op: Op, args: &[Val]) -> bool {
+        let is_it = |func: &Function| {
+            func.op(self.id) == op && func.args(self.id).iter().copied().eq(args.iter().map(|arg| arg.id))
+        };
+        self.inspect(|func| Some(is_it(func))) == Some(true)
     }
 
     pub fn complemented(self) -> Option<Val<'e>> {

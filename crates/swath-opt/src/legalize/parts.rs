@@ -9,7 +9,7 @@ use super::isa::Pick;
 use super::val::{Parts, Val, map_parts};
 use smallvec::{SmallVec, smallvec};
 use std::cmp::Ordering;
-use swath_ir::{Elem, Flags, Op, Rule, Type};
+use swath_ir::{Class, Elem, Flags, Op, Rule, Type};
 
 impl Emitter {
     /// A lanewise operation on any lane count. A test's `ty` is its `mask_type`.
@@ -33,7 +33,16 @@ impl Emitter {
             }
         }
         let lanes = self.lanes_per_step(op, ty, args);
-        self.by_parts(lanes, args, |args| self.in_register(op, ty.with_lanes(lanes), args, flags))
+        let (part_ty, mut is_plain) = (ty.with_lanes(lanes), false);
+        self.by_parts(lanes, args, |args| {
+            if is_plain {
+                return self.unfolded(op, part_ty, args, flags);
+            }
+            let part = self.in_register(op, part_ty, args, flags);
+            // Float arithmetic that stays as it is in one register is not worth a search for better in the others.
+            is_plain = matches!(op.rule(), Rule::Same(Class::Float, _)) && lanes < ty.lanes() && part.is_just(op, args);
+            part
+        })
     }
 
     pub fn test<'e>(&'e self, op: Op, args: &[Val<'e>], flags: Flags) -> Val<'e> {
