@@ -32,15 +32,21 @@ pub fn measure(quick: bool) -> Result<Vec<Table>> {
 }
 
 fn growth(rounds: usize) -> Result<Table> {
-    let sizes = |shape| STATEMENTS.iter().map(|&size| in_child("compile", &[shape, size, rounds])).collect();
-    let rows: Vec<Vec<Vec<f64>>> = (0..SHAPES.len()).map(sizes).collect::<Result<_>>()?;
+    let mut rows = vec![[[f64::MAX; 3]; 2]; SHAPES.len()];
+    // Rounds are outermost, so that a busy spell spoils no more than one sample of each figure.
+    for (shape, size) in (0..rounds * SHAPES.len()).flat_map(|run| [0, 1].map(|size| (run % SHAPES.len(), size))) {
+        let figures = in_child("compile", &[shape, STATEMENTS[size]])?;
+        rows[shape][size].iter_mut().zip(figures).for_each(|(best, new)| *best = best.min(new));
+    }
     let caption = "Milliseconds and peak MiB to compile a kernel of 2,000 statements, and one of 20,000.";
     let mut table = Table::new(caption, ["shape"].into_iter().chain(SHAPES.map(|(name, _)| name)));
+    let ratios = |index: usize| rows.iter().map(move |row| Some(figure(row[1][index] / row[0][index])));
     for (index, unit) in ["ms", "MiB"].into_iter().enumerate() {
         table.add_column(format!("{unit} at 2,000"), rows.iter().map(|row| Some(figure(row[0][index]))));
         table.add_column("at 20,000", rows.iter().map(|row| Some(figure(row[1][index]))));
-        table.add_column("ratio", rows.iter().map(|row| Some(figure(row[1][index] / row[0][index]))));
+        table.add_column("ratio", ratios(index));
     }
+    table.add_column("ratio of ms, repeated", ratios(2));
     Ok(table)
 }
 
@@ -85,12 +91,11 @@ fn work(job: &str) -> Result<Vec<f64>> {
     let mut words = job.split(' ');
     let (kind, numbers): (_, Vec<usize>) = (words.next(), words.map(str::parse).collect::<Result<_, _>>()?);
     match (kind, &numbers[..]) {
-        (Some("compile"), &[shape, statements, rounds]) => {
+        (Some("compile"), &[shape, statements]) => {
             let source = SHAPES[shape].1(statements);
-            let (kernel, figures) = first_compile(&source)?;
+            let (kernel, [time, memory]) = first_compile(&source)?;
             drop(kernel?);
-            let again = (1..rounds).map(|_| 1e3 * timed(|| compile(&source)).1);
-            Ok(vec![again.fold(figures[0], f64::min), figures[1]])
+            Ok(vec![time, memory, 1e3 * timed(|| compile(&source)).1])
         }
         (Some("refuse"), &[index]) => {
             let (name, words, program) = excesses().nth(index).context("there is no such program")?;
