@@ -4,10 +4,11 @@
 //! in which nothing can wrap. Unless that is all of them, a copy of the `while` follows, which as a rule ends at once.
 
 use crate::copier::{self, Copier, Hook};
+use crate::exits::{Test, follow_failure, head_tests};
 use crate::local::Local;
 use crate::widen::Shapes;
 use crate::{Context, Outcome};
-use swath_ir::{Builder, Effect, Function, Hints, Module, Op, Type, Value, Values};
+use swath_ir::{Builder, Effect, Function, Hints, Module, Op, Value, Values};
 
 /// A larger body is not worth a second copy.
 const MAX_COPIED_SIZE: usize = 400;
@@ -35,8 +36,7 @@ struct Count {
     bound: Value,
     inclusive: bool,
     signed: bool,
-    /// The test, and its value while the loop goes on.
-    test: (Value, bool),
+    test: Test,
     /// The `break` that is taken when the test fails.
     exit: Value,
 }
@@ -49,43 +49,11 @@ impl Count {
 }
 
 fn recognize(source: &Function, label: Value) -> Option<Count> {
-    let region = (source.op(label) == Op::Loop).then(|| source.region(label, 0))?;
-    let mut head = region.iter().copied().take_while(|&value| source.op(value).effect() == Effect::Pure);
-    head.find_map(|test| [true, false].into_iter().find_map(|goes_on| recognize_test(source, label, (test, goes_on))))
+    let mut tests = (source.op(label) == Op::Loop).then(|| head_tests(source, label))?;
+    tests.find_map(|test| recognize_test(source, label, test))
 }
 
-/// The `break` that the loop comes to, with no effect on the way, when `test` fails.
-fn follow_failure(source: &Function, label: Value, test: (Value, bool)) -> Option<Value> {
-    let mut known = vec![(test.0, !test.1)];
-    let truth = |known: &[(Value, bool)], value: Value| {
-        let constant = source.constant(value).map(|lane| lane != 0);
-        constant.or(known.iter().find(|fact| fact.0 == value).map(|fact| fact.1))
-    };
-    for &value in source.region(label, 0) {
-        let operands = source.args(value).iter().map(|&arg| truth(&known, arg));
-        match (source.op(value), &operands.collect::<Vec<_>>()[..]) {
-            (Op::If, &[Some(holds)]) => {
-                let &[jump] = source.region(value, usize::from(!holds)) else { return None };
-                if source.op(jump) != Op::Break || source[jump].label() != value {
-                    return (source.op(jump) == Op::Break && source[jump].label() == label).then_some(jump);
-                }
-                let results = source.results(value).iter().zip(source.args(jump));
-                known.extend(
-                    results.filter_map(|(&result, &arg)| Some((result, truth(&known, arg)?))).collect::<Vec<_>>(),
-                );
-            }
-            (op, _) if op.effect() != Effect::Pure => return None,
-            _ if source.ty(value) != Type::BOOL => {}
-            (Op::Xor, &[Some(a), Some(b)]) => known.push((value, a != b)),
-            (Op::And, [Some(false), _] | [_, Some(false)]) => known.push((value, false)),
-            (Op::Or, [Some(true), _] | [_, Some(true)]) => known.push((value, true)),
-            _ => {}
-        }
-    }
-    None
-}
-
-fn recognize_test(source: &Function, label: Value, test: (Value, bool)) -> Option<Count> {
+fn recognize_test(source: &Function, label: Value, test: Test) -> Option<Count> {
     let (region, &[first, second]) = (source.region(label, 0), source.args(test.0)) else { return None };
     let (op, left, bound) =
         if test.1 { (source.op(test.0), first, second) } else { (source.op(test.0).opposite()?, second, first) };
@@ -136,7 +104,7 @@ fn recognize_test(source: &Function, label: Value, test: (Value, bool)) -> Optio
 
 struct Counter {
     /// The tests of the loops that are being turned.
-    assumed: Vec<(Value, bool)>,
+    assumed: Vec<Test>,
 }
 
 impl Hook for Counter {

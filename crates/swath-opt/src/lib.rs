@@ -7,6 +7,7 @@ mod copier;
 mod counted;
 mod counters;
 mod edges;
+mod exits;
 mod forward;
 pub mod legalize;
 mod lift;

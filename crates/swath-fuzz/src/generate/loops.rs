@@ -86,6 +86,7 @@ impl Generator {
                 let ty = self.element().into();
                 Some(self.binding(ty, false) + "\n" + &sketch::statement(&self.pattern(around, depth)))
             }
+            27 if depth > 0 => Some(self.escape(around)),
             _ => None,
         };
         found.or_else(|| self.map()).unwrap_or_else(|| self.reduction(around))
@@ -238,6 +239,33 @@ impl Generator {
         });
         let usage = self.stored(&name, scalar).unwrap_or_else(|| self.reduction(around));
         format!("{declaration}\n{}{usage}", sketch::statement(&inner))
+    }
+
+    /// Counts the steps until a value passes a test, up to a limit that all lanes share.
+    fn escape(&mut self, around: &mut Surroundings) -> String {
+        let (scalar, counter) = (self.number(), self.integer());
+        let (declaration, n) = (self.binding(scalar.into(), true), self.name("n"));
+        let x = self.scope.variables.last().map(|variable| variable.name.clone()).unwrap_or_default();
+        let limit = format!("({} % 12) as {counter}", self.pick(&["n", "n", "7usize", "(n / 8)"]));
+        let test = format!("{x} {} {}", self.pick(&["<", ">", "==", ">="]), self.expression(scalar.into(), 0));
+        let head = self.pick(&[
+            "while @ < # && !(?) {",
+            "while !(?) && @ < # {",
+            "loop {\nif @ >= # || ? {\nbreak;\n}",
+            "loop {\nif @ >= # {\nbreak;\n}\nif ? {\nbreak;\n}",
+            "for _ in 0..# {\nif ? {\nbreak;\n}",
+        ]);
+        let head = head.replace('@', &n).replace('#', &limit).replace('?', &test);
+        let (start, step) = (self.rng.u8(..3), self.pick(&[1, 1, 1, 2]));
+        let update = sketch::statement(&self.assignment_to(&x, scalar.into()));
+        let late = if self.chance(30) {
+            format!("if {test} {{\n{};\n}}\n", self.pick(&["break", "continue"]))
+        } else {
+            String::new()
+        };
+        let [count, value] = [(&n, counter), (&x, scalar)].map(|(name, scalar)| self.stored(name, scalar));
+        let usage = count.unwrap_or_else(|| self.reduction(around)) + &value.unwrap_or_default();
+        format!("{declaration}\nlet mut {n}: {counter} = {start};\n{head}\n{update}{n} += {step};\n{late}}}\n{usage}")
     }
 
     /// Writes each field of a record.

@@ -262,7 +262,8 @@ fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u3
         }
         0 => (4, estimate.pressure + chains + records / 2),
         // An inner loop is bound by latency, which is worth a few spills. The CPU overlaps one run of it with the next.
-        _ => (4, estimate.pressure.saturating_sub(2).max(1) + chains),
+        // Eight copies fit if each has only one chain and its operand.
+        _ => (if estimate.pressure <= 2 { 8 } else { 4 }, estimate.pressure.saturating_sub(2).max(1) + chains),
     };
     let most = wanted.min(budget / pressure.max(1)).min(UNROLLED_SIZE / estimate.size.max(1));
     // One long chain fills the CPU's window before the next iteration can start. Copies side by side repay their spills.

@@ -89,8 +89,9 @@ impl Widener<'_> {
             first.iter().zip(&carries).map(|(&first, &widened)| self.operand(b, first, widened)).collect();
         let hints = Hints { tuned: true, ..source.node(label).hints };
         self.locate(b, label);
+        let known = if source.op(label) == Op::If { b.func().constant(fixed[0]) } else { None };
         let (new, new_params) = match source.op(label) {
-            Op::If => (b.begin_if_hinted(fixed[0], hints), Values::new()),
+            Op::If if known.is_none() => (b.begin_if_hinted(fixed[0], hints), Values::new()),
             Op::For => b.begin_for([fixed[0], fixed[1], fixed[2]], &first, &[], hints),
             Op::Loop => b.begin_loop(&first, &[], hints),
             _ => (b.begin_block(), Values::new()),
@@ -111,11 +112,12 @@ impl Widener<'_> {
                 values: SmallVec::new(),
                 arrived: None,
                 blend: None,
+                counts: SmallVec::new(),
                 last: None,
             });
         }
-        for (side, region) in source.regions(label).enumerate() {
-            if side == 1 {
+        for (side, region) in source.regions(label).enumerate().filter(|&(side, _)| known != Some(side as u64)) {
+            if side == 1 && known.is_none() {
                 b.begin_else(&[]);
             }
             self.mask = entry;
@@ -192,69 +194,5 @@ impl Widener<'_> {
             .collect();
         self.locate(b, label);
         b.select(self.choices.get(label), arms[0], arms[arms.len() - 1])
-    }
-
-    /// Runs until no lane continues. A lane that has left computes on, and nothing of that is kept.
-    fn diverging_loop(&mut self, b: &mut Builder, label: Value) {
-        let (source, flow, region) = (self.source, self.shapes.flow(label), self.source.region(label, 0));
-        let (params, is_for) = (source.loop_params(label), source.op(label) == Op::For);
-        let firsts = source
-            .args(label)
-            .iter()
-            .enumerate()
-            .filter(|&(k, _)| !is_for || !(1..3).contains(&k))
-            .map(|(_, &first)| first);
-        let mut first: Values =
-            firsts.zip(params).map(|(first, &param)| self.operand(b, first, self.varies(param))).collect();
-        first.push(self.active(b));
-        let assigned = self.initialize(b, region);
-        self.locate(b, label);
-        let (new, new_params) = b.begin_loop(&first, &assigned, Hints { tuned: true, ..Hints::default() });
-        self.define_all(b, params, &new_params);
-        let (live, carried) = (new_params[params.len()], source.carried(label).0);
-        let is_counted_alike = is_for && !self.varies(params[0]) && self.shapes.of(source.arg(label, 1)).is_uniform();
-        // With one way out, a result can be overwritten in every live lane: the last time is the one that counts.
-        if let Some(own) = self
-            .targets
-            .last_mut()
-            .filter(|_| flow.breaks + u32::from(is_for && !is_counted_alike) == 1 && !flow.is_escaped)
-        {
-            own.blend = Some(live);
-        }
-        let types = carried.iter().map(|&param| (source.ty(param), self.varies(param)));
-        let target = self.masked_target(b, label, Op::Continue, types, true);
-        self.targets.push(target);
-        self.mask = Some(live);
-        let mut next = Values::new();
-        if is_for {
-            let widened = !is_counted_alike;
-            let [counter, end] = [params[0], source.arg(label, 1)].map(|value| self.operand(b, value, widened));
-            let step = self.operand(b, source.arg(label, 2), self.varies(params[0]));
-            let advance = if source.constant(source.arg(label, 2)) == Some(1) { Op::Add } else { Op::AddSatU };
-            next.push(b.binary(advance, new_params[0], step));
-            let is_done = b.binary(Op::LeU, end, counter);
-            if is_counted_alike {
-                b.begin_if_hinted(is_done, Hints { cold: true, ..Hints::default() });
-                self.arrive(b, label, Op::Break, carried);
-                b.break_to(new, &[]);
-                b.end(&[]);
-            } else {
-                self.mask = Some(b.binary(Op::And, live, is_done));
-                self.arrive(b, label, Op::Break, carried);
-                let goes_on = b.not(is_done);
-                self.mask = Some(b.binary(Op::And, live, goes_on));
-            }
-        }
-        self.region(b, region);
-        let target = self.targets.pop().expect("the loop's own target is open");
-        next.extend(target.values.iter().chain(&target.arrived).filter_map(|&(variable, _)| b.get(variable)));
-        if next.len() == new_params.len() {
-            let any = b.emit(Op::Any, Type::BOOL, &[next[params.len()]], 0);
-            b.begin_if(any);
-            b.continue_to(new, &next);
-            b.end(&[]);
-        }
-        b.break_to(new, &[]);
-        b.end(&[]);
     }
 }

@@ -18,6 +18,8 @@ pub(super) struct Target {
     pub arrived: Option<(Variable, Type)>,
     /// Stands for the jump's own mask in blending.
     pub blend: Option<Value>,
+    /// Those of `values` that the loop keeps up by itself.
+    pub counts: SmallVec<[Variable; 1]>,
     /// The only jump, if it ends the widened code. Its values are then built on demand.
     pub last: Option<Value>,
 }
@@ -61,7 +63,9 @@ impl Widener<'_> {
             return if op == Op::Break { b.break_to(target.new, &values) } else { b.continue_to(target.new, &values) };
         }
         let active = self.active(b);
-        for (&(variable, ty), value) in target.values.iter().zip(values) {
+        for (&(variable, ty), value) in
+            target.values.iter().zip(values).filter(|(own, _)| !target.counts.contains(&own.0))
+        {
             let earlier = b.get(variable).filter(|_| ty.is_vector());
             let blended = earlier.map_or(value, |earlier| b.select(target.blend.unwrap_or(active), value, earlier));
             b.set(variable, blended);
@@ -84,7 +88,17 @@ impl Widener<'_> {
         let (widened, values) =
             types.map(|(ty, widened)| (widened, declare(if widened { ty.with_lanes(self.lanes) } else { ty }))).unzip();
         let arrived = counts.then(|| declare(Type::vector(Elem::Bool, self.lanes)));
-        Target { label, op, new: Value::NONE, widened, values, arrived, blend: None, last: None }
+        Target {
+            label,
+            op,
+            new: Value::NONE,
+            widened,
+            values,
+            arrived,
+            blend: None,
+            counts: SmallVec::new(),
+            last: None,
+        }
     }
 
     /// Gives a value to every variable that a jump in `region` sets, before code that may not run or may run again.

@@ -6,6 +6,7 @@
 //! that only addresses memory never becomes a vector.
 
 mod control;
+mod diverging;
 mod divide;
 mod jumps;
 mod lookup;
