@@ -144,7 +144,9 @@ struct Forwarder {
 impl Hook for Forwarder {
     fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool> {
         let source = copier.source;
-        if let Some(&(cell, variable)) = self.open.iter().find(|(cell, _)| value == cell.read || value == cell.write) {
+        // Several reads of one element are cells of their own, with the same write.
+        let mut is_replaced = None;
+        for &(cell, variable) in self.open.iter().filter(|(cell, _)| value == cell.read || value == cell.write) {
             let held = b.get(variable).expect("a cell has a value from before its loop");
             match cell.kind {
                 _ if value == cell.read => copier.set(value, held),
@@ -154,7 +156,10 @@ impl Hook for Forwarder {
                 }
                 _ => b.set(variable, copier.get(source.arg(value, 2))),
             }
-            return Ok(value == cell.read || cell.kind == Kind::Fixed);
+            is_replaced = Some(value == cell.read || cell.kind == Kind::Fixed);
+        }
+        if let Some(is_replaced) = is_replaced {
+            return Ok(is_replaced);
         }
         if self.open.iter().any(|(cell, _)| matches!(cell.kind, Kind::Following { check, .. } if check == value)) {
             return Ok(true);

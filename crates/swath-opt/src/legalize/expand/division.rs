@@ -13,7 +13,7 @@ pub fn expand<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Val<'e> {
     }
 }
 
-/// A float with more than twice the integers' bits, or 53 for 32, never rounds a quotient up to the next integer.
+/// A float with more bits than the integers never rounds a quotient up to the next integer.
 fn through_floats<'e>(a: Val<'e>, b: Val<'e>, signed: bool) -> Val<'e> {
     if a.width() < 32 {
         let [x, y] = [a, b].map(|v| v.resize(Elem::I32, signed).s_to_float(Elem::F32));
