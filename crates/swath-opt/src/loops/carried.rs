@@ -178,10 +178,12 @@ impl<'p, 'a> Classifier<'p, 'a> {
     pub fn ordered(&self, k: usize) -> Option<Kind> {
         let (source, param, next) = (self.plan.source, self.param(k), self.next(k)?);
         let step = if source.op(next) == Op::Result { source[next].owner() } else { next };
+        // An inner loop that carries two values has two operands too.
+        let is_operation = source.op(step).effect() != Effect::Nests;
         let &[a, b] = source.args(step) else { return None };
         let is_whole =
             self.uses.get(param) == 1 && (a == param || b == param) && self.plan.shapes.region().contains(&step);
-        (is_whole && !self.plan.shapes.has_exit)
+        (is_operation && is_whole && !self.plan.shapes.has_exit)
             .then_some(Kind::Ordered { step, operand: if a == param { b } else { a } })
     }
 
