@@ -94,8 +94,13 @@ pub fn expected(case: &Case, input: &Input, target: Target) -> Result<Outcome, C
 /// Whether the code that gave a wrong outcome has one of these instructions.
 pub fn uses_any(case: &Case, input: &Input, failure: &Failure, mnemonics: &[String]) -> bool {
     let is_outcome = ["wrong answer", "needless trap", "missing trap"].contains(&&*failure.kind);
-    let listing = || prepared(case, input, failure.setup, Function::assembly).map(|listing| listing.to_string());
+    let listing = || prepared(case, input, failure.setup, Function::assembly).0.map(|listing| listing.to_string());
     is_outcome && !mnemonics.is_empty() && listing().is_ok_and(|text| mnemonics.iter().any(|name| text.contains(name)))
+}
+
+/// The source without the `#[parallel]` attributes that the compiler refuses. It runs in this process, like `expected`.
+pub fn accepted_source(case: &Case, input: &Input, setup: Setup) -> String {
+    prepared(case, input, Setup { target: setup.target.interpreted(), ..setup }, Function::compile).1
 }
 
 fn reference(target: Target) -> Setup {
@@ -131,16 +136,16 @@ fn compare_all(
 }
 
 fn compile(case: &Case, input: &Input, setup: Setup) -> Result<Kernel, Complaint> {
-    prepared(case, input, setup, Function::compile)
+    prepared(case, input, setup, Function::compile).0
 }
 
-/// What `finish` makes of the kernel, with its options set and its arguments bound.
+/// What `finish` makes of the kernel, with its options set and its arguments bound, and the source that it was given.
 fn prepared<T>(
     case: &Case,
     input: &Input,
     setup: Setup,
     finish: fn(&Function) -> swath::Result<T>,
-) -> Result<T, Complaint> {
+) -> (Result<T, Complaint>, String) {
     let attempt = |source: &str| {
         let options = Options::new().target(setup.target).thread_threshold(THREAD_THRESHOLD);
         let options = setup.skipped_pass.into_iter().try_fold(options, Options::skip_pass)?;
@@ -161,12 +166,13 @@ fn prepared<T>(
     while let Some(serial) = outcome.as_ref().err().and_then(|error| without_refused_attribute(&source, error)) {
         (outcome, source) = (attempt(&serial), serial);
     }
-    outcome.map_err(|error| {
+    let outcome = outcome.map_err(|error| {
         let details = error.to_string();
         let stage = if setup.target.is_interpreter() { "rejected" } else { "not compiled" };
         let headline = details.lines().next().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "");
         (format!("{stage}: {headline}"), details)
-    })
+    });
+    (outcome, source)
 }
 
 /// The generator does not know which loops are independent. The compiler's refusal lies in the last one marked.

@@ -5,14 +5,18 @@ use crate::{check, shrink::Find, values};
 use swath::{Type, Value};
 
 pub fn filetest(find: &Find, seed: u64, culprits: &[&str]) -> String {
-    let Find { case, failure, .. } = find;
+    let Find { case, input, failure } = find;
     let mut notes = vec![format!("Seed {seed} on {}: {}", failure.setup.target, failure.kind)];
     notes.extend(failure.details.lines().take(40).map(str::to_owned));
     notes.extend(failure.setup.skipped_pass.map(|pass| format!("It needs the pass `{pass}` switched off.")));
     notes.extend(culprits.iter().map(|pass| format!("Switching off the pass `{pass}` hides it.")));
     notes.push(command(find));
     let notes: String = notes.iter().map(|note| format!("// {note}\n")).collect();
-    format!("{notes}\n{}{}", case.sketch, test(find).unwrap_or_default())
+    let source = match failure.is_in_interpreter {
+        true => case.sketch.to_string(),
+        false => check::accepted_source(case, input, failure.setup),
+    };
+    format!("{notes}\n{source}{}", test(find).unwrap_or_default())
 }
 
 /// Repeats the failing call exactly, which a test cannot: its arguments are constants.
