@@ -108,8 +108,8 @@ pub fn optimize(
     let flush = input[entry].attributes.flush_denormals;
     let mut options = *options;
     if target.arch == Arch::OpenCl {
-        // A device spreads work items over its lanes, and its driver schedules loops.
-        ["edges", "forward", "vectorize", "tune"].into_iter().for_each(|pass| _ = options.disable(pass));
+        // A device spreads work items over its lanes.
+        ["edges", "forward", "vectorize"].into_iter().for_each(|pass| _ = options.disable(pass));
         options.forbid_lane_by_lane = false;
     }
     let options = &options;

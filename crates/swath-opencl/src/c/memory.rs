@@ -186,10 +186,10 @@ impl Body<'_, '_> {
         let table = &writer.module.tables[index as usize];
         let (elem, source) = (table.elem, &mut *writer.source);
         let lanes = || (0..table.count().max(1)).map(|k| table.get(k).unwrap_or(0));
-        // `as_float` is no constant expression, and nothing else spells a NaN's bits.
-        let has_nan = || elem.is_float() && lanes().any(|lane| elem.float(lane).is_nan());
+        // `as_float`, which alone spells a NaN's bits, is no constant expression. For NVIDIA, nor is `INFINITY`.
+        let has_literals = || !elem.is_float() || lanes().all(|lane| elem.float(lane).is_finite());
         let fits = table.bytes.len() <= LARGEST_CONSTANT_TABLE && source.constant_tables < MOST_CONSTANT_TABLES;
-        if fits && !writer.constants.contains_key(&index) && !has_nan() {
+        if fits && !writer.constants.contains_key(&index) && has_literals() {
             let name = source.name("table", elem.name());
             let elements = lanes().map(|lane| Expr::constant(elem, lane).text);
             let rows = elements.collect::<Vec<_>>().chunks(8).map(|row| row.join(", ")).collect::<Vec<_>>();

@@ -207,8 +207,10 @@ impl Loops<'_, '_> {
                 if self.context.options.is_enabled("hoist") {
                     plan.cover_byte_indexes();
                 }
-                let tuning =
-                    tune::design(&plan, self.functions, self.context.options.is_enabled("tune") && !self.is_copy);
+                let tuning = match self.context.options.is_enabled("tune") && !self.is_copy && !is_launched {
+                    true => tune::design(&plan, self.functions, self.context.target),
+                    false => tune::Tuning::default(),
+                };
                 self.report(copier, label, Err(obstacle), || tuning.describe(&plan))?;
                 self.nested(|this| tune::emit(this, &plan, &tuning, copier, b, &args))?
             }
@@ -239,7 +241,7 @@ impl Loops<'_, '_> {
         let is_open = b.known(copier.get(copier.source.arg(label, 0))).is_none();
         let ends = copier.rest.last().is_some_and(|&last| copier.source.op(last).effect() == Effect::Ends);
         let applies = is_open && ends && b.open_loops() > 0 && !self.is_threading;
-        (applies && self.context.options.is_enabled("tune"))
+        (applies && self.context.options.is_enabled("tune") && self.context.target.arch != Arch::OpenCl)
             .then(|| threading::find_side(copier.source, label, copier.rest))?
     }
 

@@ -10,6 +10,7 @@ use crate::Outcome;
 use crate::copier::Copier;
 use smallvec::SmallVec;
 use swath_ir::{Builder, Effect, Function, Hints, Op, Value, Values};
+use swath_target::{Arch, Target};
 
 /// The most instructions that unrolling may make of a body of vectors, and of scalars.
 const UNROLLED_VECTOR_SIZE: usize = 64;
@@ -29,9 +30,9 @@ pub struct Tuning {
     combiners: SmallVec<[Option<Combiner>; 4]>,
 }
 
-pub fn design(plan: &Plan, functions: &[Function], is_enabled: bool) -> Tuning {
+pub fn design(plan: &Plan, functions: &[Function], target: &Target) -> Tuning {
     let (source, region) = (plan.source, plan.source.region(plan.label, 0));
-    if !is_enabled || plan.step.is_none() {
+    if plan.step.is_none() {
         return Tuning::default();
     }
     let peels = plan.clamps.iter().filter_map(|clamp| clamp.subject()).any(|subject| source.op(subject) == Op::FirstN);
@@ -44,9 +45,16 @@ pub fn design(plan: &Plan, functions: &[Function], is_enabled: bool) -> Tuning {
     let spared = plan.ahead.len() + 2 * plan.clamps.len();
     let [size, path] =
         [source.size(region), shortest_path(source, region)].map(|size| size.saturating_sub(spared).max(1));
-    let mut widest = 0;
+    let is_straight = !has_loops && !has_calls && !source.node(plan.label).hints.cold;
+    let saves_checks = is_straight && !plan.clamps.is_empty() && size <= MAX_CLAMPED_SIZE;
+    // A driver unrolls a loop by itself, but not one that a check can leave.
+    if target.arch == Arch::OpenCl {
+        return Tuning { unroll: 1, is_clamped: saves_checks, ..Tuning::default() };
+    }
+    let (mut widest, register) = (0, target.shape().float_vector_bits.max(256));
     source.walk(region, &mut |value| {
-        widest = u32::max(widest, if source.ty(value).is_vector() { source.ty(value).bits().div_ceil(256) } else { 0 })
+        let ty = source.ty(value);
+        widest = u32::max(widest, if ty.is_vector() { ty.bits().div_ceil(register) } else { 0 })
     });
     let room = if widest > 0 { UNROLLED_VECTOR_SIZE / widest as usize } else { UNROLLED_SCALAR_SIZE };
     let params = source.carried(plan.label).0;
@@ -59,13 +67,12 @@ pub fn design(plan: &Plan, functions: &[Function], is_enabled: bool) -> Tuning {
         (0..params.len()).map(|k| can_split.then(|| combiner(k)).flatten()).collect();
     let chains = (combiners.iter().flatten().count() as u32 * widest.max(1)).max(1);
     let wanted = if combiners.iter().flatten().any(|combiner| combiner.is_slow()) { 8 } else { 4 };
-    let is_straight = !has_loops && !has_calls && !source.node(plan.label).hints.cold;
     let most =
         if is_straight { wanted.min(ACCUMULATORS / chains).min((room / path).min(3 * room / size) as u32) } else { 1 };
     let unroll = 1 << most.max(1).ilog2();
     Tuning {
         unroll,
-        is_clamped: peels || (is_straight && !plan.clamps.is_empty() && size <= MAX_CLAMPED_SIZE),
+        is_clamped: peels || saves_checks,
         peels,
         combiners,
     }
