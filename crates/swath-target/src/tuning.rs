@@ -6,7 +6,7 @@ pub struct Tuning {
     pub name: &'static str,
     /// `vmaskmov` to memory is microcoded.
     pub slow_masked_store: bool,
-    /// A gather instruction loses to scalar loads.
+    /// A gather or scatter instruction loses to scalar accesses.
     pub slow_gather: bool,
     /// `pext` and `pdep` take time that grows with the mask's population.
     pub slow_pext: bool,

@@ -52,6 +52,10 @@ impl Builder<'_> {
             Compress | Expand if self.known(args[1])? => a,
             Any | All if rewrites => scalar?,
             CountTrue | ToBits if from == Type::BOOL => self.resize(a, ty.elem(), false),
+            CountTrue if rewrites => {
+                let [count] = func.matches(a, FirstN).filter(|&[count]| func.ty(count) == ty)?;
+                self.binary_imm(MinU, count, from.lanes().into())
+            }
             FirstTrue if from == Type::BOOL => {
                 let missing = self.not(a);
                 self.resize(missing, ty.elem(), false)

@@ -84,6 +84,7 @@ fn run_stages(
         copier: Some(copier),
         args,
         accumulators: &design.accumulators,
+        is_heavy: design.is_heavy,
     };
     let (mut state, mut distance) = (stages.start(b), b.usize(0));
     widen::prepare_divisors(b, &plan.shapes, copier);

@@ -155,6 +155,8 @@ pub enum Widening {
     Products { factors: [Value; 2], can_overflow: bool },
     /// Each iteration gives the bit `condition`, at a `place` that moves up by one. The accumulator is a scalar.
     Bits { condition: Value, place: Value },
+    /// Each iteration adds 0 or 1, and the bits of a mask register are counted. The accumulator is a scalar.
+    Count,
 }
 
 /// `word |= (condition as T) << place`, or `if condition { word |= 1 << place }`, where `word` is a reduction.
@@ -184,6 +186,9 @@ pub fn widening(plan: &Plan, k: usize, target: &Target) -> Option<(Widening, Ele
     let next = source
         .arg(shapes.jumps(plan.label, Op::Continue).next().filter(|_| shapes.flow(plan.label).continues == 1)?, k);
     let (own, (low, high)) = (source.ty(param).elem(), shapes.range(next).bounds(true));
+    if (low, high) == (0, 1) && target.has_avx512() && shapes.narrowest == Elem::I8 {
+        return Some((Widening::Count, own));
+    }
     let mut term =
         source.matches(next, Op::Add).and_then(|[a, b]| if a == param { Some(b) } else { (b == param).then_some(a) });
     if let Some(extension) = term.filter(|&term| matches!(source.op(term), Op::ExtendS | Op::ExtendU)) {

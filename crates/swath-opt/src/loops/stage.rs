@@ -19,6 +19,7 @@ pub struct Stages<'a> {
     pub args: &'a [Value],
     /// For each reduction: its type between stages, and how a sum is widened.
     pub accumulators: &'a [(Type, Option<Widening>)],
+    pub is_heavy: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +92,11 @@ impl Stages<'_> {
         for (k, kind) in self.carried.kinds.iter().enumerate() {
             state[k] = match *kind {
                 Kind::Reduction(combiner) => combiner.fold(b, self.functions, own[k], b.ty(state[k]).lanes()),
+                Kind::Chained { scan: None, .. } if stage.edge == Edge::Mask => {
+                    let last = b.binary_imm(Op::Sub, stage.range[1], 1);
+                    let last = b.binary_imm(Op::And, last, u64::from(lanes) - 1);
+                    b.emit(Op::Extract, b.ty(state[k]), &[own[k], last], 0)
+                }
                 Kind::Chained { .. } => b.extract(own[k], lanes - 1),
                 Kind::Cursor { .. } | Kind::Ordered { .. } => own[k],
                 Kind::Induction | Kind::Recorded(_) => state[k],
@@ -191,6 +197,7 @@ impl Stages<'_> {
             fresh = present;
         }
         let mut widener = Widener::new(self.functions, &plan.shapes, Some(&plan.roles), self.copier, lanes);
+        widener.fills_with_ones = stage.edge == Edge::Mask && self.is_heavy;
         plan.define_counters(&mut widener, b, self.args, distance);
         let at_start: Values = [params[0]].into_iter().chain(params[2..].iter().copied()).collect();
         for &(k, bound) in &self.carried.rooms {
@@ -297,6 +304,13 @@ impl Stages<'_> {
                         // A shift's count wraps at the width of the word.
                         let bits = b.resize(bits, elem, false);
                         b.binary(Op::RotateLeft, bits, place)
+                    }
+                    Some(Widening::Count) => {
+                        let share = widener.outcome(b, k, Elem::I8);
+                        let mask = b.binary_imm(Op::Ne, share, 0);
+                        let mask = fresh.map_or(mask, |fresh| b.binary(Op::And, mask, fresh));
+                        let count = b.emit(Op::CountTrue, source.usize, &[mask], 0);
+                        b.resize(count, elem, false)
                     }
                     Some(Widening::Products { factors, can_overflow }) => {
                         let [x, y] = factors.map(|factor| widener.lanes_as(b, factor, Elem::I16));

@@ -70,12 +70,7 @@ pub fn design(plan: &Plan, functions: &[Function], target: &Target) -> Tuning {
     let most =
         if is_straight { wanted.min(ACCUMULATORS / chains).min((room / path).min(3 * room / size) as u32) } else { 1 };
     let unroll = 1 << most.max(1).ilog2();
-    Tuning {
-        unroll,
-        is_clamped: peels || saves_checks,
-        peels,
-        combiners,
-    }
+    Tuning { unroll, is_clamped: peels || saves_checks, peels, combiners }
 }
 
 /// The fewest instructions that a run through `region` takes. The shorter that is, the more the loop itself costs.

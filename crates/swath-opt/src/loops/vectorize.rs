@@ -141,7 +141,11 @@ fn try_design(
     // With no sum to keep in lanes, half a vector leaves fewer scalar iterations, or repeats less work.
     let is_plain = !carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_) | Kind::Cursor { .. }));
     let halves = is_plain
-        && if tail == Edge::Exact { unroll > 1 && lanes > 4 } else { tail == Edge::Overlap && is_heavy && lanes > 16 };
+        && if tail == Edge::Exact {
+            unroll > 1 && lanes > 4
+        } else {
+            is_heavy && lanes > if tail == Edge::Overlap { 16 } else { 32 }
+        };
     let mut clamps = dependences.clamps;
     clamps.extend(carried.extrema.first().map(|_| Clamp::Short));
     let (accumulators, tail_lanes) =
@@ -204,6 +208,7 @@ fn accumulators(plan: &Plan, carried: &Carried, target: &Target, lanes: u32) -> 
             lanes * if let Widening::Groups { narrow, .. } = widening { narrow.bits() } else { 16 }
         };
         match widening.filter(|&(widening, wide)| bits(widening) >= 2 * wide.bits()) {
+            Some((Widening::Count, _)) => (plan.source.ty(param), Some(Widening::Count)),
             Some((widening, wide)) => (Type::vector(wide, bits(widening).min(register) / wide.bits()), Some(widening)),
             None if elem.is_int() => (Type::vector(elem, lanes.min(register / elem.bits())), None),
             None => (Type::vector(elem, lanes), None),
@@ -235,6 +240,7 @@ fn trial(
         copier: None,
         args: &args,
         accumulators: &accumulators(plan, carried, target, lanes),
+        is_heavy: false,
     };
     let state = stages.start(&mut b);
     let stage = Stage { lanes, range: [args[0], args[1]], edge: Edge::Exact, runs_once: false, is_brief: false };
@@ -258,7 +264,8 @@ fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u3
         // Two units that each take four cycles need eight chains. What is loaded for them is used at once.
         // A loop that starts often would lose the gain in setting them up and adding them together.
         0 if chains > 0 && estimate.size <= 8 * chains => {
-            (if plan.is_inner { 4.min(8 / chains) } else { 8 / chains }, chains + estimate.pressure.saturating_sub(3))
+            let copies = if plan.is_inner { 4.min(8 / chains) } else { 8u32.div_ceil(chains).next_power_of_two() };
+            (copies, chains + estimate.pressure.saturating_sub(3))
         }
         0 => (4, estimate.pressure + chains + records / 2),
         // An inner loop is bound by latency, which is worth a few spills. The CPU overlaps one run of it with the next.
@@ -278,18 +285,33 @@ fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u3
 
 fn tail(plan: &Plan, carried: &Carried, is_repeatable: bool, is_heavy: bool, target: &Target) -> Edge {
     let source = plan.source;
-    let all_are = |test: fn(&Kind) -> bool| plan.step == Some(1) && carried.kinds.iter().all(test);
-    let masks_well = |access: Value| match plan.shapes.address(access).stride() {
-        Some(0) => true,
-        _ if matches!(plan.roles.get(access), Role::Packed { .. }) => true,
-        stride => stride == Some(1) && (target.has_avx512() || source.ty(source.arg(access, 0)).elem().bits() >= 32),
+    let can_overlap = is_repeatable
+        && plan.step == Some(1)
+        && carried.kinds.iter().all(|kind| matches!(kind, Kind::Induction | Kind::Reduction(_) | Kind::Recorded(_)))
+        && (carried.extrema.is_empty() || !plan.shapes.has_exit);
+    // With mask registers, a mask costs little to make, to cut up for records, and to apply to anything.
+    let has_registers = target.has_avx512();
+    let masks_well = |site: &Site| match (plan.shapes.address(site.value).stride(), plan.roles.get(site.value)) {
+        (Some(0), _) | (_, Role::Packed { .. }) => true,
+        (Some(1), _) => has_registers || source.ty(source.arg(site.value, 0)).elem().bits() >= 32,
+        (Some(2..=widen::MAX_FIELDS), Role::Strided { .. } | Role::Field { .. }) => {
+            has_registers && !site.is_conditional && !can_overlap
+        }
+        _ => false,
     };
-    let mut accesses =
-        plan.sites.iter().map(|site| site.value).filter(|&value| matches!(source.op(value), Op::Read | Op::Write));
-    let can_mask = all_are(|kind| {
-        matches!(kind, Kind::Induction | Kind::Reduction(_) | Kind::Cursor { advance: Advance::Jump(_) })
-    }) && !plan.shapes.has_exit
+    let mut accesses = plan.sites.iter().filter(|site| matches!(source.op(site.value), Op::Read | Op::Write));
+    let can_carry = |kind: &Kind| match kind {
+        Kind::Induction | Kind::Reduction(_) | Kind::Cursor { advance: Advance::Jump(_) } => true,
+        Kind::Chained { .. } => has_registers && !carried.gives_up(plan),
+        _ => false,
+    };
+    // The next run of an inner loop that updates in place would wait for a masked write to reach the cache.
+    let is_read_back = plan.is_inner && !is_heavy && updates_in_place(plan);
+    let can_mask = plan.step == Some(1)
+        && carried.kinds.iter().all(can_carry)
+        && (!plan.shapes.has_exit || (has_registers && !plan.is_inner))
         && plan.nesting == 0
+        && !is_read_back
         && accesses.all(masks_well);
     let has_masks = target.has(swath_target::Feature::Avx);
     // Masked reads are cheap where masked writes are not.
@@ -297,16 +319,18 @@ fn tail(plan: &Plan, carried: &Carried, is_repeatable: bool, is_heavy: bool, tar
         .sites
         .iter()
         .all(|site| source.op(site.value) != Op::Write || matches!(plan.roles.get(site.value), Role::Packed { .. }));
-    if can_mask && (target.has_avx512() || (has_masks && (is_heavy || only_reads))) {
+    if can_mask && (has_registers || (has_masks && (is_heavy || only_reads))) {
         Edge::Mask
-    } else if is_repeatable
-        && all_are(|kind| matches!(kind, Kind::Induction | Kind::Reduction(_) | Kind::Recorded(_)))
-        && (carried.extrema.is_empty() || !plan.shapes.has_exit)
-    {
+    } else if can_overlap {
         Edge::Overlap
     } else {
         Edge::Exact
     }
+}
+
+fn updates_in_place(plan: &Plan) -> bool {
+    let source = plan.source;
+    plan.sites.iter().any(|site| source.op(site.value) == Op::Read && plan.writes_to(source.arg(site.value, 0)))
 }
 
 impl Design {
@@ -342,7 +366,7 @@ impl Design {
 fn describe(kind: &Kind, widening: Option<Widening>) -> Option<&'static str> {
     Some(match (kind, widening) {
         (Kind::Induction, _) => return None,
-        (_, Some(Widening::Groups { .. })) => "a widening sum",
+        (_, Some(Widening::Groups { .. } | Widening::Count)) => "a widening sum",
         (_, Some(Widening::Products { .. })) => "a dot product",
         (_, Some(Widening::Bits { .. })) => "a mask that becomes bits",
         (Kind::Reduction(_), _) => "a reduction",

@@ -31,11 +31,12 @@ impl Widener<'_> {
             }
             (Some(stride @ (1 | -1)), _) => {
                 let [pointer, index] = self.address(b, access, stride);
-                let (mask, zeros) = (self.oriented_mask(b, mask, stride), b.constant(ty, 0));
-                let value = b.emit(Op::ReadMasked, ty, &[pointer, index, mask, zeros], 0);
+                let absent = if self.fills_with_ones && ty.elem().is_float() { ty.elem().float_lane(1.0) } else { 0 };
+                let (mask, absent) = (self.oriented_mask(b, mask, stride), b.constant(ty, absent));
+                let value = b.emit(Op::ReadMasked, ty, &[pointer, index, mask, absent], 0);
                 self.oriented(b, value, stride)
             }
-            (Some(stride @ 2..=MAX_FIELDS), _) if mask.is_none() && 2 * self.lanes <= Type::MAX_LANES => {
+            (Some(stride @ 2..=MAX_FIELDS), _) if mask == self.present && 2 * self.lanes <= Type::MAX_LANES => {
                 let (before, after) = if let Role::Strided { before, after } = role { (before, after) } else { (0, 0) };
                 self.deinterleave(b, access, stride as u32, before.into(), after.into())
             }
@@ -79,7 +80,7 @@ impl Widener<'_> {
                     (role == Role::Inside && self.present.is_none()).into(),
                 );
             }
-            (Some(stride), Role::Field { fields, is_last }) if self.mask.is_none() => {
+            (Some(stride), Role::Field { fields, is_last }) if self.mask == self.present => {
                 if is_last {
                     self.interleave(b, &fields[..stride as usize]);
                 }
@@ -149,11 +150,28 @@ impl Widener<'_> {
         let start = |chunk: u32| (chunk * lanes).min(last_start);
         let read = |chunk: u32| {
             let index = b.binary_imm(Op::Add, index, (i64::from(start(chunk)) - i64::from(before)) as u64);
-            b.emit(Op::Read, ty, &[pointer, index], 0)
+            let unread = i64::from(stride) - i64::from(before + after + 1);
+            self.read_part(b, ty, [pointer, index], stride, i64::from(start(chunk)) + unread)
         };
         let chunks: Values = (0..stride).map(read).collect();
         let place = |element: u32| element / lanes * lanes + element - start(element / lanes);
         pick(b, &chunks, (0..lanes).map(|k| place(before + stride * k)))
+    }
+
+    /// In a partial vector, which of `lanes` elements exist, where each iteration has `stride` and `passed` come before.
+    fn present_part(&self, b: &mut Builder, lanes: u32, stride: u32, passed: i64) -> Option<Value> {
+        let count = b.emit(Op::CountTrue, self.source.usize, &[self.present?], 0);
+        let elements = b.binary_imm(Op::Mul, count, stride.into());
+        let left = b.binary_imm(if passed < 0 { Op::Add } else { Op::SubSatU }, elements, passed.unsigned_abs());
+        Some(b.emit(Op::FirstN, Type::vector(Elem::Bool, lanes), &[left], 0))
+    }
+
+    fn read_part(&self, b: &mut Builder, ty: Type, [pointer, index]: [Value; 2], stride: u32, passed: i64) -> Value {
+        let Some(mask) = self.present_part(b, ty.lanes(), stride, passed) else {
+            return b.emit(Op::Read, ty, &[pointer, index], 0);
+        };
+        let zeros = b.constant(ty, 0);
+        b.emit(Op::ReadMasked, ty, &[pointer, index, mask, zeros], 0)
     }
 
     /// For an index `counter >> shift`, as in a bitmap or an enlarged image: the counter and the shift.
@@ -194,13 +212,22 @@ impl Widener<'_> {
         let word = Packed::find(self.source, value)?;
         let is_field = |&read: &Value| matches!(self.role(read), Role::Strided { .. });
         let is_dense = self.shapes.address(word.reads[0]).stride() == Some(word.reads.len() as i64);
-        let bytes = self.lanes * word.reads.len() as u32;
-        if !is_dense || !word.reads.iter().all(is_field) || self.present.is_some() || bytes > Type::MAX_LANES {
+        if !is_dense || !word.reads.iter().all(is_field) {
             return None;
         }
-        let address = self.address(b, word.reads[0], 0);
-        let bytes = b.emit(Op::Read, Type::vector(Elem::I8, bytes), &address, 0);
-        let words = b.bitcast(bytes, Type::vector(word.elem(), self.lanes));
+        let (size, [pointer, index]) = (word.reads.len() as u32, self.address(b, word.reads[0], 0));
+        // There may be more bytes than a vector can have lanes.
+        let chunk = (self.lanes * size).min(Type::MAX_LANES);
+        let read = |first: u32| {
+            let index = b.binary_imm(Op::Add, index, first.into());
+            let bytes = self.read_part(b, Type::vector(Elem::I8, chunk), [pointer, index], size, first.into());
+            b.bitcast(bytes, Type::vector(word.elem(), chunk / size))
+        };
+        let mut parts: Values = (0..self.lanes * size).step_by(chunk as usize).map(read).collect();
+        while parts.len() > 1 {
+            parts = parts.chunks(2).map(|pair| b.shuffle(pair[0], pair[1], 0..2 * b.ty(pair[0]).lanes())).collect();
+        }
+        let words = parts[0];
         let words = if word.is_big_endian { b.unary(Op::SwapBytes, words) } else { words };
         Some(b.resize(words, elem, false))
     }
@@ -215,7 +242,10 @@ impl Widener<'_> {
             let chunk =
                 pick(b, &fields, (first..first + lanes).map(|element| element % stride * lanes + element / stride));
             let index = b.binary_imm(Op::Add, index, first.into());
-            b.emit(Op::Write, Type::VOID, &[pointer, index, chunk], 0);
+            match self.present_part(b, lanes, stride, first.into()) {
+                Some(mask) => b.emit(Op::WriteMasked, Type::VOID, &[pointer, index, chunk, mask], 0),
+                None => b.emit(Op::Write, Type::VOID, &[pointer, index, chunk], 0),
+            };
         }
     }
 }

@@ -89,6 +89,8 @@ pub struct Widener<'a> {
     mask: Option<Value>,
     /// The lanes that exist at all. There is at least one.
     present: Option<Value>,
+    /// Floats that are not read are 1, since zeros tend to become subnormals, which are slow.
+    pub fills_with_ones: bool,
     /// No lane comes here.
     is_dead: bool,
     targets: Vec<Target>,
@@ -153,6 +155,7 @@ impl<'a> Widener<'a> {
             choices: shapes.table(Value::NONE),
             mask: None,
             present: None,
+            fills_with_ones: false,
             is_dead: false,
             targets: Vec::new(),
             chained: SmallVec::new(),
@@ -327,7 +330,7 @@ impl<'a> Widener<'a> {
             _ => {}
         }
         let ty = b.ty(operand);
-        if let Some((condition, holds)) = condition {
+        for (condition, holds) in condition.into_iter().chain(self.present.map(|present| (present, true))) {
             let identity = b.constant(ty, op.identity(ty.elem()).unwrap_or_default());
             operand =
                 if holds { b.select(condition, operand, identity) } else { b.select(condition, identity, operand) };

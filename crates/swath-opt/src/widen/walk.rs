@@ -2,7 +2,7 @@
 
 use super::{Role, Shape, Widener};
 use smallvec::SmallVec;
-use swath_ir::{Builder, Effect, Elem, Hints, Op, Type, Value, Values};
+use swath_ir::{Builder, Effect, Elem, Hints, Op, TrapKind, Type, Value, Values};
 
 /// How a vector iteration is given up, for scalar code to run again.
 pub struct Exit {
@@ -143,44 +143,21 @@ impl Widener<'_> {
     }
 
     fn check(&mut self, b: &mut Builder, value: Value) {
-        let (source, condition) = (self.source, self.source.arg(value, 0));
         self.take_exit(b, false);
-        let mut holds = match (source.matches(condition, Op::LtU), self.mask) {
-            _ if self.shapes.of(condition).is_uniform() => self.scalar(b, condition),
-            // All of a run of indexes is in range if its two ends are.
-            (Some([index, bound]), None)
-                if self.shapes.of(index).stride().is_some()
-                    && self.shapes.of(bound).is_uniform()
-                    && source.ty(index) == source.usize
-                    && source[value].trap_kind() == swath_ir::TrapKind::OutOfRange =>
-            {
-                let reach = self.shapes.of(index).stride().unwrap_or(0) * i64::from(self.lanes - 1);
-                let (first, bound) = (self.scalar(b, index), self.scalar(b, bound));
-                let (lowest, bound) = (
-                    b.binary_imm(Op::Add, first, reach.min(0) as u64),
-                    b.binary_imm(Op::SubSatU, bound, reach.unsigned_abs()),
-                );
-                b.binary(Op::LtU, lowest, bound)
+        let holds = match self.holds_at_both_ends(b, value) {
+            Some(holds) if self.mask.is_none() || b.func().constant(holds) == Some(1) => holds,
+            // Inactive lanes may be out of range, but seldom are.
+            Some(holds) if b.func().constant(holds) != Some(0) && self.mask != self.present => {
+                let is_open = b.not(holds);
+                b.begin_if_hinted(is_open, Hints { cold: true, ..Hints::default() });
+                let holds = self.holds_in_active_lanes(b, value);
+                b.begin_else(&[holds]);
+                let surely = b.bool(true);
+                b.end(&[surely])[0]
             }
-            (Some([index, bound]), None)
-                if let Some((counter, shift)) = self.slowed_counter(index)
-                    && self.shapes.of(bound).is_uniform()
-                    && source[value].trap_kind() == swath_ir::TrapKind::OutOfRange =>
-            {
-                let (counter, bound) = (self.scalar(b, counter), self.scalar(b, bound));
-                let [first, last] =
-                    [0, self.lanes - 1].map(|lane| super::memory::slowed_index(b, counter, shift, lane));
-                let highest = b.binary(Op::MaxU, first, last);
-                b.binary(Op::LtU, highest, bound)
-            }
-            _ => self.vector(b, condition),
+            _ => self.holds_in_active_lanes(b, value),
         };
         self.locate(b, value);
-        if let Some(mask) = self.mask.filter(|_| b.ty(holds).is_vector() || self.mask != self.present) {
-            let (all, inactive) = (b.splat(holds, self.lanes), b.not(mask));
-            holds = b.binary(Op::Or, all, inactive);
-        }
-        let holds = b.emit(Op::All, Type::BOOL, &[holds], 0);
         match &self.exit {
             // A lane past the one that leaves must not trap, so scalar code decides.
             Some(exit) => {
@@ -189,8 +166,42 @@ impl Widener<'_> {
                 b.break_to(exit.label, &exit.state);
                 b.end(&[]);
             }
-            None => b.check(holds, source[value].trap_kind()),
+            None => b.check(holds, self.source[value].trap_kind()),
         }
+    }
+
+    /// All of a run of indexes is in range if its two ends are. `None` if `check` is not about such a run.
+    fn holds_at_both_ends(&mut self, b: &mut Builder, check: Value) -> Option<Value> {
+        let (source, shapes) = (self.source, self.shapes);
+        let [index, bound] = source.matches(source.arg(check, 0), Op::LtU)?;
+        if !shapes.of(bound).is_uniform() || source[check].trap_kind() != TrapKind::OutOfRange {
+            return None;
+        }
+        if let Some(stride) =
+            shapes.of(index).stride().filter(|&stride| stride != 0 && source.ty(index) == source.usize)
+        {
+            let reach = stride * i64::from(self.lanes - 1);
+            let (first, bound) = (self.scalar(b, index), self.scalar(b, bound));
+            let lowest = b.binary_imm(Op::Add, first, reach.min(0) as u64);
+            let bound = b.binary_imm(Op::SubSatU, bound, reach.unsigned_abs());
+            return Some(b.binary(Op::LtU, lowest, bound));
+        }
+        let (counter, shift) = self.slowed_counter(index)?;
+        let (counter, bound) = (self.scalar(b, counter), self.scalar(b, bound));
+        let [first, last] = [0, self.lanes - 1].map(|lane| super::memory::slowed_index(b, counter, shift, lane));
+        let highest = b.binary(Op::MaxU, first, last);
+        Some(b.binary(Op::LtU, highest, bound))
+    }
+
+    fn holds_in_active_lanes(&mut self, b: &mut Builder, check: Value) -> Value {
+        let condition = self.source.arg(check, 0);
+        let mut holds = self.operand(b, condition, !self.shapes.of(condition).is_uniform());
+        self.locate(b, check);
+        if let Some(mask) = self.mask.filter(|_| b.ty(holds).is_vector() || self.mask != self.present) {
+            let (all, inactive) = (b.splat(holds, self.lanes), b.not(mask));
+            holds = b.binary(Op::Or, all, inactive);
+        }
+        b.emit(Op::All, Type::BOOL, &[holds], 0)
     }
 
     fn call(&mut self, b: &mut Builder, value: Value) {

@@ -204,7 +204,7 @@ impl Meter<'_> {
                 return lanes * 3;
             }
             ReadEach => return lanes * 8,
-            WriteEach if !is_modern => return lanes * 8,
+            WriteEach if !is_modern || self.target.tuning.slow_gather => return lanes * 8,
             WriteEach | Pext | Pdep => return lanes * 4,
             Extract | Build => return if op == Build { lanes } else { 2 },
             _ if is_division(op) && (!trial.is_constant(args[1]) || elem == Elem::I64) => {
