@@ -16,6 +16,8 @@ pub struct Body<'w, 'a> {
     pub function: &'a Function,
     pub facts: &'a Facts,
     pub role: Role,
+    /// The declarations of its arrays, which come first: NVIDIA's compiler may give two that come later one place.
+    arrays: Vec<Line>,
     pub lines: Vec<Line>,
     pub pos: Pos,
     pub values: FxHashMap<Value, Expr>,
@@ -52,6 +54,7 @@ impl<'w, 'a> Body<'w, 'a> {
             function,
             facts,
             role,
+            arrays: Vec::new(),
             lines: Vec::new(),
             pos: function.pos,
             values: FxHashMap::default(),
@@ -113,9 +116,21 @@ impl<'w, 'a> Body<'w, 'a> {
     }
 
     pub fn variable(&mut self, ty: &str, name: String, lanes: u32) -> Expr {
-        self.line(if lanes > 1 { format!("{ty} {name}[{lanes}];") } else { format!("{ty} {name};") });
-        self.declared = Some((self.lines.len(), name.clone()));
+        if lanes > 1 {
+            self.declare_array(ty, &name, lanes.into());
+        } else {
+            self.line(format!("{ty} {name};"));
+            self.declared = Some((self.lines.len(), name.clone()));
+        }
         Expr::variable(name, lanes)
+    }
+
+    pub fn declare_array(&mut self, ty: &str, name: &str, length: u64) {
+        self.arrays.push(Line::plain(format!("    {ty} {name}[{length}];")));
+    }
+
+    pub fn take_lines(&mut self) -> Vec<Line> {
+        self.arrays.drain(..).chain(self.lines.drain(..)).collect()
     }
 
     /// A variable that stands for no value.

@@ -54,7 +54,7 @@ impl Writer<'_> {
         body.infer_spaces(function.body());
         body.region(function.body(), Value::NONE);
 
-        let (private_bytes, Body { lines, uses_tables, .. }) = (body.private_bytes(), body);
+        let (private_bytes, lines, uses_tables) = (body.private_bytes(), body.take_lines(), body.uses_tables);
         parameters.extend(uses_tables.then(|| TABLES_PARAMETER.into()));
         let name = self.source.name("fn", &function.name);
         let gives = match function.result_types[..] {

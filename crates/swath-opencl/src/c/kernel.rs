@@ -173,8 +173,9 @@ impl Body<'_, '_> {
     }
 
     /// Adds the kernel to the program, and returns its number.
-    pub fn finish(self, mut inputs: Inputs, comment: &str, gives_results: bool, result_words: usize) -> usize {
-        let (private_bytes, Body { writer, lines, can_trap, uses_tables, .. }) = (self.private_bytes(), self);
+    pub fn finish(mut self, mut inputs: Inputs, comment: &str, gives_results: bool, result_words: usize) -> usize {
+        let (private_bytes, lines) = (self.private_bytes(), self.take_lines());
+        let Body { writer, can_trap, uses_tables, .. } = self;
         let optional = [
             (!inputs.words.is_empty(), Parameter::Words, "__global const ulong *words"),
             (uses_tables, Parameter::Tables, TABLES_PARAMETER),

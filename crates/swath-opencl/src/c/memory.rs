@@ -168,7 +168,7 @@ impl Body<'_, '_> {
             _ if self.pointers.contains_key(&value) => return,
             Op::Address => self.table(inst.imm),
             Op::Alloca => {
-                self.line(format!("{} v{}[{}];", stored_name(elem), value.0, inst.imm.max(1)));
+                self.declare_array(stored_name(elem), &format!("v{}", value.0), inst.imm.max(1));
                 self.array_bytes += inst.imm * u64::from(elem.bytes());
                 Pointer::to(Expr::tight(format!("v{}", value.0)), elem, PRIVATE, false)
             }

@@ -42,8 +42,12 @@ return sw_round(root | (root * root != square), (exponent - (exponent & 1) - 32)
 
 /// The statements of `op(a, b)`. `$T` is the operands' type, `$S` the signed and `$U` the unsigned integer of their
 /// size, `$R` the result's type, and `$LAST` the number of their highest bit.
-fn statements(op: Op) -> &'static str {
+fn statements(op: Op, elem: Elem) -> &'static str {
     match op {
+        // These avoid NVIDIA's faulty 16-bit negation, as a subtraction does.
+        Abs if elem == Elem::I16 => "return mul24((int)as_short(a), as_short(a) >> 15 | 1);",
+        AbsDiffS if elem == Elem::I16 => "int gap = as_short(a) - as_short(b);\nreturn mul24(gap, gap >> 31 | 1);",
+        DivS if elem == Elem::I16 => "return as_short(b) == -1 ? mul24((uint)a, 0xffffu) : as_short(a) / as_short(b);",
         DivS => "return as_$S(b) == -1 ? 0 - a : as_$S(a) / as_$S(b);",
         RemS => "return as_$S(b) == -1 ? 0 : as_$S(a) % as_$S(b);",
         RotateLeft => "return a << (b & $LAST) | a >> (-b & $LAST);",
@@ -87,7 +91,8 @@ impl Source {
             let greatest = to.ones() >> u32::from(op == FloatToS);
             let bound = from.is_float().then(|| Expr::constant(from, from.float_lane(greatest as f64 + 1.0)).text);
             let (parameters, unsigned) = (["$T a", "$T a, $T b"][usize::from(arity - 1)], Elem::int(from.bits()));
-            let text = format!("static $R {name}({parameters}) {{\n    {}\n}}", statements(op).replace('\n', "\n    "));
+            let text =
+                format!("static $R {name}({parameters}) {{\n    {}\n}}", statements(op, from).replace('\n', "\n    "));
             let words = [
                 ("$BOUND", &bound.unwrap_or_default()[..]),
                 ("$MAX", &Expr::constant(Elem::int(to.bits()), greatest).text),

@@ -95,8 +95,11 @@ impl Body<'_, '_> {
             (Add, Some(lane)) if from.signed(lane) < 0 && lane != from.sign_bit() => {
                 infix(Sub, a, &Expr::constant(from, lane.wrapping_neg() & from.ones())).narrowed(to)
             }
-            // C would multiply two `ushort`s as `int`s, which can overflow.
-            (Mul, _) if from == Elem::I16 => infix(op, &a.cast(Elem::I32), b).narrowed(to),
+            // NVIDIA's 16-bit negation makes +32768 of -32768. Its compiler would find one in any of these, but does not
+            // see through `mul24`. That also keeps C from multiplying two `ushort`s as `int`s, which can overflow.
+            (Sub, _) if from == Elem::I16 => infix(Add, a, &short_product(b, &Expr::tight("0xffff"))).narrowed(to),
+            (Xor, Some(0xffff)) if from == Elem::I16 => infix(Add, &short_product(a, b), b).narrowed(to),
+            (Mul, _) if from == Elem::I16 => short_product(a, b).narrowed(to),
             (Add | Sub | Mul | DivU | RemU | And | Or | Xor | Eq | Ne | LtU | LeU, _) => infix(op, a, b).narrowed(to),
             (SubOverflowsU, _) => infix(LtU, a, b),
             (LtS | LeS, _) => infix(op, &signed(0), &signed(1)),
@@ -127,6 +130,10 @@ impl Expr {
     fn narrowed(self, elem: Elem) -> Expr {
         if matches!(elem, Elem::I8 | Elem::I16) { Expr::tight(format!("({}){self}", type_name(elem))) } else { self }
     }
+}
+
+fn short_product(a: &Expr, b: &Expr) -> Expr {
+    call("mul24", &[a.cast(Elem::I32), b.cast(Elem::I32)])
 }
 
 pub fn call(name: &str, args: &[Expr]) -> Expr {

@@ -222,3 +222,16 @@ fn deep_branches_and_any_names_make_valid_c() {
     let text = swath::opencl::source([&function, &function]).unwrap();
     assert!(text.is_ascii() && !text.contains(['\\', '\r']) && !text.contains("??/"), "{text}");
 }
+
+/// NVIDIA's compiler may give one place to two arrays that are declared among the statements.
+#[test]
+fn arrays_are_declared_before_all_statements() {
+    let source = "fn f(xs: &[u8], key: usize) -> u32 {
+        if xs.len() < 5 { return 0; }
+        let mut counts = [0; 100];
+        for i in 0..xs.len() { counts[xs[i] as usize] += 1; }
+        counts[key]
+    }";
+    let text = function(source).target(Target::opencl()).assembly().unwrap().to_string();
+    assert!(text.find("[100];").unwrap() < text.find("if (").unwrap(), "{text}");
+}
