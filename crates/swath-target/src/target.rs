@@ -107,6 +107,11 @@ impl Target {
         self.features.contains(AVX512_GROUP)
     }
 
+    /// Whether the back end uses this later addition to AVX-512.
+    pub const fn has_avx512_with(&self, extension: Feature) -> bool {
+        self.has_avx512() && self.has(extension)
+    }
+
     /// The features of this target that the host lacks.
     pub fn missing_on_host(&self) -> Features {
         self.features.difference(Target::host().map_or(Features::NONE, |host| host.features))

@@ -10,7 +10,7 @@ pub fn check_features(text: &[u8], target: &Target) -> Result<(), String> {
             INTEL8086 | INTEL186 | INTEL386 | INTEL486 | X64 | CMOV | MULTIBYTENOP | SSE => return true,
             SSE4_1 => "sse4.1".to_string(),
             SSE4_2 => "sse4.2".to_string(),
-            other => format!("{other:?}").to_lowercase(),
+            other => format!("{other:?}").to_lowercase().replace('_', ""),
         };
         Feature::from_name(&name).is_some_and(|feature| target.has(feature))
     };

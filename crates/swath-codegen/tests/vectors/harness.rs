@@ -14,8 +14,17 @@ pub const INTEGERS: [Elem; 4] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64];
 pub const NUMBERS: [Elem; 6] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64, Elem::F32, Elem::F64];
 
 /// The named targets, and the switches and tunings that pick other sequences.
-const TARGETS: [&str; 8] =
-    ["sse4.2", "avx", "avx2", "avx2,-fma,-bmi2,-popcnt,tune=intel", "avx2,tune=zen3", "avx512", "aarch64", "armv7"];
+const TARGETS: [&str; 9] = [
+    "sse4.2",
+    "avx",
+    "avx2",
+    "avx2,-fma,-bmi2,-popcnt,tune=intel",
+    "avx2,tune=zen3",
+    "avx512",
+    "avx512,+avx512vbmi,+avx512bitalg,+avx512vpopcntdq",
+    "aarch64",
+    "armv7",
+];
 
 /// Every lane count of each of these elements.
 pub fn types(elems: &[Elem]) -> impl Iterator<Item = Type> {
@@ -61,6 +70,9 @@ impl Matrix {
             match qemu {
                 Err(tool) if env::var_os("CI").is_some() => panic!("{tool} is not installed"),
                 Err(tool) => eprintln!("skipped: running code for {target}, which needs {tool}"),
+                Ok(None) if !is_executable(target) && !is_emulated(target) => {
+                    eprintln!("skipped: running code for {target}, which this CPU and the emulator lack");
+                }
                 Ok(None) if !is_executable(target) && matrix.waiting.is_none() => {
                     eprintln!("skipped: running code for {target}, which this CPU lacks; SWATH_EMULATE=1 runs it");
                 }
@@ -98,7 +110,8 @@ impl Matrix {
                         self.failures.extend(job.run(&mut self.inputs));
                     } else if target.arch.is_arm() {
                         self.failures.extend(qemu.as_mut().and_then(|qemu| qemu.run(&job)));
-                    } else if let Some(waiting) = self.waiting.as_mut().filter(|_| !meets_fault) {
+                    } else if let Some(waiting) = self.waiting.as_mut().filter(|_| !meets_fault && is_emulated(target))
+                    {
                         waiting.push(job);
                     }
                 }
@@ -116,6 +129,10 @@ impl Matrix {
 
 fn is_executable(target: &Target) -> bool {
     target.missing_on_host().iter().next().is_none()
+}
+
+fn is_emulated(target: &Target) -> bool {
+    Target::AVX512.features.contains(target.features)
 }
 
 /// The body of a loop that runs once for each vector of inputs.

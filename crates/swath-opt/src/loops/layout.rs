@@ -85,6 +85,7 @@ fn run_stages(
         args,
         accumulators: &design.accumulators,
         is_heavy: design.is_heavy,
+        has_mask_registers: design.has_mask_registers,
     };
     let (mut state, mut distance) = (stages.start(b), b.usize(0));
     widen::prepare_divisors(b, &plan.shapes, copier);

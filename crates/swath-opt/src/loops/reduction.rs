@@ -207,6 +207,8 @@ pub fn widening(plan: &Plan, k: usize, target: &Target) -> Option<(Widening, Ele
     let room = (narrow.ones() >> 1) / high.max(-low).clamp(1, u64::MAX.into()) as u64;
     // Bytes sum to 64 bits in one instruction.
     let wide = if narrow == Elem::I8 && !signed && !stepwise { Elem::I64 } else { own };
-    (narrow < own)
-        .then_some((Widening::Groups { narrow, signed, halvings: room.checked_ilog2().unwrap_or(0), stepwise }, wide))
+    let halvings = room.checked_ilog2().unwrap_or(0);
+    // x86 extends signed words as it loads them, more cheaply than it sums neighbours.
+    let pays = stepwise || narrow < Elem::I32 || !signed || halvings > 0;
+    (narrow < own && pays).then_some((Widening::Groups { narrow, signed, halvings, stepwise }, wide))
 }

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::reduction::{Combiner, Widening};
 use crate::copier::Copier;
 use crate::widen::{Chained, Exit, Widener};
-use swath_ir::{Builder, Elem, Function, Hints, Op, Type, Value, Values};
+use swath_ir::{Builder, Elem, Flags, Function, Hints, Op, Type, Value, Values};
 
 pub struct Stages<'a> {
     pub plan: &'a Plan<'a>,
@@ -20,6 +20,7 @@ pub struct Stages<'a> {
     /// For each reduction: its type between stages, and how a sum is widened.
     pub accumulators: &'a [(Type, Option<Widening>)],
     pub is_heavy: bool,
+    pub has_mask_registers: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -285,6 +286,7 @@ impl Stages<'_> {
             }
             Kind::Reduction(combiner) if self.is_spread(combiner) => {
                 let next = widener.outcome(b, k, elem);
+                let next = if self.has_mask_registers { next } else { without_blended_sum(b, next, own) };
                 fresh.map_or(next, |fresh| b.select(fresh, next, own))
             }
             Kind::Reduction(combiner) => {
@@ -367,6 +369,19 @@ impl Stages<'_> {
         let [x, y] = ordered(total, operands);
         Combiner::Call(inst.function()).apply(b, self.functions, x, y)
     }
+}
+
+/// select(c, sum + x, sum) => sum + select(c, x, -0.0), which keeps the blend out of the chain, and needs no second sum.
+fn without_blended_sum(b: &mut Builder, next: Value, sum: Value) -> Value {
+    let Some([condition, added, _]) = b.func().matches(next, Op::Select).filter(|&[_, _, other]| other == sum) else {
+        return next;
+    };
+    let Some([x, y]) = b.func().matches(added, Op::FAdd).filter(|terms| terms.contains(&sum)) else { return next };
+    b.flags = b.func()[added].flags;
+    let zero = if b.flags.has(Flags::NSZ) { 0 } else { b.ty(sum).elem().sign_bit() };
+    let zero = b.constant(b.ty(sum), zero);
+    let term = b.select(condition, if x == sum { y } else { x }, zero);
+    b.binary(Op::FAdd, sum, term)
 }
 
 fn group_sum(b: &mut Builder, vector: Value, signed: bool, wide: Elem) -> Value {

@@ -38,6 +38,7 @@ pub struct Design {
     /// The lanes of the stage after the unrolled one.
     pub tail_lanes: u32,
     pub is_heavy: bool,
+    pub has_mask_registers: bool,
     nesting: u32,
     /// Why it does not count for `#[vectorize]`, though it runs in vectors.
     pub unmet_demand: Option<Obstacle>,
@@ -104,7 +105,7 @@ fn try_design(
         .fold(most, |most, (_, word)| most.min(word.bits()));
 
     let (narrowest, is_float) = narrowest(plan);
-    plan.shapes.narrowest = narrowest;
+    (plan.shapes.narrowest, plan.shapes.loads_records) = (narrowest, target.arch.is_arm());
     let is_sum = |(kind, _): &(&Kind, &Value)| matches!(kind, Kind::Reduction(Combiner::Op(Op::Add, _)));
     let sums: Values =
         carried.kinds.iter().zip(source.carried(label).0).filter(is_sum).map(|(_, &param)| param).collect();
@@ -140,12 +141,12 @@ fn try_design(
     let tail = tail(plan, &carried, dependences.is_repeatable, is_heavy, target);
     // With no sum to keep in lanes, half a vector leaves fewer scalar iterations, or repeats less work.
     let is_plain = !carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_) | Kind::Cursor { .. }));
-    let halves = is_plain
-        && if tail == Edge::Exact {
-            unroll > 1 && lanes > 4
-        } else {
-            is_heavy && lanes > if tail == Edge::Overlap { 16 } else { 32 }
-        };
+    let halves = match tail {
+        _ if !is_plain => false,
+        Edge::Exact => unroll > 1 && lanes > 4,
+        Edge::Overlap => (is_heavy || has_records) && lanes > 16,
+        Edge::Mask => is_heavy && lanes > 32,
+    };
     let mut clamps = dependences.clamps;
     clamps.extend(carried.extrema.first().map(|_| Clamp::Short));
     let (accumulators, tail_lanes) =
@@ -159,6 +160,7 @@ fn try_design(
         tail,
         tail_lanes,
         is_heavy,
+        has_mask_registers: target.has_avx512(),
         nesting: plan.nesting,
         unmet_demand: strict_sum,
     })
@@ -241,6 +243,7 @@ fn trial(
         args: &args,
         accumulators: &accumulators(plan, carried, target, lanes),
         is_heavy: false,
+        has_mask_registers: target.has_avx512(),
     };
     let state = stages.start(&mut b);
     let stage = Stage { lanes, range: [args[0], args[1]], edge: Edge::Exact, runs_once: false, is_brief: false };
@@ -295,8 +298,9 @@ fn tail(plan: &Plan, carried: &Carried, is_repeatable: bool, is_heavy: bool, tar
         (Some(0), _) | (_, Role::Packed { .. }) => true,
         (Some(1), _) => has_registers || source.ty(source.arg(site.value, 0)).elem().bits() >= 32,
         (Some(2..=widen::MAX_FIELDS), Role::Strided { .. } | Role::Field { .. }) => {
-            has_registers && !site.is_conditional && !can_overlap
+            has_registers && !site.is_conditional
         }
+        (Some(-1), _) => has_registers,
         _ => false,
     };
     let mut accesses = plan.sites.iter().filter(|site| matches!(source.op(site.value), Op::Read | Op::Write));

@@ -5,7 +5,7 @@
 
 use super::{Shape, Shapes, Widener, is_division};
 use crate::specialize::lanes_below;
-use swath_ir::{Builder, Elem, Op, Op::*, Rule, Value, map_values};
+use swath_ir::{Builder, Elem, Op, Op::*, Rule, Type, Value, map_values};
 
 const INTEGERS: [Elem; 4] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64];
 
@@ -18,7 +18,14 @@ impl Widener<'_> {
             Narrow => return Some(self.lanes_as(b, args[0], elem)),
             ExtendU | ExtendS => {
                 let from = source.ty(args[0]).elem();
-                (from.min(elem), op == ExtendS, self.lanes_as(b, args[0], from.min(elem)))
+                let lanes = self.lanes_as(b, args[0], from.min(elem));
+                self.locate(b, value);
+                if !self.shapes.loads_records
+                    && let Some(field) = field_in_place(b, lanes, elem, op == ExtendS)
+                {
+                    return Some(field);
+                }
+                (from.min(elem), op == ExtendS, lanes)
             }
             _ if !source.ty(args[args.len() - 1]).is_int() => return None,
             Eq | Ne | LtS | LtU | LeS | LeU => return self.compare(b, value),
@@ -145,6 +152,31 @@ impl Shapes<'_> {
         };
         forms.into_iter().find(holds).unwrap_or((own, sign.unwrap_or(true)))
     }
+}
+
+/// Extends a `field` of records that are as wide as `elem` with shifts of the records, so that it need not be picked out.
+fn field_in_place(b: &mut Builder, field: Value, elem: Elem, signed: bool) -> Option<Value> {
+    let (ty, halves) = (b.ty(field), b.func().matches(field, Shuffle)?);
+    let (picks, bits) = (b.func().lane_list(field), u64::from(ty.lane_bits()));
+    let (first, stride) = (picks[0], u64::from(elem.bits()) / bits);
+    let is_strided = first < stride && (0..).zip(picks).all(|(k, &pick)| pick == first + k * stride);
+    if !ty.is_int()
+        || ty.lanes() < 4
+        || stride < 2
+        || !is_strided
+        || 2 * b.ty(halves[0]).bits() != ty.lanes() * elem.bits()
+    {
+        return None;
+    }
+    let [low, high] = halves.map(|half| b.bitcast(half, Type::vector(elem, ty.lanes() / 2)));
+    let records = b.shuffle(low, high, 0..ty.lanes());
+    Some(if signed {
+        let on_top = b.binary_imm(Shl, records, (stride - 1 - first) * bits);
+        b.binary_imm(ShrS, on_top, (stride - 1) * bits)
+    } else {
+        let lowered = b.binary_imm(ShrU, records, first * bits);
+        b.binary_imm(And, lowered, ty.elem().ones())
+    })
 }
 
 /// The operation that does the same to numbers that are not negative.

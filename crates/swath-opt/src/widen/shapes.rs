@@ -88,6 +88,8 @@ pub struct Shapes<'a> {
     hoisted: Local<bool>,
     /// Narrower lanes than these would only have to be packed and unpacked.
     pub narrowest: Elem,
+    /// The target takes records apart as it loads them.
+    pub loads_records: bool,
     open: Vec<Value>,
     changed: bool,
 }
@@ -112,6 +114,7 @@ impl<'a> Shapes<'a> {
             unwrapped: SmallVec::new(),
             hoisted,
             narrowest: Elem::I8,
+            loads_records: false,
             open: Vec::new(),
             changed: false,
         };

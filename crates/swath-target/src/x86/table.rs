@@ -136,6 +136,10 @@ instructions! {
     Pmaxuq Commutes, 0x66_38_3F W1 Full8, Evex;
     Plzcntd Unary, 0x66_38_44 W0 Full4, Evex;
     Plzcntq Unary, 0x66_38_44 W1 Full8, Evex;
+    Popcntb Unary, 0x66_38_54 W0 Full, Evex;
+    Popcntw Unary, 0x66_38_54 W1 Full, Evex;
+    Popcntd Unary, 0x66_38_55 W0 Full4, Evex;
+    Popcntq Unary, 0x66_38_55 W1 Full8, Evex;
     Pclmulqdq Binary, 0x66_3A_44 W0 Full, NoEvex imm;
     Crc32 General, 0xF2_38_F1 W0 Full, Legacy;
     Bzhi General, 0x00_38_F5 W0 Full, Vex;
@@ -284,6 +288,7 @@ instructions! {
     Roundpd Unary, 0x66_3A_09 We Full8, All imm;
     Rcpps Unary, 0x00_0F_53 W0 Full, NoEvex;
     Rsqrtps Unary, 0x00_0F_52 W0 Full, NoEvex;
+    Rsqrt14ps Unary, 0x66_38_4E W0 Full4, Evex;
     Fmadd213ps Ternary, 0x66_38_A8 W0 Full4, Avx;
     Fmadd213pd Ternary, 0x66_38_A8 W1 Full8, Avx;
 
@@ -378,10 +383,12 @@ instructions! {
     Shufi64x2 Binary, 0x66_3A_43 W1 Full8, Evex imm;
     Alignd Binary, 0x66_3A_03 W0 Full4, Evex imm;
     PermqImm Unary, 0x66_3A_00 W1 Full8, Avx imm;
+    Permb Binary, 0x66_38_8D W0 Full, Evex;
     Permw Binary, 0x66_38_8D W1 Full, Evex;
     Permd Binary, 0x66_38_36 W0 Full4, Avx;
     Permq Binary, 0x66_38_36 W1 Full8, Evex;
     Permps Binary, 0x66_38_16 W0 Full4, Avx;
+    Permt2b Ternary, 0x66_38_7D W0 Full, Evex;
     Permt2w Ternary, 0x66_38_7D W1 Full, Evex;
     Permt2d Ternary, 0x66_38_7E W0 Full4, Evex;
     Permt2q Ternary, 0x66_38_7E W1 Full8, Evex;

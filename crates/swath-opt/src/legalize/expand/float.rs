@@ -26,7 +26,8 @@ pub fn expand<'e>(op: Op, a: Val<'e>, b: Val<'e>, flags: Flags) -> Option<Val<'e
             let ordered = if op == Op::FMinNum { Op::FMin } else { Op::FMax };
             let a = if flags.has(Flags::NNAN) { a } else { a.is_nan().select(b, a) };
             let b = if flags.has(Flags::NNAN) { b } else { b.is_nan().select(a, b) };
-            a.e.lanewise(ordered, a.ty, &[a, b], flags)
+            // A NaN is left only as both operands, and comes through any sequence.
+            a.e.lanewise(ordered, a.ty, &[a, b], flags | Flags::NNAN)
         }
         // From this size on, all floats are whole, so adding it rounds.
         Op::RoundEven => {

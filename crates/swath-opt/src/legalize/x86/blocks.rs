@@ -17,7 +17,7 @@ pub fn lower<'e>(p: &Pattern<'e>) -> Val<'e> {
     });
     match matched {
         Some(result) => result,
-        None if p.unit >= 2 && p.e.has_avx512() => p.permute(),
+        None if p.can_permute() => p.permute(),
         None if p.sources.len() > 1
             && let Some(result) = p.blend_first() =>
         {

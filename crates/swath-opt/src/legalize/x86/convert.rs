@@ -18,6 +18,7 @@ pub fn lower(op: Op, ty: Type, v: Val, flags: Flags) -> Lowering {
         UToFloat if is_scalar => Done(unsigned_scalar_to_float(v, to)),
         UToFloat if avx512 => Legal,
         FloatToS | FloatToU if is_scalar && to != Elem::I64 => Done(to_small_scalar(op, to, v, flags)),
+        FloatToS if (v.width(), to) == (64, Elem::I32) => Done(double_to_word(v, flags)),
         FloatToS if is_scalar || avx512 || (v.width(), to) == (32, Elem::I32) => Done(to_signed(v, to, flags)),
         FloatToU if avx512 && !is_scalar => Done(truncate(at_least_zero(v), to, false)),
         FloatToU if is_scalar || (v.width(), to) == (32, Elem::I32) => Done(to_unsigned(at_least_zero(v), to)),
@@ -53,6 +54,11 @@ fn to_signed(v: Val, to: Elem, flags: Flags) -> Val {
     let saturated =
         if is_lanes { truncated ^ overflows } else { overflows.select(truncated.with(to.sign_bit() - 1), truncated) };
     without_nan(v, saturated, flags)
+}
+
+/// The greatest `i32` is an `f64`, so one `min` does the clamping that the instruction does not.
+fn double_to_word(v: Val, flags: Flags) -> Val {
+    truncate(pick_by_order(FMin, without_nan(v, v, flags), v.with(f64::from(i32::MAX))), Elem::I32, true)
 }
 
 /// Of a number that is not negative. Where the signed conversion overflows, its result is the missing top bit.

@@ -8,6 +8,7 @@ use swath_target::x86::Native::*;
 
 pub fn lower<'e>(op: Op, a: Val<'e>, b: Val<'e>, flags: Flags) -> Lowering<'e> {
     match op {
+        FDiv if let Some(quotient) = by_estimated_root(a, b, flags) => Done(quotient),
         FAdd | FSub | FMul | FDiv | Sqrt | FNeg | Floor | Ceil | Trunc | RoundEven => Legal,
         FEq | FNe | FLt | FLe | IsNan => Legal,
         MulAdd if a.e.target.has(Feature::Fma) => Legal,
@@ -22,6 +23,17 @@ pub fn lower<'e>(op: Op, a: Val<'e>, b: Val<'e>, flags: Flags) -> Lowering<'e> {
         FMinNum | FMaxNum if flags.has(Flags::NSZ) => Done(b.is_nan().select(a, pick_by_order(op, a, b))),
         _ => Portable,
     }
+}
+
+/// `a / sqrt(x)` to 2 ULP, by one Newton step. It gives NaN where `x` is 0 or infinite. Before AVX-512 the estimate is too
+/// rough, and takes subnormals for 0.
+fn by_estimated_root<'e>(a: Val<'e>, root: Val<'e>, flags: Flags) -> Option<Val<'e>> {
+    let is_allowed = flags.has(Flags::AFN | Flags::NINF) && a.e.has_avx512() && a.width() == 32 && a.lanes() > 1;
+    let ([x], e) = (root.matches(Sqrt).filter(|_| is_allowed)?, a.e);
+    let estimate = e.native(Rsqrt14ps, x.ty, &[x]);
+    let error = e.lanewise(MulAdd, x.ty, &[x * estimate, estimate, x.with(-1.0)], Flags::NONE);
+    let inverse = e.lanewise(MulAdd, x.ty, &[estimate * -0.5, error, estimate], Flags::NONE);
+    Some(if a.constant() == Some(a.elem().float_lane(1.0)) { inverse } else { a * inverse })
 }
 
 /// `minps` or `maxps`: `first` if it is strictly less, or greater, and `second` on a tie or a NaN.

@@ -22,6 +22,7 @@ pub fn scalar<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
 
 pub fn vector<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
     let (width, avx512) = (a.width(), a.e.has_avx512());
+    let counts = a.e.target.has_avx512_with(if width < 32 { Feature::Avx512bitalg } else { Feature::Avx512vpopcntdq });
     match op {
         Add | Sub | And | Or if let Some(result) = a.without_negations(op, b) => Done(result),
         Add | Sub => masked_sum(op, a, b).or_else(|| masked_sum(Add, b, a).filter(|_| op == Add)).map_or(Legal, Done),
@@ -36,12 +37,14 @@ pub fn vector<'e>(op: Op, a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
         }
         MulHighS | MulHighU if width == 16 => Legal,
         MulHighS | MulHighU if width < 64 => Done(high_product(op == MulHighS, a, b)),
+        CountOnes if counts => Legal,
         CountOnes => {
             let (low, high) = nibble_tables(a, |nibble| nibble.count_ones(), |nibble| nibble.count_ones());
             Done((low + high).group_sum(GroupSumU, a.elem()).recast(a.ty))
         }
         LeadingZeros if avx512 && width >= 32 => Legal,
         LeadingZeros => Done(leading_zeros(a)),
+        TrailingZeros if counts => Done((!a & (a - 1)).count_ones()),
         TrailingZeros if avx512 && width >= 32 => Done(a.with(width) - (!a & (a - 1)).leading_zeros()),
         ReverseBits => {
             let reversed = |nibble: u8| u32::from(nibble.reverse_bits());
@@ -76,9 +79,16 @@ fn product<'e>(a: Val<'e>, b: Val<'e>) -> Lowering<'e> {
             Done(unmasked(a).native(Pmuludq, unmasked(b)))
         }
         Elem::I64 if a.fits_signed(32) && b.fits_signed(32) => Done(a.native(Pmuldq, b)),
-        Elem::I64 if !a.e.has_avx512() => Portable,
+        Elem::I64 if !a.e.has_avx512() => by_one_shift(a, b).map_or(Portable, Done),
         _ => Legal,
     }
+}
+
+/// A product with a neighbour of a power of two.
+fn by_one_shift<'e>(a: Val<'e>, b: Val<'e>) -> Option<Val<'e>> {
+    let (factor, shifted) =
+        (b.constant()?, |power: u64| power.is_power_of_two().then(|| a << u64::from(power.ilog2())));
+    shifted(factor.wrapping_sub(1)).map(|most| most + a).or_else(|| Some(shifted(factor.wrapping_add(1))? - a))
 }
 
 /// Multiplies the even lanes and the odd ones at twice the width.

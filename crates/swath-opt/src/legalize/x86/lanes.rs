@@ -41,6 +41,7 @@ pub fn extract(v: Val, lane: u32) -> Val {
 
 pub fn table_bits(target: &Target, elem: Elem) -> u32 {
     match elem.bits() {
+        8 if target.has_avx512_with(Feature::Avx512vbmi) => 512,
         16.. if target.has_avx512() => 512,
         32.. if target.has(Feature::Avx2) => 256,
         _ => BLOCK_BITS,
@@ -58,7 +59,7 @@ pub fn look_up<'e>(table: Val<'e>, indexes: Val<'e>) -> Val<'e> {
     let reduced = if wraps { indexes } else { indexes & u64::from(table.lanes() - 1) }.recast(ty.as_int());
     let found = match elem.bytes() {
         8 if crosses_blocks && !e.has_avx512() => e.native(Permd, ty, &[of_parts(reduced, Elem::I32), table]),
-        _ if crosses_blocks => e.native(table.by_width([Permw, Permw, Permd, Permq]), ty, &[reduced, table]),
+        _ if crosses_blocks => e.native(table.by_width([Permb, Permw, Permd, Permq]), ty, &[reduced, table]),
         _ if picks_words => e.native(Permilps, ty, &[table, reduced]),
         _ => {
             let block = table.register_as(elem);
@@ -95,6 +96,11 @@ pub fn across<'e>(op: Op, ty: Type, args: &[Val<'e>]) -> Option<Val<'e>> {
         }
         (Op::GroupSumS, Elem::I16, Elem::I32) => apply(Pmaddwd, v, v.with(1)),
         (Op::GroupSumU, Elem::I16, Elem::I32) if v.is_at_most(i16::MAX as u64) => apply(Pmaddwd, v, v.with(1)),
+        // No one instruction extends the sign within a lane, but this product does.
+        (Op::GroupSumS, Elem::I32, Elem::I64) if v.ty.bits() >= BLOCK_BITS => {
+            let pairs = v.view(Elem::I64);
+            apply(Pmuldq, pairs, pairs.with(1)) + apply(Pmuldq, pairs.shr_u(32), pairs.with(1))
+        }
         _ => return None,
     })
 }

@@ -9,6 +9,7 @@ use crate::legalize::isa::Pick;
 use crate::legalize::val::{Parts, Val};
 use smallvec::SmallVec;
 use swath_ir::{Elem, Type};
+use swath_target::Feature;
 use swath_target::x86::Native::*;
 
 pub fn lower<'e>(ty: Type, sources: &[Val<'e>], picks: &[Pick]) -> Val<'e> {
@@ -88,7 +89,7 @@ impl<'e> Pattern<'e> {
                 let high = self.sources[self.sources.len() - 1].recast(self.ty.with_lanes(self.ty.lanes() / 2));
                 self.apply(Inserti64x4, &[self.sources[0], high], 1)
             }
-            _ if self.unit >= 2 && self.e.has_avx512() => self.by_immediate().unwrap_or_else(|| self.permute()),
+            _ if self.can_permute() => self.by_immediate().unwrap_or_else(|| self.permute()),
             1 if has_permutation => self.permute(),
             2.. if let Some(result) = self.blocks_last() => result,
             2.. if has_permutation && let Some(result) = self.blend_first() => result,
@@ -131,20 +132,27 @@ impl<'e> Pattern<'e> {
         (self.unit >= BLOCK && by_halves).then(|| self.apply(Shufi64x2, &[a, b], (0..4).map(field).sum()))
     }
 
+    /// Whether AVX-512 can pick lanes of its unit from two registers.
+    pub fn can_permute(&self) -> bool {
+        self.e.has_avx512() && (self.unit >= 2 || self.e.target.has(Feature::Avx512vbmi))
+    }
+
     /// By instructions that pick lanes from whole registers. Only AVX-512 has them for two sources.
     pub fn permute(&self) -> Val<'e> {
         let unit = self.unit.min(8);
-        let by_unit = |choices: [_; 3]| choices[unit.ilog2() as usize - 1];
+        let by_unit = |choices: [_; 4]| choices[unit.ilog2() as usize];
         match self.sources[..] {
             _ if self.has_zeros() => self.with_zero_source().permute(),
             [source] if unit == 8 && self.size() == 32 => {
                 let field = |lane: usize| self.run(8, lane).place().map_or(lane, |(_, at)| at / 8) << (2 * lane);
                 self.apply(PermqImm, &[source], (0..4).map(field).sum())
             }
-            [source] => {
-                self.apply(by_unit([Permw, self.by_domain(Permd, Permps), Permq]), &[self.indexes(unit), source], 0)
-            }
-            [a, b] => self.apply(by_unit([Permt2w, Permt2d, Permt2q]), &[a, self.indexes(unit), b], 0),
+            [source] => self.apply(
+                by_unit([Permb, Permw, self.by_domain(Permd, Permps), Permq]),
+                &[self.indexes(unit), source],
+                0,
+            ),
+            [a, b] => self.apply(by_unit([Permt2b, Permt2w, Permt2d, Permt2q]), &[a, self.indexes(unit), b], 0),
             _ => {
                 let pair = |index: usize| self.only(|source| source / 2 == index, Byte::Any).lower();
                 let pairs: Parts = (0..self.sources.len().div_ceil(2)).map(pair).collect();

@@ -36,6 +36,7 @@ impl Selector<'_, '_> {
             Op::AvgU => up(&[Pavgb, Pavgw]),
             Op::MulHighS => (to == Elem::I16).then_some(Pmulhw),
             Op::MulHighU => (to == Elem::I16).then_some(Pmulhuw),
+            Op::CountOnes => up(&[Popcntb, Popcntw, Popcntd, Popcntq]),
             Op::LeadingZeros => down(&[Plzcntq, Plzcntd]),
             Op::Shl => return shift(&[PsllqImm, PslldImm, PsllwImm]),
             Op::ShrU => return shift(&[PsrlqImm, PsrldImm, PsrlwImm]),
