@@ -4,6 +4,7 @@
 //! A loop becomes a row of *stages*, widest first, that run without checks as far as `clamps` allows. A last copy of
 //! the loop as it was written finishes, so it alone traps, leaves early, or meets an odd dependence.
 
+mod advance;
 mod carried;
 mod clamps;
 mod cost;
@@ -16,6 +17,7 @@ mod partial;
 mod plan;
 mod reduction;
 mod stage;
+mod tail;
 mod threading;
 mod tune;
 mod vectorize;

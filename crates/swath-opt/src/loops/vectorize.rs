@@ -3,13 +3,13 @@
 //! Unrolling is a matter of width: a stage of four registers' lanes is split by `legalize`, which puts the four copies
 //! of each operation side by side, gives a sum four chains, and keeps four vectors of an inner loop in flight.
 
-use super::carried::{self, Advance, Carried, Kind};
+use super::carried::{self, Carried, Kind};
 use super::clamps::Clamp;
 use super::cost::{self, Estimate};
 use super::plan::{Plan, Site};
 use super::reduction::{self, Combiner, Widening};
 use super::stage::{Edge, Stage, Stages};
-use super::{dependence, floats};
+use super::{dependence, floats, tail};
 use crate::Context;
 use crate::widen::{self, Obstacle, Role, Shape};
 use smallvec::SmallVec;
@@ -138,19 +138,12 @@ fn try_design(
 
     let is_heavy = estimate.size > HEAVY;
     let unroll = unroll(plan, &carried, estimate, budget).min(most / lanes);
-    let tail = tail(plan, &carried, dependences.is_repeatable, is_heavy, target);
-    // With no sum to keep in lanes, half a vector leaves fewer scalar iterations, or repeats less work.
-    let is_plain = !carried.kinds.iter().any(|kind| matches!(kind, Kind::Reduction(_) | Kind::Cursor { .. }));
-    let halves = match tail {
-        _ if !is_plain => false,
-        Edge::Exact => unroll > 1 && lanes > 4,
-        Edge::Overlap => (is_heavy || has_records) && lanes > 16,
-        Edge::Mask => is_heavy && lanes > 32,
-    };
+    let body = tail::Body { is_repeatable: dependences.is_repeatable, is_heavy, has_records };
+    let tail = tail::edge(plan, &carried, body, target);
+    let tail_lanes = tail::lanes(&carried, body, tail, lanes, unroll);
     let mut clamps = dependences.clamps;
     clamps.extend(carried.extrema.first().map(|_| Clamp::Short));
-    let (accumulators, tail_lanes) =
-        (accumulators(plan, &carried, target, lanes), if halves { lanes / 2 } else { lanes });
+    let accumulators = accumulators(plan, &carried, target, lanes);
     Ok(Design {
         carried,
         accumulators,
@@ -284,57 +277,6 @@ fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u3
     };
     let most = most.max(overlapped);
     1 << most.max(1).ilog2()
-}
-
-fn tail(plan: &Plan, carried: &Carried, is_repeatable: bool, is_heavy: bool, target: &Target) -> Edge {
-    let source = plan.source;
-    let can_overlap = is_repeatable
-        && plan.step == Some(1)
-        && carried.kinds.iter().all(|kind| matches!(kind, Kind::Induction | Kind::Reduction(_) | Kind::Recorded(_)))
-        && (carried.extrema.is_empty() || !plan.shapes.has_exit);
-    // With mask registers, a mask costs little to make, to cut up for records, and to apply to anything.
-    let has_registers = target.has_avx512();
-    let masks_well = |site: &Site| match (plan.shapes.address(site.value).stride(), plan.roles.get(site.value)) {
-        (Some(0), _) | (_, Role::Packed { .. }) => true,
-        (Some(1), _) => has_registers || source.ty(source.arg(site.value, 0)).elem().bits() >= 32,
-        (Some(2..=widen::MAX_FIELDS), Role::Strided { .. } | Role::Field { .. }) => {
-            has_registers && !site.is_conditional
-        }
-        (Some(-1), _) => has_registers,
-        _ => false,
-    };
-    let mut accesses = plan.sites.iter().filter(|site| matches!(source.op(site.value), Op::Read | Op::Write));
-    let can_carry = |kind: &Kind| match kind {
-        Kind::Induction | Kind::Reduction(_) | Kind::Cursor { advance: Advance::Jump(_) } => true,
-        Kind::Chained { .. } => has_registers && !carried.gives_up(plan),
-        _ => false,
-    };
-    // The next run of an inner loop that updates in place would wait for a masked write to reach the cache.
-    let is_read_back = plan.is_inner && !is_heavy && updates_in_place(plan);
-    let can_mask = plan.step == Some(1)
-        && carried.kinds.iter().all(can_carry)
-        && (!plan.shapes.has_exit || (has_registers && !plan.is_inner))
-        && plan.nesting == 0
-        && !is_read_back
-        && accesses.all(masks_well);
-    let has_masks = target.has(swath_target::Feature::Avx);
-    // Masked reads are cheap where masked writes are not.
-    let only_reads = plan
-        .sites
-        .iter()
-        .all(|site| source.op(site.value) != Op::Write || matches!(plan.roles.get(site.value), Role::Packed { .. }));
-    if can_mask && (has_registers || (has_masks && (is_heavy || only_reads))) {
-        Edge::Mask
-    } else if can_overlap {
-        Edge::Overlap
-    } else {
-        Edge::Exact
-    }
-}
-
-fn updates_in_place(plan: &Plan) -> bool {
-    let source = plan.source;
-    plan.sites.iter().any(|site| source.op(site.value) == Op::Read && plan.writes_to(source.arg(site.value, 0)))
 }
 
 impl Design {

@@ -5,6 +5,7 @@
 //! form that it asks for: a scalar for lane 0, or lanes of the narrowest type that gives the exact answer. So an index
 //! that only addresses memory never becomes a vector.
 
+mod check;
 mod control;
 mod diverging;
 mod divide;
