@@ -260,7 +260,11 @@ fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u3
         // Two units that each take four cycles need eight chains. What is loaded for them is used at once.
         // A loop that starts often would lose the gain in setting them up and adding them together.
         0 if chains > 0 && estimate.size <= 8 * chains => {
-            let copies = if plan.is_inner { 4.min(8 / chains) } else { 8u32.div_ceil(chains).next_power_of_two() };
+            let copies = match 8u32.div_ceil(chains).next_power_of_two() {
+                _ if plan.is_inner => 4.min(8 / chains),
+                enough if 2 * enough * chains <= budget => enough,
+                _ => 8 / chains,
+            };
             (copies, chains + estimate.pressure.saturating_sub(3))
         }
         0 => (4, estimate.pressure + chains + records / 2),

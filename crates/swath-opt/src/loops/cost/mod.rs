@@ -215,7 +215,8 @@ impl Meter<'_> {
                     && !is_modern
                     && trial.ty(args[if op == ReadMasked { 3 } else { 2 }]).lane_bits() < 32 =>
             {
-                return lanes * 4;
+                // A read then waits for its lanes to come back from the stack.
+                return lanes * if op == ReadMasked { 8 } else { 4 };
             }
             WriteMasked if trial[value].imm == 0 && self.target.tuning.slow_masked_store => 12,
             WriteMasked | ReadMasked => 3,
