@@ -73,9 +73,12 @@ pub fn swath_function(case: &Case, source: &str) -> Result<swath::Function> {
 /// The code of this process's JIT, or of another `swath` command.
 pub fn swath_entry(tools: &Toolchain, case: &Case, command: Option<&Path>) -> Result<Entry> {
     let address = match command {
-        Some(command) => tools.swath_library(&mut build_command(command, case))?.address(case.function)?,
+        Some(command) => {
+            let mut command = build_command(command, case);
+            tools.swath_library(command.arg(format!("--target={}", tools.target)))?.address(case.function)?
+        }
         None => {
-            let kernel = swath_function(case, &toolchain::read(case.group.file())?)?.compile()?;
+            let kernel = swath_function(case, &toolchain::read(case.group.file())?)?.target(tools.target).compile()?;
             Box::leak(Box::new(kernel)).as_ptr().context("Swath has no JIT on this machine")?
         }
     };

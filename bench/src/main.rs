@@ -60,6 +60,8 @@ struct Options {
 enum Part {
     /// How fast the code runs
     Speed,
+    /// The same for the suite, with no contender using AVX-512. It is measured only if asked for
+    Avx2,
     /// How soon Swath, LLVM ORC and Cranelift have compiled it
     Latency,
     /// Where Swath's compile time goes
@@ -130,15 +132,16 @@ impl<'a> Run<'a> {
         let rounds = if options.quick { 10 } else { 100 };
         let is_asked_for = !options.filters.is_empty();
         Ok(match part {
-            Part::Speed => {
-                let tools = Toolchain::find()?;
+            Part::Speed | Part::Avx2 => {
+                let is_native = part == Part::Speed;
+                let tools = if is_native { Toolchain::find()? } else { Toolchain::find()?.without_avx512()? };
                 let race = speed::Race { tools: &tools, swath: options.swath.as_deref(), rounds };
                 let sizes: Vec<usize> = options.sizes.iter().map(|&size| size as usize).collect();
                 let mut figures = tools.describe() + "\n\n";
-                for members in self.groups(|_| true) {
+                for members in self.groups(|case| is_native || is_asked_for || case.group == Group::Suite) {
                     let table = race.run(&members, &sizes, &mut self.failures)?;
                     figures += &render(&table);
-                    self.speed.get_or_insert(table);
+                    self.speed = self.speed.take().or(is_native.then_some(table));
                 }
                 figures
             }

@@ -16,6 +16,8 @@ pub struct Toolchain {
     clang: String,
     clang_version: String,
     cpu: String,
+    /// What Swath compiles for. The C gets no wider vectors.
+    pub target: swath::Target,
     /// Where built files are kept, each under a hash of all that went into it.
     cache: PathBuf,
 }
@@ -42,17 +44,23 @@ impl Toolchain {
         let cpu = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
         let cache = env::current_exe()?.with_file_name("peers");
         fs::create_dir_all(&cache)?;
-        Ok(Toolchain { clang, clang_version, cpu: cpu.map_or("an unknown CPU", |(_, name)| name).into(), cache })
+        let cpu = cpu.map_or("an unknown CPU", |(_, name)| name).into();
+        Ok(Toolchain { clang, clang_version, cpu, target: swath::Target::native(), cache })
+    }
+
+    pub fn without_avx512(self) -> Result<Toolchain> {
+        Ok(Toolchain { target: "native,-avx512f".parse()?, ..self })
     }
 
     pub fn describe(&self) -> String {
-        let (target, cranelift) = (swath::Target::native(), cranelift_codegen::VERSION);
+        let (target, cranelift) = (self.target, cranelift_codegen::VERSION);
         format!("{}; Swath for `{target}`; {}; Cranelift {cranelift}.", self.cpu, self.clang_version)
     }
 
     /// Compiles and links apart: linking with `-ffast-math` could turn on flush-to-zero for every contender.
     pub fn c_library(&self, file: &str, flags: &[&str]) -> Result<Library> {
-        let object = self.build(self.clang().args(flags).args(["-fPIC", "-c"]), &locate(file))?;
+        let narrowing = (!self.target.satisfies("avx512f")?).then_some("-mno-avx512f");
+        let object = self.build(self.clang().args(flags).args(narrowing).args(["-fPIC", "-c"]), &locate(file))?;
         self.link(&object, &["-lmvec", "-lm"])
     }
 
