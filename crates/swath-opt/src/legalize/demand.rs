@@ -92,7 +92,9 @@ impl Analysis<'_> {
         let is_open = !matches!(self.func.op(mask), Op::Param | Op::Result) || self.elem(mask).is_none();
         let is_of_for = self.func.op(mask) == Op::Result && self.func.op(self.func[mask].owner()) == Op::For;
         if self.is_mask(mask) && is_open && !is_of_for {
-            self.demands[mask.index()].elem = Some(self.func.ty(data).elem());
+            // In memory a `bool` is a byte.
+            let ty = self.func.ty(data);
+            self.demands[mask.index()].elem = Some(if ty.is_bool() { Elem::I8 } else { ty.elem() });
         }
     }
 }

@@ -31,7 +31,7 @@ pub use memory::lane_in_memory;
 use crate::copier::{self, Verbatim};
 use emit::Emitter;
 use rustc_hash::FxHashSet;
-use swath_ir::{Builder, Error, Flags, Folding, Function, Fusion, Module, Op, Pos, Rule, Value};
+use swath_ir::{Builder, Error, Flags, Folding, Function, Fusion, Module, Op, Pos, Rule, Type, Value};
 use swath_target::{Arch, Feature, Target};
 use walk::{Emulation, Walk};
 
@@ -74,8 +74,15 @@ pub fn run(
         }
         (*function, module.tables) = e.finish();
         function.sweep();
+        debug_assert!(fits_registers(function, target), "a vector is wider than a register in `{}`", function.name);
     }
     Ok(())
+}
+
+/// A back end would encode a wider vector as something else.
+fn fits_registers(function: &Function, target: &Target) -> bool {
+    let is_wide = |ty: Type| ty.is_vector() && !ty.is_bool() && ty.bits() > target.shape().float_vector_bits;
+    !function.contains(function.body(), &mut |value| function.args(value).iter().any(|&arg| is_wide(function.ty(arg))))
 }
 
 pub fn fusion(target: &Target) -> Fusion {
