@@ -14,7 +14,8 @@ impl Widener<'_> {
         if source.op(access) == Op::Write {
             return self.write(b, access, role, stride);
         }
-        if self.vectors.get(access).iter().any(|&early| early != Value::NONE) {
+        // It may have been read early.
+        if self.is_built(b, access) {
             return;
         }
         if role != Role::Inside {

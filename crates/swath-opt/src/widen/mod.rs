@@ -30,6 +30,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use swath_ir::{Builder, Effect, Elem, Function, Op, Pos, Rule, Type, Value, Values, Variable, map_values};
 
+/// Below this, demand no longer recurses: a long chain would take more stack than the caches hold.
+const DEEPEST_DEMAND: u32 = 200;
+
 /// What the analysis of a loop has found out about one of its instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
@@ -92,6 +95,8 @@ pub struct Widener<'a> {
     present: Option<Value>,
     /// Floats that are not read are 1, since zeros tend to become subnormals, which are slow.
     pub fills_with_ones: bool,
+    /// How many values wait for the one that is being built.
+    depth: u32,
     /// No lane comes here.
     is_dead: bool,
     targets: Vec<Target>,
@@ -157,6 +162,7 @@ impl<'a> Widener<'a> {
             mask: None,
             present: None,
             fills_with_ones: false,
+            depth: 0,
             is_dead: false,
             targets: Vec::new(),
             chained: SmallVec::new(),
@@ -191,6 +197,11 @@ impl<'a> Widener<'a> {
         let mut known = self.vectors.get(old);
         known[Widener::slot(elem)] = new;
         self.vectors.set(old, known);
+    }
+
+    /// Whether `old` has lanes, of any width, that can be used here.
+    fn is_built(&self, b: &Builder, old: Value) -> bool {
+        self.vectors.get(old).into_iter().any(|form| form != Value::NONE && b.in_scope(form))
     }
 
     fn role(&self, value: Value) -> Role {
@@ -248,7 +259,15 @@ impl<'a> Widener<'a> {
                 return b.constant(Type::vector(elem, self.lanes), lane);
             }
             (Shape::Varying, Some(whole)) if !self.is_recomputed(value) => b.resize(whole, elem, false),
-            (Shape::Varying, _) => self.compute(b, value, elem),
+            (Shape::Varying, _) => {
+                self.depth += 1;
+                if self.depth == DEEPEST_DEMAND {
+                    self.compute_operands(b, value);
+                }
+                let new = self.compute(b, value, elem);
+                self.depth -= 1;
+                new
+            }
             (shape, _) => {
                 let first = self.scalar(b, value);
                 let first = b.resize(first, elem, false);
@@ -260,6 +279,27 @@ impl<'a> Widener<'a> {
         };
         self.remember(value, elem, new);
         new
+    }
+
+    /// Builds the arithmetic that `value` needs from the bottom up, at its own width.
+    fn compute_operands(&mut self, b: &mut Builder, value: Value) {
+        let (source, mut waiting) = (self.source, vec![value]);
+        while let Some(&user) = waiting.last().filter(|_| b.is_reachable()) {
+            let is_missing = |&&arg: &&Value| {
+                self.varies(arg)
+                    && source.op(arg).is_lanewise()
+                    && self.chained.iter().all(|chained| chained.next != arg)
+                    && !self.is_built(b, arg)
+            };
+            match source.args(user).iter().find(is_missing) {
+                Some(&arg) => waiting.push(arg),
+                None if user == value => return,
+                None => {
+                    waiting.pop();
+                    self.vector(b, user);
+                }
+            }
+        }
     }
 
     /// Whether a narrow form is better made from the operands than from the wide form.
