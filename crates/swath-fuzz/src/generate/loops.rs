@@ -118,7 +118,7 @@ impl Generator {
         };
         let form = self.pick(forms).replace('@', &acc).replace('#', &operator);
         let update = self.fill(&form, scalar.into(), depth);
-        let scan = self.chance(25).then(|| self.stored(&acc, scalar)).flatten().unwrap_or_default();
+        let scan = if self.chance(25) { self.stored_anywhere(&acc, scalar) } else { String::new() };
         if self.chance(30) { scan + &update } else { update + "\n" + &scan }
     }
 
@@ -134,6 +134,16 @@ impl Generator {
         let suffix =
             if ty.scalar != Scalar::Bool && self.chance(30) { self.fill(" - $x", ty, 1) } else { String::new() };
         Some(sketch::statement(&format!("{place} = {value}{suffix};")))
+    }
+
+    /// The same, at times under a branch that all lanes take alike, or in an inner loop.
+    fn stored_anywhere(&mut self, value: &str, scalar: Scalar) -> String {
+        let store = self.stored(value, scalar).unwrap_or_default();
+        match self.rng.u8(..8) {
+            0 => sketch::statement(&format!("if n % 3 != 0 {{\n{store}}}")),
+            1 => sketch::statement(&self.short_loop(|_| store)),
+            _ => store,
+        }
     }
 
     /// A sum in wider lanes than its terms, as the dot-product and absolute-difference instructions give it.
@@ -192,11 +202,14 @@ impl Generator {
             1 => (last.clone(), format!("{last} += {};", self.constant(scalar))),
             _ => (last.clone(), format!("{last} = {x};")),
         };
+        // The new value may be made only after the old one is used.
+        let (is_late, made) = (self.chance(35), format!("let {x} = {value};\n"));
         let usage = self.scoped(|this| {
             this.declare(&used, scalar.into(), false);
-            this.stored(&format!("({x} - {used})"), scalar).unwrap_or_default() + &this.patterns(around, 0, 1)
+            let stored = if is_late { used.clone() } else { format!("({x} - {used})") };
+            this.stored_anywhere(&stored, scalar) + &this.patterns(around, 0, 1)
         });
-        format!("let {x} = {value};\n{usage}{update}")
+        if is_late { format!("{usage}{made}{update}") } else { format!("{made}{usage}{update}") }
     }
 
     /// Packs chosen elements into a slice, or spreads those of one.
