@@ -267,6 +267,8 @@ fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u3
             };
             (copies, chains + estimate.pressure.saturating_sub(3))
         }
+        // A bare search for the best has an element and its mask beside the best and its time, and no constants.
+        0 if carried.extrema.len() == 1 && carried.kinds.len() <= 2 && estimate.size <= 8 => (4, 3),
         0 => (4, estimate.pressure + chains + records / 2),
         // An inner loop is bound by latency, which is worth a few spills. The CPU overlaps one run of it with the next.
         // Eight copies fit if each has only one chain and its operand.
