@@ -95,8 +95,8 @@ impl Body<'_, '_> {
             (Add, Some(lane)) if from.signed(lane) < 0 && lane != from.sign_bit() => {
                 infix(Sub, a, &Expr::constant(from, lane.wrapping_neg() & from.ones())).narrowed(to)
             }
-            // NVIDIA's 16-bit negation makes +32768 of -32768. Its compiler would find one in any of these, but does not
-            // see through `mul24`. That also keeps C from multiplying two `ushort`s as `int`s, which can overflow.
+            // NVIDIA's 16-bit negation makes +32768 of -32768. Its compiler could find one in any of these, but not
+            // through `mul24`. That also keeps C from multiplying two `ushort`s as `int`s, which can overflow.
             (Sub, _) if from == Elem::I16 => infix(Add, a, &short_product(b, &Expr::tight("0xffff"))).narrowed(to),
             (Xor, Some(0xffff)) if from == Elem::I16 => infix(Add, &short_product(a, b), b).narrowed(to),
             (Mul, _) if from == Elem::I16 => short_product(a, b).narrowed(to),

@@ -127,7 +127,7 @@ impl Stages<'_> {
     }
 }
 
-/// select(c, sum + x, sum) => sum + select(c, x, -0.0), which keeps the blend out of the chain, and needs no second sum.
+/// select(c, sum + x, sum) => sum + select(c, x, -0.0), which keeps the blend out of the chain.
 fn without_blended_sum(b: &mut Builder, next: Value, sum: Value) -> Value {
     let Some([condition, added, _]) = b.func().matches(next, Op::Select).filter(|&[_, _, other]| other == sum) else {
         return next;

@@ -159,7 +159,7 @@ impl Widener<'_> {
         pick(b, &chunks, (0..lanes).map(|k| place(before + stride * k)))
     }
 
-    /// In a partial vector, which of `lanes` elements exist, where each iteration has `stride` and `passed` come before.
+    /// The mask for `lanes` elements of a partial vector's records, which have `stride` each, from element `passed` on.
     fn present_part(&self, b: &mut Builder, lanes: u32, stride: u32, passed: i64) -> Option<Value> {
         let count = b.emit(Op::CountTrue, self.source.usize, &[self.present?], 0);
         let elements = b.binary_imm(Op::Mul, count, stride.into());

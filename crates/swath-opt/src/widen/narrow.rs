@@ -154,7 +154,7 @@ impl Shapes<'_> {
     }
 }
 
-/// Extends a `field` of records that are as wide as `elem` with shifts of the records, so that it need not be picked out.
+/// Extends a `field` of records that are as wide as `elem` by shifting them, so that it need not be picked out.
 fn field_in_place(b: &mut Builder, field: Value, elem: Elem, signed: bool) -> Option<Value> {
     let (ty, halves) = (b.ty(field), b.func().matches(field, Shuffle)?);
     let (picks, bits) = (b.func().lane_list(field), u64::from(ty.lane_bits()));
