@@ -42,7 +42,7 @@ pub fn separate(proof: &mut Proof, survey: &Survey, functions: &[Function], labe
     let mut groups: Vec<(Value, Vec<Access>)> = Vec::new();
     let (mut group_of, mut alike) = (FxHashMap::default(), FxHashMap::<_, Value>::default());
     source.walk(source.region(label, 0), &mut |value| {
-        for access in of(source, functions, value) {
+        for access in of(survey, functions, value) {
             let key = (access.pointer, access.index, access.reach, access.mask, access.writes);
             if alike.get(&key).is_some_and(|&earlier| survey.is_no_better_known(earlier, value)) {
                 continue;
@@ -80,7 +80,8 @@ pub fn separate(proof: &mut Proof, survey: &Survey, functions: &[Function], labe
     Ok(guarded)
 }
 
-fn of(source: &Function, functions: &[Function], value: Value) -> Vec<Access> {
+fn of(survey: &Survey, functions: &[Function], value: Value) -> Vec<Access> {
+    let source = survey.source;
     let (op, args) = (source.op(value), source.args(value));
     if op == Op::Invoke {
         let callee = &functions[source[value].function().0 as usize];
@@ -113,8 +114,8 @@ fn of(source: &Function, functions: &[Function], value: Value) -> Vec<Access> {
     match op {
         Op::ReadEach | Op::WriteEach => access.reach = Reach::Indexed,
         Op::WriteCompressed => {
-            // The check ahead of it has counted the mask.
-            let mut earlier = (0..value.0).rev().take(64).map(Value);
+            // The check ahead of it has counted the mask, unless that check was needless and the count is gone.
+            let mut earlier = (0..value.0).rev().take(64).map(Value).filter(|&value| survey.uses.is_live(value));
             let count = earlier.find(|&count| source.matches(count, Op::CountTrue) == Some([args[3]]));
             (access.reach, access.mask) = (count.map_or(access.reach, Reach::Counted), None);
         }
