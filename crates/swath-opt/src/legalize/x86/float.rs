@@ -25,7 +25,7 @@ pub fn lower<'e>(op: Op, a: Val<'e>, b: Val<'e>, flags: Flags) -> Lowering<'e> {
     }
 }
 
-/// `a / sqrt(x)` to 2 ULP, by one Newton step. It gives NaN where `x` is 0 or infinite. Before AVX-512 the estimate
+/// `a / sqrt(x)` to 3 ULP, by one Newton step. It gives NaN where `x` is 0 or infinite. Before AVX-512 the estimate
 /// is too rough, and takes subnormals for 0.
 fn by_estimated_root<'e>(a: Val<'e>, root: Val<'e>, flags: Flags) -> Option<Val<'e>> {
     let is_allowed = flags.has(Flags::AFN | Flags::NINF) && a.e.has_avx512() && a.width() == 32 && a.lanes() > 1;
