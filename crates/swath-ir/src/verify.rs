@@ -12,10 +12,10 @@
 //! `links` checks captures and substitutes. A call's signature, with the mutability of its slices, is checked by
 //! `Function::check_call`, once its function value is known.
 
-use crate::{Effect, Elem, Error, Function, Level, MathFn, Module, Op::*, Rule, TrapKind, Type, Value};
+use crate::{Effect, Elem, Error, Function, Intrinsic, Level, MathFn, Module, Op::*, Rule, TrapKind, Type, Value};
 use smallvec::SmallVec;
 use std::result::Result;
-use swath_target::Feature;
+use swath_target::{Feature, native_family};
 
 /// How far through the compiler some IR has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,11 @@ pub fn verify(module: &Module, stage: Stage) -> Result<(), Box<Error>> {
 pub fn verify_function(func: &Function, module: &Module, functions: usize, stage: Stage) -> Result<(), Box<Error>> {
     if stage == Stage::Input && !has_good_signature(func) {
         return Err(func.invalid(Value::NONE, "it cannot have these parameters and results"));
+    }
+    if let Some(Intrinsic { requires, native: Some(native), .. }) = func.attributes.intrinsic
+        && !native_family(native).is_some_and(|family| requires.has(family))
+    {
+        return Err(func.invalid(Value::NONE, "no target that it requires has its instruction"));
     }
     let lifetimes = vec![None; func.value_count()];
     let mut verifier = Verifier { module, functions, func, stage, lifetimes, open: Vec::new() };

@@ -12,7 +12,7 @@ mod tuning;
 pub mod x86;
 
 pub use feature::{Feature, Features};
-pub use native::{native_from_name, native_name};
+pub use native::{native_family, native_from_name, native_name};
 pub use target::{Arch, Shape, Target, TargetError};
 pub use tuning::Tuning;
 

@@ -1,6 +1,6 @@
 //! The numbers and names of all targets' own instructions, which a `native` has in its `imm`.
 
-use crate::{arm, opencl, x86};
+use crate::{Feature, arm, opencl, x86};
 
 /// How the IR's text spells the instruction, with its immediate, that a `native` names.
 pub fn native_name(imm: u64) -> String {
@@ -10,6 +10,12 @@ pub fn native_name(imm: u64) -> String {
         Some((native, immediate)) => format!("{native}.{immediate}"),
         None => opencl::builtin_name(imm).map_or_else(|| imm.to_string(), |name| format!("cl_{name}")),
     }
+}
+
+/// What all targets that know the instruction `imm` have, if it is one.
+pub fn native_family(imm: u64) -> Option<Feature> {
+    let of_x86 = x86::Native::from_imm(imm).map(|_| Feature::X86_64);
+    of_x86.or(arm::Native::from_imm(imm).map(|_| Feature::Neon)).or(opencl::builtin_name(imm).map(|_| Feature::Opencl))
 }
 
 /// Undoes `native_name`.

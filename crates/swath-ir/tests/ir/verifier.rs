@@ -68,3 +68,10 @@ fn functions_fit_together() {
     check_module(&format!("{writer} {{; c: fn = closure @g s; return; }}"), "does not take these captures");
     check_module(&format!("{writer} {{; return; }}; substitute @h by @g when \"\""), "lacks the signature");
 }
+
+#[test]
+fn an_intrinsic_names_an_instruction_of_its_architecture() {
+    for attribute in ["\"x86_64\" native 0x80000000", "\"neon\" native 0x1"] {
+        check_module(&format!("fn @f(x: i32) -> i32 library intrinsic {attribute} {{;return x;}}"), "its instruction");
+    }
+}
