@@ -7,12 +7,14 @@ mod feature;
 mod host;
 mod native;
 pub mod opencl;
+mod system;
 mod target;
 mod tuning;
 pub mod x86;
 
 pub use feature::{Feature, Features};
 pub use native::{native_family, native_from_name, native_name};
+pub use system::System;
 pub use target::{Arch, Shape, Target, TargetError};
 pub use tuning::Tuning;
 

@@ -218,7 +218,7 @@ impl fmt::Display for TargetError {
 
 impl std::error::Error for TargetError {}
 
-fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> TargetError {
+pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> TargetError {
     let known: Vec<&str> = known.collect();
     TargetError(match closest(name, known.iter().copied()) {
         Some(meant) => format!("unknown {what} `{name}`; did you mean `{meant}`?"),
