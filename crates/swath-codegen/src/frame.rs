@@ -22,7 +22,7 @@ pub trait Frames: Emission {
     const STACK_ALIGNMENT: u32;
 
     /// Which of the registers that a function changes it must give back, and how many bytes they take.
-    fn saved(changed: RegSet, is_entry: bool) -> (RegSet, u32);
+    fn saved(unit: &Unit, changed: RegSet, is_entry: bool) -> (RegSet, u32);
 
     /// See `Frame::is_bare`.
     fn is_bare(_frame: &Frame, _body: &Body<Self::Inst>) -> bool {
@@ -73,7 +73,7 @@ impl Frame {
             // A trap skips the epilogues of all frames below.
             changed |= unit.pieces.iter().flatten().fold(0, |all, piece| all | piece.saved);
         }
-        let (saved, pushed) = M::saved(changed, is_entry);
+        let (saved, pushed) = M::saved(unit, changed, is_entry);
         let flushes = is_entry && unit.flushes_subnormals();
         let slots = u64::from(body.outgoing_bytes.next_multiple_of(allocation.slot_alignment));
         let arrays = (slots + allocation.slot_bytes).next_multiple_of(body.array_alignment.into());

@@ -40,7 +40,7 @@ pub use stack_check::{SMALL_STACK_BYTES, STACK_CHECK, STACK_MARGIN_BYTES};
 
 use std::sync::Arc;
 use swath_ir::{Error, Module};
-use swath_target::{Arch, Target};
+use swath_target::{Arch, System, Target};
 
 /// Compiles function 0 of `module`, and all that it calls.
 pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Code, Box<Error>> {
@@ -74,6 +74,8 @@ pub const MAX_FRAME_BYTES: u64 = 1 << 20;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     pub linkage: Linkage,
+    /// Whose C convention the entry and the host functions have. It must support the target's architecture.
+    pub system: System,
     /// How many bytes of stack a call may take, counted from entry, before recursion traps. Above 2 GiB it is 2 GiB.
     pub stack_budget: usize,
     /// Whether the entry checks what a caller in C may have got wrong: overlapping slices, and too small a stack.
@@ -87,6 +89,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             linkage: Linkage::Jit,
+            system: System::Linux,
             stack_budget: 1 << 20,
             distrusts_caller: false,
             signed_host_params: Vec::new(),

@@ -9,6 +9,7 @@ use swath_codegen::{Code, Linkage};
 use swath_ir::{Binding, Flags, FuncId, Module};
 use swath_lang::{Extern, Lowered, Request};
 use swath_opt::Log;
+use swath_target::System;
 
 /// An entry point as input IR.
 pub struct Entry {
@@ -97,7 +98,8 @@ fn generate(function: &Function, externs: &[Extern], lowered: &Module, linkage: 
         signed_host_params.extend(signed.map(|(place, _)| (declared.name.as_str().into(), place)));
     }
     let stack_budget = stack_budget as usize;
-    let options = swath_codegen::Options { linkage, stack_budget, distrusts_caller: true, signed_host_params };
+    let system = System::default_for(target.machine.arch);
+    let options = swath_codegen::Options { linkage, system, stack_budget, distrusts_caller: true, signed_host_params };
     stack::with_room_for(lowered, || swath_codegen::compile(lowered, &target.machine, &options))?
         .map_err(|error| function.module.diagnose(&error))
 }

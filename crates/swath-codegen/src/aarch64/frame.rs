@@ -11,7 +11,7 @@ use crate::arm::Mem;
 use crate::arm::cond;
 use crate::frame::Frames;
 use crate::frame::{Frame, PAGE_BYTES};
-use crate::link::Reference;
+use crate::link::{Reference, Unit};
 use crate::machine::{Area, Body, Class, Home, Kind, Reg, RegSet, members};
 use crate::pseudo::Pseudo;
 use smallvec::SmallVec;
@@ -27,7 +27,7 @@ impl Frames for Aarch64 {
 
     /// C keeps only the low halves of its saved vector registers, which is of no use between Swath's own functions.
     /// There the callee may destroy them all, and the entry saves them for everyone.
-    fn saved(changed: RegSet, is_entry: bool) -> (RegSet, u32) {
+    fn saved(_unit: &Unit, changed: RegSet, is_entry: bool) -> (RegSet, u32) {
         let (general, vectors) = (changed & SAVED_GENERAL, if is_entry { changed & SAVED_VECTORS } else { 0 });
         (general | vectors, 16 * (general.count_ones().div_ceil(2) + vectors.count_ones().div_ceil(2)))
     }

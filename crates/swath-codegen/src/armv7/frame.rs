@@ -10,7 +10,7 @@ use crate::arm::Mem;
 use crate::arm::cond;
 use crate::frame::Frames;
 use crate::frame::PAGE_BYTES;
-use crate::link::Reference;
+use crate::link::{Reference, Unit};
 use crate::lower::convention::OWN_MODE;
 use crate::machine::{Area, Reg, RegSet};
 
@@ -23,7 +23,7 @@ impl Frames for Armv7 {
     const STACK_ALIGNMENT: u32 = 8;
 
     /// `vpush` takes a run of registers, and an even one may stand for its neighbour too.
-    fn saved(changed: RegSet, _is_entry: bool) -> (RegSet, u32) {
+    fn saved(_unit: &Unit, changed: RegSet, _is_entry: bool) -> (RegSet, u32) {
         let changed = changed & CALLEE_SAVED;
         let doubles = (u64::BITS - (changed >> FIRST_SAVED.0).leading_zeros()).next_multiple_of(2);
         (changed | ((1 << doubles) - 1) << FIRST_SAVED.0, 4 * (changed & GENERAL).count_ones() + 8 * doubles)

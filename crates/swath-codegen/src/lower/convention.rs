@@ -7,6 +7,7 @@ use crate::machine::{Area, Class, Cond, Home, Kind, Reg, RegSet, members};
 use crate::pseudo::{Call, Callee, Fixed, Pseudo};
 use crate::{Linkage, STACK_CHECK, overlap};
 use swath_ir::{FuncId, TrapKind, Value};
+use swath_target::System;
 
 /// Where in `Area::FloatModes` a function's own mode is, after its caller's.
 pub const OWN_MODE: i32 = 4;
@@ -15,25 +16,28 @@ const WORD_BYTES: u32 = 8;
 
 /// What calls need from an instruction set.
 pub trait Convention: Machine {
-    const C_ARGUMENTS: Sequence;
     const ARGUMENTS: Sequence;
     /// The first location is also that of a C function's result.
     const RESULTS: Sequence;
 
+    fn c_arguments(system: System) -> Sequence;
+
     /// Defines the entry's parameters. `regs` are those of `values` and then of pointers, here and in `send_to_c`.
-    fn receive_from_c(lowering: &mut Lowering<Self>, _values: &[Value], regs: &[Passed]) {
-        lowering.receive(regs, Self::C_ARGUMENTS, Area::Incoming, Pseudo::Enter);
+    fn receive_from_c(lowering: &mut Lowering<Self>, values: &[Value], regs: &[Passed]) {
+        let regs = lowering.sized_for_c(values, regs);
+        lowering.receive(&regs, lowering.c_arguments(), Area::Incoming, Pseudo::Enter);
     }
 
     /// Where C passes each of the entry's `values`, whose registers start `regs`. It need be right only for words.
-    fn c_locations(_lowering: &Lowering<Self>, values: &[Value], regs: &[Passed]) -> Vec<Location> {
-        let mut sequence = Self::C_ARGUMENTS;
-        regs[..values.len()].iter().map(|&(_, kind)| sequence.next(kind)).collect()
+    fn c_locations(lowering: &Lowering<Self>, values: &[Value], regs: &[Passed]) -> Vec<Location> {
+        let mut sequence = lowering.c_arguments();
+        lowering.sized_for_c(values, regs)[..values.len()].iter().map(|&(_, kind)| sequence.next(kind)).collect()
     }
 
     /// Stores the arguments of a host function that travel on the stack, and returns the others.
-    fn send_to_c(lowering: &mut Lowering<Self>, _values: &[Value], regs: &[Passed]) -> Vec<Fixed> {
-        lowering.send_arguments(regs, Self::C_ARGUMENTS)
+    fn send_to_c(lowering: &mut Lowering<Self>, values: &[Value], regs: &[Passed]) -> Vec<Fixed> {
+        let regs = lowering.sized_for_c(values, regs);
+        lowering.send_arguments(&regs, lowering.c_arguments())
     }
 
     /// Reads `kind.bytes` bytes, which in a general register are zero-extended.
@@ -89,26 +93,50 @@ pub enum Location {
     Stack(u32),
 }
 
-/// Hands out the locations of a list of values, in order.
+/// Hands out the locations of a list of values, in order. For `(f32, u8, ..., u8, u16)`, with nine `u8`s:
+///
+/// ```text
+/// System V   xmm0   rdi rsi rdx rcx r8 r9   stack + 0, 8, 16, 24
+/// Windows    xmm0   rdx r8 r9               stack + 32, 40, ..., 80
+/// AAPCS64    s0     w0 ... w7               stack + 0, 8
+/// Apple      s0     w0 ... w7               stack + 0, 2
+/// ```
 pub struct Sequence {
     pub general: &'static [Reg],
     pub vectors: RegSet,
     pub masks: RegSet,
+    /// How much of the stack is taken.
     pub stack_bytes: u32,
+    /// Whether each value uses up a register of every class, as on Windows.
+    pub is_positional: bool,
+    /// Whether a value on the stack has its own size and alignment instead of a word's, as on Apple's ARM systems.
+    pub is_packed: bool,
 }
 
 impl Sequence {
+    pub const EMPTY: Sequence =
+        Sequence { general: &[], vectors: 0, masks: 0, stack_bytes: 0, is_positional: false, is_packed: false };
+
     pub fn next(&mut self, kind: Kind) -> Location {
+        let register = self.take(kind.class);
+        if self.is_positional {
+            self.take(if kind.class == Class::General { Class::Vector } else { Class::General });
+        }
+        register.map(Location::Register).unwrap_or_else(|| {
+            let bytes = u32::from(kind.bytes);
+            let offset = self.stack_bytes.next_multiple_of(if self.is_packed { bytes } else { 1 });
+            self.stack_bytes = offset + bytes;
+            Location::Stack(offset)
+        })
+    }
+
+    fn take(&mut self, class: Class) -> Option<Reg> {
         let lowest = |set: &mut RegSet| members(*set).next().inspect(|taken| *set &= !taken.bit());
-        let register = match kind.class {
+        match class {
             Class::General => self.general.split_off_first().copied(),
             Class::Vector => lowest(&mut self.vectors),
             Class::Mask => lowest(&mut self.masks),
-        };
-        register.map(Location::Register).unwrap_or_else(|| {
-            self.stack_bytes += u32::from(kind.bytes);
-            Location::Stack(self.stack_bytes - u32::from(kind.bytes))
-        })
+        }
     }
 }
 
@@ -167,11 +195,10 @@ impl<M: Convention> Lowering<'_, '_, M> {
         let most = u64::MAX >> (65 - 8 * M::WORD.bytes);
         let constant = self.unit.data.constant(&self.unit.unchecked_stack_bytes().min(most).to_le_bytes());
         M::load(self, need, M::WORD, Place::within(Area::Data, constant));
-        let place = Place::within(Area::Outgoing, 0);
-        self.reserve_outgoing(WORD_BYTES);
+        let place = Place::within(Area::Outgoing, self.reserve_for_host(1));
         [here, answer].into_iter().for_each(|reg| M::load_address(self, reg, place));
         let arguments =
-            self.send_arguments(&[budget_limit, need, here, answer].map(|reg| (reg, M::WORD)), M::C_ARGUMENTS);
+            self.send_arguments(&[budget_limit, need, here, answer].map(|reg| (reg, M::WORD)), self.c_arguments());
         let callee = match self.unit.options.linkage {
             Linkage::Jit => Callee::Slot(self.unit.data.slot(STACK_CHECK)),
             Linkage::Object => Callee::Symbol(STACK_CHECK),
@@ -220,15 +247,15 @@ impl<M: Convention> Lowering<'_, '_, M> {
 
     fn call_through_slot(&mut self, call: Value, id: FuncId) {
         let (args, results) = (self.function.args(call), self.function.results(call));
-        let word = |index: usize| Place::within(Area::Outgoing, WORD_BYTES * index as u32);
         let reported: &[TrapKind] = if self.unit.module[id].attributes.launches { &TrapKind::ALL[..] } else { &[] };
-        self.reserve_outgoing(WORD_BYTES * args.len().max(results.len()).max(reported.len()) as u32);
+        let first = self.reserve_for_host(args.len().max(results.len()).max(reported.len()));
+        let word = |index: usize| Place::within(Area::Outgoing, first + WORD_BYTES * index as u32);
         args.iter().enumerate().for_each(|(index, &arg)| M::store_word(self, arg, word(index)));
         let slot = self.unit.data.slot(id);
         let [context, words, status] = [(); 3].map(|()| self.temporary(M::WORD));
         M::load(self, context, M::WORD, Place::within(Area::Data, slot + u32::from(M::WORD.bytes)));
         M::load_address(self, words, word(0));
-        let arguments = self.send_arguments(&[(context, M::WORD), (words, M::WORD)], M::C_ARGUMENTS);
+        let arguments = self.send_arguments(&[(context, M::WORD), (words, M::WORD)], self.c_arguments());
         self.call_host(Callee::Slot(slot), arguments, vec![(status, M::RESULTS.general[0])]);
         let has_failed = M::has_failed(self, status);
         self.trap(Some(has_failed), TrapKind::HostFailed);
@@ -314,6 +341,27 @@ impl<M: Convention> Lowering<'_, '_, M> {
         let node = &self.unit.graph[callee];
         let wanted = [(self.stack_limit, node.needs_stack_limit), (self.float_modes, node.reaches_host)];
         wanted.into_iter().filter(|&(reg, is_needed)| is_needed && reg.is_some()).map(|(reg, _)| (reg, M::WORD))
+    }
+
+    fn c_arguments(&self) -> Sequence {
+        M::c_arguments(self.unit.options.system)
+    }
+
+    /// `regs`, each with the size that it takes among C's stack arguments. They are those of `values`, then pointers.
+    fn sized_for_c(&self, values: &[Value], regs: &[Passed]) -> Vec<Passed> {
+        let mut regs = regs.to_vec();
+        if self.c_arguments().is_packed {
+            regs.iter_mut().zip(values).for_each(|((_, kind), &value)| *kind = self.exact_kind(value));
+        }
+        regs
+    }
+
+    /// Makes room for words whose address the host gets, above what its convention lets it overwrite. Returns their
+    /// offset in `Area::Outgoing`.
+    fn reserve_for_host(&mut self, words: usize) -> u32 {
+        let first = self.c_arguments().stack_bytes;
+        self.reserve_outgoing(first + WORD_BYTES * words as u32);
+        first
     }
 
     pub fn reserve_outgoing(&mut self, bytes: u32) {

@@ -3,15 +3,14 @@
 use super::X86;
 use super::emit::Emitter;
 use super::inst::{Mem, Plain};
+use super::moves;
 use super::opcode::Opcode;
 use super::registers::*;
 use super::scalar_table::*;
-use crate::frame::Frames;
-use crate::frame::PAGE_BYTES;
-use crate::link::Reference;
+use crate::frame::{Frame, Frames, PAGE_BYTES};
+use crate::link::{Reference, Unit};
 use crate::lower::convention::OWN_MODE;
-use crate::machine::RegSet;
-use crate::machine::{Area, Reg, members};
+use crate::machine::{Area, Kind, Reg, RegSet, members};
 
 /// The bits of MXCSR that flush subnormal results and operands.
 const FLUSH: i32 = 0x8040;
@@ -19,20 +18,29 @@ const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];
 const PUSH: u8 = 0x50;
 const POP: u8 = 0x58;
 pub const RET: u8 = 0xc3;
+/// The part of a vector register that Windows keeps.
+const XMM: Kind = Kind::vector(16);
 
 impl Frames for X86 {
     const LINK_BYTES: u32 = 16;
     const STACK_ALIGNMENT: u32 = 16;
 
-    fn saved(changed: RegSet, _is_entry: bool) -> (RegSet, u32) {
-        let saved = changed & CALLEE_SAVED;
-        (saved, 8 * saved.count_ones())
+    /// Between Swath's own functions the callee may destroy what only Windows keeps, and the entry saves that for all.
+    fn saved(unit: &Unit, changed: RegSet, is_entry: bool) -> (RegSet, u32) {
+        let saved = changed & if is_entry { kept_by_c(unit.options.system) } else { CALLEE_SAVED };
+        (saved, vector_places(saved).last().map_or(push_bytes(saved), |(_, depth)| depth))
     }
 
     fn prologue(emitter: &mut Emitter) {
         emitter.stack_operation(PUSH, RBP);
         emitter.put(Plain::unary(MOV, 8, RSP).to(RBP));
-        members(emitter.frame.saved).for_each(|reg| emitter.stack_operation(PUSH, reg));
+        members(emitter.frame.saved & GENERAL).for_each(|reg| emitter.stack_operation(PUSH, reg));
+        if vector_area_bytes(emitter.frame) > 0 {
+            emitter.put(Plain::unary(SUB_IMM, 8, RSP).imm(vector_area_bytes(emitter.frame) as i32));
+        }
+        for (reg, depth) in vector_places(emitter.frame.saved) {
+            emitter.put(moves::store(XMM, reg, Mem::at(RBP, -(depth as i32))));
+        }
         for step in emitter.frame.steps() {
             emitter.put(Plain::unary(SUB_IMM, 8, RSP).imm(step as i32));
             // Touching each page in turn cannot step over a guard page. Alignment may add to the last step.
@@ -51,21 +59,26 @@ impl Frames for X86 {
         }
     }
 
+    /// Windows unwinds an epilogue by recognizing it, so nothing may come between its `add` or `lea`, pops and `ret`.
     fn epilogue(emitter: &mut Emitter, has_moved: bool) {
         if emitter.frame.flushes {
             emitter.float_mode(LDMXCSR, 0);
         }
-        if has_moved || emitter.frame.alignment > X86::STACK_ALIGNMENT {
-            emitter.put(Plain::unary(LEA, 8, Mem::at(RBP, -(emitter.frame.pushed as i32))).to(RSP));
-        } else if emitter.frame.reserved > 0 {
-            emitter.put(Plain::unary(ADD_IMM, 8, RSP).imm(emitter.frame.reserved as i32));
-        }
-        let saved = emitter.frame.saved;
-        (0..16).rev().map(Reg).filter(|reg| saved & reg.bit() != 0).for_each(|reg| emitter.stack_operation(POP, reg));
-        emitter.stack_operation(POP, RBP);
         if emitter.frame.is_entry {
             emitter.before_foreign_code();
         }
+        let saved = emitter.frame.saved;
+        for (reg, depth) in vector_places(saved) {
+            emitter.put(moves::load(XMM, Mem::at(RBP, -(depth as i32))).to(reg));
+        }
+        let below_pushes = vector_area_bytes(emitter.frame) + emitter.frame.reserved;
+        if has_moved || emitter.frame.alignment > X86::STACK_ALIGNMENT {
+            emitter.put(Plain::unary(LEA, 8, Mem::at(RBP, -(push_bytes(saved) as i32))).to(RSP));
+        } else if below_pushes > 0 {
+            emitter.put(Plain::unary(ADD_IMM, 8, RSP).imm(below_pushes as i32));
+        }
+        (0..16).rev().map(Reg).filter(|reg| saved & reg.bit() != 0).for_each(|reg| emitter.stack_operation(POP, reg));
+        emitter.stack_operation(POP, RBP);
         emitter.out.raw(&[RET]);
     }
 
@@ -77,6 +90,21 @@ impl Frames for X86 {
         emitter.put(Plain::unary(MOV, 8, Mem::at(RBP, 0)).to(RBP));
         emitter.out.jump(Some(cond::BELOW), again);
     }
+}
+
+/// The size of the general registers in `saved`, which are pushed right below the frame pointer.
+fn push_bytes(saved: RegSet) -> u32 {
+    8 * (saved & GENERAL).count_ones()
+}
+
+/// Each vector register in `saved`, and how far below the frame pointer it is kept. They follow the pushes, aligned.
+fn vector_places(saved: RegSet) -> impl Iterator<Item = (Reg, u32)> {
+    let first = push_bytes(saved).next_multiple_of(16) + 16;
+    members(saved & LOW_VECTORS).zip((first..).step_by(16))
+}
+
+fn vector_area_bytes(frame: &Frame) -> u32 {
+    frame.pushed - push_bytes(frame.saved)
 }
 
 impl Emitter<'_, '_> {

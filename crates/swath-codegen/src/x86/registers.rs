@@ -1,6 +1,7 @@
 //! The registers' numbers, and the conditions.
 
 use crate::machine::{Reg, RegSet};
+use swath_target::System;
 
 pub const RAX: Reg = Reg(0);
 pub const RCX: Reg = Reg(1);
@@ -20,7 +21,16 @@ pub const GENERAL: RegSet = 0xffff & !RSP.bit() & !RBP.bit();
 pub const MASKS: RegSet = 0xfe << 16;
 pub const LOW_VECTORS: RegSet = 0xffff << 32;
 pub const HIGH_VECTORS: RegSet = 0xffff << 48;
+/// What System V and Swath's own functions keep.
 pub const CALLEE_SAVED: RegSet = RBX.bit() | 0xf000;
+
+/// What a C function keeps. Windows adds `rsi`, `rdi` and the low 128 bits of `xmm6` to `xmm15`.
+pub const fn kept_by_c(system: System) -> RegSet {
+    match system {
+        System::Windows => CALLEE_SAVED | RSI.bit() | RDI.bit() | 0x3ff << xmm(6).0,
+        System::Linux | System::MacOs => CALLEE_SAVED,
+    }
+}
 
 pub const fn xmm(number: u32) -> Reg {
     Reg(32 + number)

@@ -2,17 +2,19 @@
 //!
 //! No pass tidies these programs, and they keep far more values alive than there are registers, so they reach what
 //! kernels seldom do: every scalar operation on edge values, spills, stack arguments and cycles of moves.
-//! `tools/cross` runs them on ARM.
+//! Each gets the calling convention of one of the systems, whichever this is. `tools/cross` runs them on ARM.
 
-#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm")))]
+#![cfg(all(not(target_vendor = "apple"), any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm")))]
 
 mod generate;
 mod run;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod signatures;
 
 use iced_x86::{CpuidFeature, Decoder, DecoderOptions};
 use swath_codegen::{Code, Options, compile};
 use swath_ir::{Stage, verify};
-use swath_target::{Arch, Feature, Target};
+use swath_target::{Arch, Feature, System, Target};
 
 const TARGETS: [&str; 9] = [
     "sse4.2",
@@ -47,16 +49,21 @@ fn machine_code_agrees_with_the_interpreter() {
         if target.arch == Arch::Armv7 {
             swath_opt::legalize::run(&mut legal, &target, false, None).unwrap();
         }
-        let code =
-            compile(&legal, &target, &Options::default()).unwrap_or_else(|error| panic!("seed {seed}: {error:?}"));
+        let systems: Vec<System> = System::ALL.iter().copied().filter(|system| system.supports(target.arch)).collect();
+        let system = systems[fastrand::Rng::with_seed(seed).usize(..systems.len())];
+        let options = Options { system, ..Options::default() };
+        let code = compile(&legal, &target, &options).unwrap_or_else(|error| panic!("seed {seed}: {error:?}"));
         if target.arch == Arch::X86_64 {
             check_features(&code, &target);
         }
         if target.missing_on_host().iter().next().is_none() {
             let memory = generate::memory(seed);
             let (found, wanted) =
-                (run::compiled(&code, memory.clone()), run::interpreted(&module, target.features, memory));
-            assert!(found == wanted, "seed {seed} on {target}:\n{module}\nfound {found:x?}\nwanted {wanted:x?}");
+                (run::compiled(&code, system, memory.clone()), run::interpreted(&module, target.features, memory));
+            assert!(
+                found == wanted,
+                "seed {seed} on {target} for {system}:\n{module}\nfound {found:x?}\nwanted {wanted:x?}"
+            );
         }
     }
 }

@@ -8,10 +8,10 @@
 #[cfg_attr(target_arch = "arm", path = "machine/armv7.rs")]
 mod machine;
 
-use machine::{DEFAULT_MODE, call, float_mode, is_stack_aligned};
+use machine::{DEFAULT_MODE, call, float_mode, host_address, is_stack_aligned};
 use swath_codegen::Code;
 use swath_ir::{Argument, Buffer, FuncId, Module, Pos, Settings, Stop, TrapKind, interpret};
-use swath_target::Features;
+use swath_target::{Features, System};
 
 /// The result and the memory, or the trap.
 pub type Outcome = Result<(u64, Vec<u8>), (TrapKind, Pos)>;
@@ -20,21 +20,21 @@ fn host(small: u64, large: u64) -> Option<u64> {
     (large % 61 != 7).then(|| large.rotate_left(9) ^ small)
 }
 
-extern "C" fn host_adapter(_context: usize, words: &mut [u64; 2]) -> u32 {
+fn host_adapter(words: &mut [u64; 2]) -> u32 {
     assert!(is_stack_aligned() && float_mode() == DEFAULT_MODE);
     host(words[0], words[1]).map(|result| words[0] = result).is_none().into()
 }
 
-pub fn compiled(code: &Code, mut memory: Vec<u8>) -> Outcome {
+pub fn compiled(code: &Code, system: System, mut memory: Vec<u8>) -> Outcome {
     let mut pages = memmap2::MmapMut::map_anon(code.bytes.len()).unwrap();
     pages.copy_from_slice(&code.bytes);
     for import in &code.imports {
-        let address = (host_adapter as *const () as usize).to_le_bytes();
+        let address = host_address(system).to_le_bytes();
         pages[import.offset as usize..][..address.len()].copy_from_slice(&address);
     }
     let pages = pages.make_exec().unwrap();
     let mut result = 0;
-    match call(pages.as_ptr(), memory.as_mut_ptr(), &mut result) {
+    match call(system, pages.as_ptr(), memory.as_mut_ptr(), &mut result) {
         0 => Ok((result, memory)),
         status => Err(code.trap(status).map(|trap| (trap.kind, trap.pos)).expect("the status names a trap")),
     }

@@ -9,6 +9,7 @@ use crate::arm::cond;
 use crate::lower::convention::{Convention, Place, Sequence};
 use crate::machine::{Class, Cond, Kind, Reg};
 use swath_ir::Value;
+use swath_target::System;
 
 const X0_TO_X15: [Reg; 16] = {
     let mut regs = [Reg::NONE; 16];
@@ -21,11 +22,13 @@ const X0_TO_X15: [Reg; 16] = {
 };
 
 impl Convention for Aarch64 {
-    const C_ARGUMENTS: Sequence =
-        Sequence { general: X0_TO_X15.split_at(8).0, vectors: 0xff << v(0).0, masks: 0, stack_bytes: 0 };
-    const ARGUMENTS: Sequence =
-        Sequence { general: &X0_TO_X15, vectors: 0x0fff_00ff << v(0).0, masks: 0, stack_bytes: 0 };
+    const ARGUMENTS: Sequence = Sequence { general: &X0_TO_X15, vectors: 0x0fff_00ff << v(0).0, ..Sequence::EMPTY };
     const RESULTS: Sequence = Aarch64::ARGUMENTS;
+
+    fn c_arguments(system: System) -> Sequence {
+        let is_packed = system == System::MacOs;
+        Sequence { general: &X0_TO_X15[..8], vectors: 0xff << v(0).0, is_packed, ..Sequence::EMPTY }
+    }
 
     fn load(selector: &mut Selector, to: Reg, kind: Kind, place: Place) {
         selector.emit(Access::new(Direction::Load, kind, to, place.into()));

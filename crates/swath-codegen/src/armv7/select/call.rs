@@ -15,12 +15,18 @@ use crate::lower::convention::{self, Convention, Passed, Place, Sequence};
 use crate::machine::{Area, Cond, Home, Kind, Reg};
 use crate::pseudo::{Fixed, Pseudo};
 use swath_ir::{Type, Value};
+use swath_target::System;
 
 impl Convention for Armv7 {
-    const C_ARGUMENTS: Sequence = Sequence { general: &[R0, R1, R2, R3], vectors: 0, masks: 0, stack_bytes: 0 };
     /// `q0` to `q3`, and `q8` to `q13`.
-    const ARGUMENTS: Sequence = Sequence { vectors: 0x0555_0055 << d(0).0, ..Armv7::C_ARGUMENTS };
+    const ARGUMENTS: Sequence =
+        Sequence { general: &[R0, R1, R2, R3], vectors: 0x0555_0055 << d(0).0, ..Sequence::EMPTY };
     const RESULTS: Sequence = Armv7::ARGUMENTS;
+
+    /// It is right only for words.
+    fn c_arguments(_system: System) -> Sequence {
+        Sequence { vectors: 0, ..Armv7::ARGUMENTS }
+    }
 
     fn receive_from_c(selector: &mut Selector, values: &[Value], regs: &[Passed]) {
         let (mut in_registers, mut floats) = (Vec::new(), Vec::new());

@@ -1,4 +1,4 @@
-//! Where arguments and results travel. The callee-saved registers are C's in all functions.
+//! Where arguments and results travel.
 
 use super::integer::extension;
 use super::{Selector, X86};
@@ -9,17 +9,32 @@ use crate::x86::moves;
 use crate::x86::registers::*;
 use crate::x86::scalar_table::*;
 use swath_ir::Value;
+use swath_target::System;
 
 impl Convention for X86 {
-    const C_ARGUMENTS: Sequence =
-        Sequence { general: &[RDI, RSI, RDX, RCX, R8, R9], vectors: 0xff << xmm(0).0, masks: 0, stack_bytes: 0 };
     const ARGUMENTS: Sequence = Sequence {
         general: &[RDI, RSI, RDX, RCX, R8, R9, R10, R11, RAX],
         vectors: 0x3fff << xmm(0).0,
         masks: MASKS,
-        stack_bytes: 0,
+        ..Sequence::EMPTY
     };
     const RESULTS: Sequence = Sequence { general: &[RAX, RDX, RCX, RSI, RDI, R8, R9, R10, R11], ..X86::ARGUMENTS };
+
+    fn c_arguments(system: System) -> Sequence {
+        match system {
+            System::Linux | System::MacOs => {
+                Sequence { general: &[RDI, RSI, RDX, RCX, R8, R9], vectors: 0xff << xmm(0).0, ..Sequence::EMPTY }
+            }
+            // The callee owns 32 bytes of the caller's stack, in which it may keep the first four arguments.
+            System::Windows => Sequence {
+                general: &[RCX, RDX, R8, R9],
+                vectors: 0xf << xmm(0).0,
+                stack_bytes: 32,
+                is_positional: true,
+                ..Sequence::EMPTY
+            },
+        }
+    }
 
     fn load(selector: &mut Selector, to: Reg, kind: Kind, place: Place) {
         let inst = match kind.class {

@@ -1,8 +1,16 @@
 use std::arch::asm;
+use swath_target::System;
 
 pub const DEFAULT_MODE: u32 = 0;
 
-pub fn call(entry: *const u8, memory: *mut u8, result: &mut u64) -> u32 {
+pub fn host_address(_system: System) -> usize {
+    extern "C" fn host(_context: usize, words: &mut [u64; 2]) -> u32 {
+        super::host_adapter(words)
+    }
+    host as *const () as usize
+}
+
+pub fn call(_system: System, entry: *const u8, memory: *mut u8, result: &mut u64) -> u32 {
     let (kept, mode): ([u32; 24], _) = (std::array::from_fn(|index| 0x0101_0101 * index as u32), float_mode());
     let mut found = kept;
     let status: u32;
