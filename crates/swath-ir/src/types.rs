@@ -97,6 +97,20 @@ const POINTER: u8 = 18;
 const POINTER_MUT: u8 = 19;
 const FUNC: u8 = 20;
 const VOID: u8 = 21;
+const ROWS: u8 = 22;
+const ROWS_MUT: u8 = 23;
+const OWNED: u8 = 24;
+
+/// How the forms without lanes are spelled, before their element. Of two that start alike, the longer comes first.
+const PREFIXES: [(&str, u8); 7] = [
+    ("&mut.rows.", ROWS_MUT),
+    ("&mut.", SLICE_MUT),
+    ("&own.", OWNED),
+    ("&rows.", ROWS),
+    ("&", SLICE),
+    ("*mut.", POINTER_MUT),
+    ("*", POINTER),
+];
 
 impl Type {
     /// The most lanes in input IR.
@@ -131,6 +145,16 @@ impl Type {
         Type { elem, form: SLICE + mutable as u8 }
     }
 
+    /// A slice of slices. Input IR only.
+    pub const fn rows(elem: Elem, mutable: bool) -> Type {
+        Type { elem, form: ROWS + mutable as u8 }
+    }
+
+    /// A mutable slice that is all of what one `allocate` gave, and so may outlive any region. Input IR only.
+    pub const fn owned(elem: Elem) -> Type {
+        Type { elem, form: OWNED }
+    }
+
     /// An address. Lowered IR only. Nothing writes the memory behind a parameter that is not `mutable`.
     pub const fn pointer(elem: Elem, mutable: bool) -> Type {
         Type { elem, form: POINTER + mutable as u8 }
@@ -163,8 +187,17 @@ impl Type {
         self.form > 0 && self.has_lanes()
     }
 
+    /// Whether it is any kind of slice: plain, owned, or of rows.
     pub const fn is_slice(self) -> bool {
-        matches!(self.form, SLICE | SLICE_MUT)
+        matches!(self.form, SLICE | SLICE_MUT | ROWS | ROWS_MUT | OWNED)
+    }
+
+    pub const fn is_rows(self) -> bool {
+        matches!(self.form, ROWS | ROWS_MUT)
+    }
+
+    pub const fn is_owned(self) -> bool {
+        self.form == OWNED
     }
 
     #[inline]
@@ -173,7 +206,7 @@ impl Type {
     }
 
     pub const fn is_mutable(self) -> bool {
-        matches!(self.form, SLICE_MUT | POINTER_MUT)
+        matches!(self.form, SLICE_MUT | POINTER_MUT | ROWS_MUT | OWNED)
     }
 
     #[inline]
@@ -230,9 +263,14 @@ impl Type {
         self.with_elem(Elem::int(self.lane_bits()))
     }
 
-    /// Whether a value of type `given` may stand where this type is wanted: a mutable view serves as a shared one.
+    /// Whether a value of type `given` may stand where this type is wanted: a mutable view serves as a shared one,
+    /// and an owned slice as either.
     pub fn accepts(self, given: Type) -> bool {
-        self == given || (self.elem == given.elem && given.is_mutable() && self.form + 1 == given.form)
+        let is_weaker = matches!(
+            (self.form, given.form),
+            (SLICE, SLICE_MUT | OWNED) | (SLICE_MUT, OWNED) | (POINTER, POINTER_MUT) | (ROWS, ROWS_MUT)
+        );
+        self == given || (self.elem == given.elem && is_weaker)
     }
 
     /// A number that differs for each type.
@@ -242,7 +280,7 @@ impl Type {
 
     pub fn from_name(name: &str) -> Option<Type> {
         let elem = |name: &str| Elem::ALL.into_iter().find(|elem| elem.name() == name);
-        for (prefix, form) in [("&mut.", SLICE_MUT), ("&", SLICE), ("*mut.", POINTER_MUT), ("*", POINTER)] {
+        for (prefix, form) in PREFIXES {
             if let Some(rest) = name.strip_prefix(prefix) {
                 return Some(Type { elem: elem(rest)?, form });
             }
@@ -263,10 +301,9 @@ impl fmt::Display for Type {
         let elem = self.elem.name();
         match self.form {
             0 => f.write_str(elem),
-            SLICE => write!(f, "&{elem}"),
-            SLICE_MUT => write!(f, "&mut.{elem}"),
-            POINTER => write!(f, "*{elem}"),
-            POINTER_MUT => write!(f, "*mut.{elem}"),
+            _ if let Some((prefix, _)) = PREFIXES.iter().find(|(_, form)| *form == self.form) => {
+                write!(f, "{prefix}{elem}")
+            }
             FUNC => f.write_str("fn"),
             VOID => f.write_str("void"),
             _ => write!(f, "{elem}x{}", self.lanes()),

@@ -5,6 +5,9 @@ use std::{fmt, ops::Range};
 use swath_ir::{Binding, Condition, Flags, FuncId, Module, Pos};
 use swath_target::Target;
 
+/// The most axes of an `Array`.
+pub(crate) const MAX_RANK: u32 = 32;
+
 /// A function as the source declares it.
 #[derive(Clone, Debug)]
 pub struct Declaration<'a> {
@@ -97,14 +100,18 @@ pub struct Lowered {
 ///
 /// A value is split into *leaves*, in order: a tuple or struct into its fields; a vector into a slice of its lanes; an
 /// array into one slice for each leaf of its element. Behind `&mut`, a scalar is a slice of one element.
+///
+/// A `#[repr(C)]` struct is not split if it stands in an array or a slice, or behind a reference: then it is some
+/// [words](crate::Layout) of one slice. A view of an `Array` is a slice that spans its elements, the place of the first
+/// one in that, the extents, and the strides. An `Array` that is returned is its buffer and its extents.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
     pub parameters: Vec<Parameter>,
     pub result: HostType,
     /// One for each parameter of the IR.
     pub slots: Vec<Slot>,
-    /// The results of the IR: the leaves of `result` if all are scalars, and otherwise none.
-    pub results: Vec<Scalar>,
+    /// The results of the IR: the leaves of `result` if all are scalars or buffers, and otherwise none.
+    pub results: Vec<Returned>,
     /// Otherwise: the last slots, which are mutable slices that receive the leaves of `result`.
     pub result_slots: Range<usize>,
 }
@@ -126,8 +133,20 @@ pub enum Slot {
         mutable: bool,
         length: Option<u64>,
     },
+    /// A slice of slices. Machine code takes a slice of `usize`, with the address and the length of each.
+    Rows {
+        elem: Scalar,
+        mutable: bool,
+    },
     /// What the request bound.
     Function(FuncId, Flags),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Returned {
+    Scalar(Scalar),
+    /// The words of an `Array`, which the kernel has allocated. Machine code gives their address and their count.
+    Buffer(Scalar),
 }
 
 impl Slot {
@@ -166,6 +185,27 @@ pub enum HostType {
         name: String,
         fields: Vec<(String, HostType)>,
     },
+    /// A `#[repr(C)]` struct.
+    Record {
+        name: String,
+        fields: Vec<(String, HostType)>,
+    },
+    /// A slice of records or of arrays.
+    Records {
+        elem: Box<HostType>,
+        mutable: bool,
+    },
+    /// `&[&[T]]` or `&mut [&mut [T]]`.
+    Rows {
+        elem: Scalar,
+        mutable: bool,
+    },
+    /// `Array<T, N>`, or a view of one.
+    NdArray {
+        elem: Box<HostType>,
+        rank: u32,
+        access: Access,
+    },
     Reference {
         target: Box<HostType>,
         mutable: bool,
@@ -176,17 +216,42 @@ pub enum HostType {
     },
 }
 
+/// Whether something is a value, or stands behind `&` or `&mut`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    Owned,
+    Shared,
+    Mutable,
+}
+
+impl Access {
+    pub(crate) fn borrowed(mutable: bool) -> Access {
+        if mutable { Access::Mutable } else { Access::Shared }
+    }
+
+    pub(crate) fn prefix(self) -> &'static str {
+        match self {
+            Access::Owned => "",
+            Access::Shared => "&",
+            Access::Mutable => "&mut ",
+        }
+    }
+}
+
 impl fmt::Display for HostType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let list = |types: &[HostType]| types.iter().map(HostType::to_string).collect::<Vec<_>>().join(", ");
-        let prefix = |mutable: bool| if mutable { "&mut " } else { "&" };
+        let prefix = |mutable: bool| Access::borrowed(mutable).prefix();
         match self {
             HostType::Scalar(scalar) => write!(f, "{scalar}"),
             HostType::Vector(elem, lanes) => write!(f, "vec<{elem}, {lanes}>"),
             HostType::Slice { elem, mutable } => write!(f, "{}[{elem}]", prefix(*mutable)),
             HostType::Array(elem, length) => write!(f, "[{elem}; {length}]"),
             HostType::Tuple(fields) => write!(f, "({}{})", list(fields), if fields.len() == 1 { "," } else { "" }),
-            HostType::Struct { name, .. } => f.write_str(name),
+            HostType::Struct { name, .. } | HostType::Record { name, .. } => f.write_str(name),
+            HostType::Records { elem, mutable } => write!(f, "{}[{elem}]", prefix(*mutable)),
+            HostType::Rows { elem, mutable } => write!(f, "{0}[{0}[{elem}]]", prefix(*mutable)),
+            HostType::NdArray { elem, rank, access } => write!(f, "{}Array<{elem}, {rank}>", access.prefix()),
             HostType::Reference { target, mutable } => write!(f, "{}{target}", prefix(*mutable)),
             HostType::Function { parameters, result } => write!(f, "fn({}) -> {result}", list(parameters)),
         }

@@ -15,6 +15,7 @@ mod interface;
 mod library;
 mod lower;
 mod math;
+mod memory;
 mod mentions;
 mod names;
 mod origin;
@@ -32,9 +33,10 @@ mod unit;
 pub use bitcode::{Preset, Wanted};
 pub use diagnostic::{Diagnostic, Severity};
 pub use interface::{
-    Argument, Attribute, Declaration, DeclaredParameter, DeclaredSubstitute, Extern, HostType, Lowered, Parameter,
-    Request, Signature, Slot,
+    Access, Argument, Attribute, Declaration, DeclaredParameter, DeclaredSubstitute, Extern, HostType, Lowered,
+    Parameter, Request, Returned, Signature, Slot,
 };
+pub use memory::Layout;
 pub use origin::Origin;
 pub use program::{Loader, Program};
 pub use scalar::Scalar;

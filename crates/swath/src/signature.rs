@@ -2,7 +2,7 @@
 
 use crate::{Result, Scalar};
 use std::fmt;
-use swath_lang::{HostType, Slot};
+use swath_lang::{HostType, Returned, Slot};
 
 /// The type of a value that can cross between the host and a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,6 +120,7 @@ impl Signature {
             let (ty, length) = match *slot {
                 Slot::Scalar(scalar) => (Type::Scalar(Scalar::of(scalar)), None),
                 Slot::Slice { elem, mutable, length } => (Type::slice(elem, mutable), length.map(|n| n as usize)),
+                Slot::Rows { .. } => return Err(crate::Error::usage("the host cannot pass a slice of slices")),
                 Slot::Function(..) => continue,
             };
             let parameter = Parameter { name, ty, length, role };
@@ -127,9 +128,13 @@ impl Signature {
                 parameters.push(parameter);
             }
         }
-        let result =
-            |(&scalar, (name, role))| Parameter { name, ty: Type::Scalar(Scalar::of(scalar)), length: None, role };
-        Ok(Signature { parameters, results: source.results.iter().zip(leaves).map(result).collect() })
+        let result = |(&returned, (name, role))| match returned {
+            Returned::Scalar(scalar) => {
+                Ok(Parameter { name, ty: Type::Scalar(Scalar::of(scalar)), length: None, role })
+            }
+            Returned::Buffer(_) => Err(crate::Error::usage("the host cannot receive an `Array`")),
+        };
+        Ok(Signature { parameters, results: source.results.iter().zip(leaves).map(result).collect::<Result<_>>()? })
     }
 }
 
@@ -138,13 +143,17 @@ fn name_leaves(name: String, ty: &HostType, role: Role, leaves: &mut Vec<(String
     let several = Role { is_single: false, ..role };
     match ty {
         HostType::Scalar(_) | HostType::Function { .. } => leaves.push((name, role)),
-        HostType::Vector(..) | HostType::Slice { .. } => leaves.push((name, several)),
+        HostType::Vector(..)
+        | HostType::Slice { .. }
+        | HostType::Records { .. }
+        | HostType::Rows { .. }
+        | HostType::NdArray { .. } => leaves.push((name, several)),
         HostType::Array(element, _) => name_leaves(name, element, several, leaves),
         HostType::Reference { target, .. } => name_leaves(name, target, role, leaves),
         HostType::Tuple(fields) => {
             fields.iter().enumerate().for_each(|(k, ty)| name_leaves(format!("{name}.{k}"), ty, role, leaves));
         }
-        HostType::Struct { fields, .. } => {
+        HostType::Struct { fields, .. } | HostType::Record { fields, .. } => {
             fields.iter().for_each(|(field, ty)| name_leaves(format!("{name}.{field}"), ty, role, leaves));
         }
     }

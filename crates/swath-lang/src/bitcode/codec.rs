@@ -2,8 +2,9 @@
 
 use super::{Body, Choice, Declared, Definition, Entry, Export, Extern, Instance, Names, Preset, Replacement};
 use super::{Tests, Variant};
+use crate::interface::MAX_RANK;
 use crate::lower::{Generic, Intrinsic};
-use crate::{Argument, Attribute, DeclaredSubstitute, HostType, Scalar};
+use crate::{Access, Argument, Attribute, DeclaredSubstitute, HostType, Scalar};
 use swath_ir::bitcode::{Codec, Reader, Result, Writer};
 use swath_ir::{Type, codes, record};
 
@@ -27,6 +28,8 @@ record! {
 codes! { Scalar "scalar type":
     0 Bool, 1 I8, 2 I16, 3 I32, 4 I64, 5 Isize, 6 U8, 7 U16, 8 U32, 9 U64, 10 Usize, 11 F32, 12 F64,
 }
+
+codes! { Access "access": 0 Owned, 1 Shared, 2 Mutable, }
 
 impl Codec for Body {
     fn write(&self, writer: &mut Writer<'_>) {
@@ -107,13 +110,18 @@ impl Codec for HostType {
             HostType::Struct { name, fields } => writer.number(5).put(name).put(fields),
             HostType::Reference { target, mutable } => writer.number(6).put(target).put(mutable),
             HostType::Function { parameters, result } => writer.number(7).put(parameters).put(result),
+            HostType::Record { name, fields } => writer.number(8).put(name).put(fields),
+            HostType::Records { elem, mutable } => writer.number(9).put(elem).put(mutable),
+            HostType::Rows { elem, mutable } => writer.number(10).put(elem).put(mutable),
+            HostType::NdArray { elem, rank, access } => writer.number(11).put(elem).put(rank).put(access),
         };
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<HostType> {
         let lanes = |lanes: u64| (lanes.is_power_of_two() && lanes <= Type::MAX_INPUT_LANES.into()).then_some(lanes);
+        let rank = |rank: u64| (1..=MAX_RANK.into()).contains(&rank).then_some(rank as u32);
         reader.nested(|reader| {
-            Ok(match reader.below(8, "the kind of a type")? {
+            Ok(match reader.below(12, "the kind of a type")? {
                 0 => HostType::Scalar(reader.get()?),
                 1 => HostType::Vector(reader.get()?, reader.coded("lane count", lanes)? as u32),
                 2 => HostType::Slice { elem: reader.get()?, mutable: reader.get()? },
@@ -121,7 +129,13 @@ impl Codec for HostType {
                 4 => HostType::Tuple(reader.get()?),
                 5 => HostType::Struct { name: reader.get()?, fields: reader.get()? },
                 6 => HostType::Reference { target: reader.get()?, mutable: reader.get()? },
-                _ => HostType::Function { parameters: reader.get()?, result: reader.get()? },
+                7 => HostType::Function { parameters: reader.get()?, result: reader.get()? },
+                8 => HostType::Record { name: reader.get()?, fields: reader.get()? },
+                9 => HostType::Records { elem: reader.get()?, mutable: reader.get()? },
+                10 => HostType::Rows { elem: reader.get()?, mutable: reader.get()? },
+                _ => {
+                    HostType::NdArray { elem: reader.get()?, rank: reader.coded("rank", rank)?, access: reader.get()? }
+                }
             })
         })
     }

@@ -21,15 +21,17 @@ impl Stored {
                 let error = mistake(Span::NONE, format!("the bitcode has no code for the target {}", request.target));
                 error.help("build it again from its source")
             })?;
-        let instance = export.instance(request.generics)?;
+        let (instance, shape) = (export.instance(request.generics)?, request.target.shape());
         let entries = if request.original { &instance.originals } else { &instance.entries };
         let (symbol, mut signature) = match entries.iter().find(|(variants, _)| variants & variant != 0) {
-            Some((_, Entry::Ready { symbol, parameters, result })) => (*symbol, export.signature(parameters, result)?),
+            Some((_, Entry::Ready { symbol, parameters, result })) => {
+                (*symbol, export.signature(parameters, result, shape)?)
+            }
             Some((_, Entry::Failed { pos, message })) => return Err(mistake(Span::at(*pos), message)),
             None => return Err(damaged(export, "has no entry for this target")),
         };
 
-        let (mut session, shape) = (Session::new(program, request.target)?, request.target.shape());
+        let mut session = Session::new(program, request.target)?;
         let mut linker = Linker {
             stored: self,
             program,
@@ -49,9 +51,10 @@ impl Stored {
         let module = linker.lowerer.linked()?;
 
         // The host trusts the signature, and nothing checks a call from there.
-        let (function, results) = (&module[entry], signature.results.iter().map(|it| Type::scalar(it.elem(shape))));
+        let function = &module[entry];
         let is_own = !function.attributes.external && function.attributes.intrinsic.is_none();
-        let fits = signature.slot_types(shape).eq(function.param_types()) && results.eq(function.result_types.clone());
+        let fits = signature.slot_types(shape).eq(function.param_types())
+            && signature.result_types(shape).eq(function.result_types.clone());
         if !is_own || !fits || module.substitutes_of(entry).next().is_some() {
             return Err(damaged(export, "does not have the signature that it declares"));
         }
@@ -85,9 +88,9 @@ impl Export {
         Err(usage(problem).help(format!("it has {}", known.join(", "))))
     }
 
-    fn signature(&self, types: &[HostType], result: &HostType) -> Result<Signature> {
+    fn signature(&self, types: &[HostType], result: &HostType, shape: swath_target::Shape) -> Result<Signature> {
         let names = self.parameters.iter().map(|parameter| parameter.name.clone());
-        let signature = Signature::of(names.zip(types.iter().cloned()), result.clone());
+        let signature = Signature::of(names.zip(types.iter().cloned()), result.clone(), shape).ok();
         signature.filter(|_| types.len() == self.parameters.len()).ok_or_else(|| damaged(self, "has wrong types"))
     }
 }

@@ -253,7 +253,9 @@ impl Stored {
         let found = self.archive.symbols.iter().flatten().find_map(|definition| match &definition.body {
             Body::Extern(external) if external.name == name => {
                 let parameters = (0..).map(|index| format!("_{index}")).zip(external.parameters.iter().cloned());
-                Signature::of(parameters, external.result.map_or(HostType::Tuple(Vec::new()), HostType::Scalar))
+                let result = external.result.map_or(HostType::Tuple(Vec::new()), HostType::Scalar);
+                // Scalars and their slices have the same slots on every target.
+                Signature::of(parameters, result, swath_target::Target::native().shape()).ok()
             }
             _ => None,
         });

@@ -177,9 +177,8 @@ impl<'a> Lowerer<'_, 'a> {
         let declared = written
             .zip(types)
             .map(|((pattern, _), ty)| (parameter_name(def, pattern).to_owned(), self.types().publish(ty)));
-        let mut signature = Signature::of(declared, self.types().publish(result)).ok_or_else(|| {
-            usage(format!("the host cannot call `{}`: it passes a function inside a value", def.name()))
-        })?;
+        let mut signature = Signature::of(declared, self.types().publish(result), self.session.shape)
+            .map_err(|reason| usage(format!("the host cannot call `{}`: it {reason}", def.name())))?;
         let open = signature.slots.iter_mut().filter(|slot| **slot == Slot::UNBOUND);
         open.zip(functions).for_each(|(slot, function)| *slot = function);
         Ok(signature)

@@ -77,7 +77,11 @@ impl Types<'_> {
                 let parts = parameters.iter().chain([&**result]).map(|ty| self.import(ty));
                 (Head::Function, parts.collect::<Option<_>>()?)
             }
-            HostType::Struct { .. } => return None,
+            HostType::Struct { .. }
+            | HostType::Record { .. }
+            | HostType::Records { .. }
+            | HostType::Rows { .. }
+            | HostType::NdArray { .. } => return None,
         };
         let is_storable = head != Head::Array || !self.holds(parts[0], Holds::VIEW);
         Some(self.make(head, &parts)).filter(|_| is_storable && !self.overflowed)
