@@ -11,6 +11,7 @@ mod counters;
 mod factor;
 mod formulas;
 mod forward;
+mod fuse;
 mod jam;
 pub mod legalize;
 mod lift;
@@ -54,6 +55,7 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "canonical", checks_program: true, run: canonical::run },
     Pass { name: "parallel", checks_program: true, run: parallel::run },
     Pass { name: "roll", checks_program: false, run: roll::run },
+    Pass { name: "fuse", checks_program: false, run: fuse::run },
     Pass { name: "threading", checks_program: false, run: threading::run },
     Pass { name: "edges", checks_program: false, run: run_edges },
     Pass { name: "strips", checks_program: false, run: strips::run },
@@ -78,6 +80,7 @@ pub const OPTIONAL: &[&str] = &[
     "arrays",
     "canonical",
     "roll",
+    "fuse",
     "threading",
     "edges",
     "strips",
@@ -257,6 +260,8 @@ mod tests {
         ("canonical", "roll", "an index that is stepped by hand has become a formula"),
         ("parallel", "roll", "the proof speaks of the iterations as they were written"),
         ("roll", "forward", "the copies still read memory, and carry nothing from one to the next"),
+        ("roll", "fuse", "a loop that has been rolled up has the range of its neighbours"),
+        ("fuse", "edges", "a range that has been cut is no longer that of its neighbours"),
         ("edges", "strips", "a strip is too short to have edges"),
         ("edges", "version", "the interior has affine indexes"),
         ("version", "strides", "a stride in a narrow type has been widened, and no access is under a branch yet"),

@@ -47,6 +47,15 @@ impl Log {
         }
     }
 
+    /// Takes back a remark without children that a later pass has made untrue.
+    pub(crate) fn retract(&mut self, topic: Topic, pos: Pos) {
+        if let Some(remarks) = &mut self.remarks
+            && let Some(index) = remarks.iter().rposition(|remark| (remark.topic, remark.pos) == (topic, pos))
+        {
+            remarks.remove(index);
+        }
+    }
+
     /// Starts a remark whose text depends on its children. Those follow, and then `close`.
     pub(crate) fn open(&mut self, topic: Topic, pos: Pos) -> usize {
         let index = self.remarks.as_ref().map_or(0, Vec::len);

@@ -12,6 +12,8 @@ pub mod cost;
 mod dependence;
 mod divergence;
 mod exits;
+mod footprints;
+mod length;
 mod limit;
 mod local;
 mod loops;
@@ -37,6 +39,8 @@ pub use chains::{Chain, Term};
 pub use dependence::{Among, Distance, conflicts, distance};
 pub use divergence::{Divergence, Uniformity};
 pub use exits::{Test, follow_failure, head_tests};
+pub use footprints::{Equalities, Footprint};
+pub use length::Length;
 pub use limit::{LimitCheck, MAX_OFFSET};
 pub use local::Local;
 pub use loops::{

@@ -8,6 +8,7 @@ mod classics;
 mod inputs;
 mod matrices;
 mod patterns;
+mod statements;
 
 use super::Generator;
 use crate::case::{Case, ENTRY, Input, Length, PARALLEL, Parameter, VECTORIZE};
@@ -50,6 +51,7 @@ pub fn case(rng: Rng, is_parallel: bool) -> (Case, Vec<Input>) {
         base,
     };
     let body = match is_nest {
+        true if !writer.is_regrouped && writer.base.chance(20) => writer.array_statements(),
         true if writer.base.chance(60) => writer.classics(),
         true => writer.nests(),
         false => writer.single_loops(),

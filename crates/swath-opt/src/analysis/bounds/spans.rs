@@ -7,8 +7,8 @@
 //! | `for j in (0..n).step_by(s)` | from 0 to an atom that stands for the last `j` |
 
 use super::{Bounds, Span};
-use crate::analysis::{Affine, Level};
-use swath_ir::{ForLoop, Function, Op::*, Value};
+use crate::analysis::{Affine, Length, Level};
+use swath_ir::{ForLoop, Op::*, Value};
 
 impl Bounds<'_, '_> {
     pub(super) fn find_span(&mut self, level: usize) -> Option<Span> {
@@ -87,42 +87,6 @@ impl Bounds<'_, '_> {
         self.require_fit(&top, length.top, length.signed, level, may_test)?;
         self.require_fit(&bottom, length.bottom, length.signed, level, may_test)?;
         Some(top - &bottom)
-    }
-}
-
-/// `max(top, bottom) - bottom`, which a reversed or signed range counts up to.
-#[derive(Clone, Copy)]
-struct Length {
-    top: Value,
-    bottom: Value,
-    signed: bool,
-}
-
-impl Length {
-    fn of(source: &Function, value: Value) -> Option<Length> {
-        let (maximum, bottom) = match (source.op(value), source.args(value)) {
-            (SubSatU, &[top, bottom]) => return Some(Length { top, bottom, signed: false }),
-            (MaxS, &[top, bottom]) if source.constant(bottom) == Some(0) => {
-                return Some(Length { top, bottom, signed: true });
-            }
-            (Sub, &[maximum, bottom]) => (maximum, bottom),
-            // The folder turns the subtraction of a constant into an addition.
-            (Add, &[maximum, minus]) if source.is_constant(minus) => (maximum, *source.args(maximum).last()?),
-            _ => return None,
-        };
-        let (op @ (MaxS | MaxU), &[x, y]) = (source.op(maximum), source.args(maximum)) else { return None };
-        if ![x, y].contains(&bottom) || Affine::of_all(source, &[value, bottom]) != Affine::atom(maximum) {
-            return None;
-        }
-        Some(Length { top: if x == bottom { y } else { x }, bottom, signed: op == MaxS })
-    }
-
-    /// The length in `if bottom <= top { length + 1 } else { 0 }`, which is the count of an inclusive range.
-    fn of_inclusive(source: &Function, has_any: Value, count: Value) -> Option<Length> {
-        let (AddSatU | Add, &[wide, one]) = (source.op(count), source.args(count)) else { return None };
-        let length = Length::of(source, source.matches(wide, ExtendU).map_or(wide, |[narrow]| narrow))?;
-        let tested = source.matches(has_any, if length.signed { LeS } else { LeU });
-        (tested == Some([length.bottom, length.top]) && source.constant(one) == Some(1)).then_some(length)
     }
 }
 

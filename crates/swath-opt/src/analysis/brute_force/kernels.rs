@@ -22,7 +22,7 @@ pub fn numbers(rng: &mut Rng) -> [u64; 3] {
     [0; 3].map(|_| if rng.u8(..8) == 0 { pick(rng, &odd) as u64 } else { rng.u64(0..6) })
 }
 
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 

@@ -4,6 +4,7 @@
 //! nest runs on many small arguments, and wherever the conditions hold, its trace must bear the claim out. Every claim
 //! gets `Bounds` of its own, so that it cannot lean on the conditions of another.
 
+mod footprints;
 mod kernels;
 mod trace;
 
@@ -37,7 +38,7 @@ enum Claim {
 
 #[test]
 fn what_the_analysis_claims_is_true() {
-    let nests = if std::env::var_os("SWATH_FULL").is_some() { 20_000 } else { 400 };
+    let nests = nest_count();
     let mut confirmed = BTreeMap::<&str, u64>::new();
     for seed in 0..nests {
         let mut rng = Rng::with_seed(seed);
@@ -66,6 +67,10 @@ fn what_the_analysis_claims_is_true() {
     }
     eprintln!("claims that were put to the test: {confirmed:?}");
     assert!(confirmed.len() == 8 && confirmed.values().all(|&count| count > nests / 4), "{confirmed:?}");
+}
+
+fn nest_count() -> u64 {
+    if std::env::var_os("SWATH_FULL").is_some() { 20_000 } else { 400 }
 }
 
 /// The function `f`, as the passes that reason about nests get it.

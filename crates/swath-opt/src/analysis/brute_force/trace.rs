@@ -17,6 +17,8 @@ pub struct Trace<'a> {
     counters: Vec<u64>,
     time: usize,
     fuel: u32,
+    /// The function has returned: it did not trap, and was not cut short.
+    pub has_returned: bool,
     /// Sorted by their outcomes.
     events: HashMap<Value, Vec<Event<'a>>>,
 }
@@ -43,8 +45,16 @@ impl<'a> Trace<'a> {
     /// `source` takes one slice, and then `numbers`.
     pub fn of(source: &'a Function, length: u64, numbers: &[u64]) -> Trace<'a> {
         let values = vec![0; source.value_count()];
-        let mut trace =
-            Trace { source, length, values, counters: Vec::new(), time: 0, fuel: FUEL, events: HashMap::new() };
+        let mut trace = Trace {
+            source,
+            length,
+            values,
+            counters: Vec::new(),
+            time: 0,
+            fuel: FUEL,
+            has_returned: false,
+            events: HashMap::new(),
+        };
         for (&param, &number) in source.params()[1..].iter().zip([length].iter().chain(numbers)) {
             trace.set(&[param], &[number & source.ty(param).elem().ones()]);
         }
@@ -124,7 +134,10 @@ impl<'a> Trace<'a> {
                 }
                 Op::Break => return Jump::Break(source[value].label(), args),
                 Op::Continue => return Jump::Continue(source[value].label(), args),
-                _ if op.effect() == Effect::Ends => return Jump::Stop,
+                _ if op.effect() == Effect::Ends => {
+                    self.has_returned = op == Op::Return;
+                    return Jump::Stop;
+                }
                 _ if op.effect() == Effect::Nests => match self.construct(value, &args) {
                     Jump::Break(label, results) if label == value => self.set(source.results(value), &results),
                     jump => return jump,
