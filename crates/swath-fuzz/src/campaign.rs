@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use std::{collections::BTreeMap, fs, io, path::PathBuf};
 use swath::{Options, Target};
 
-const SWITCHES: [&str; 5] = ["-bmi1,-bmi2,-lzcnt,-popcnt", "-fma", "-avx2", "tune=intel", "tune=zen2"];
+const SWITCHES: [&str; 6] =
+    ["-bmi1,-bmi2,-lzcnt,-popcnt", "-fma", "-avx2", "tune=intel", "tune=zen2", "width=256,tune=skylake"];
 
 /// Checks Swath's machine code against its interpreter on random kernels. Exits with 1 if they disagree.
 #[derive(clap::Parser)]
@@ -73,6 +74,10 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
             continue;
         }
         kernels += 1;
+        // There a crash ends this process, which then has named the seed.
+        if cfg!(windows) {
+            eprint!("seed {seed}\r");
+        }
         if settings.census {
             census.count(&case, &inputs[0], targets[targets.len() - 1])?;
             continue;

@@ -4,7 +4,8 @@ use crate::Target;
 
 #[cfg(target_arch = "x86_64")]
 pub fn detect() -> Option<Target> {
-    use crate::{Arch, Feature, Features, Tuning};
+    use crate::{Arch, Feature, Features, x86::model::Model};
+    use std::arch::x86_64::__cpuid;
     // The standard library's test includes the operating system's support for the wider registers.
     macro_rules! present {
         ($($name:tt)*) => { [$(($name, std::arch::is_x86_feature_detected!($name))),*] };
@@ -13,7 +14,10 @@ pub fn detect() -> Option<Target> {
         "avx512f" "avx512bw" "avx512dq" "avx512vl" "avx512cd" "avx512vbmi" "avx512bitalg" "avx512vpopcntdq");
     let present = found.iter().filter(|(_, present)| *present).filter_map(|(name, _)| Feature::from_name(name));
     let features = present.fold(Features::NONE, Features::with);
-    features.has(Feature::Sse42).then(|| Target { arch: Arch::X86_64, features, tuning: Tuning::of_host() })
+    let model = Model::new(__cpuid(0).ebx, __cpuid(1).eax);
+    let target =
+        Target { arch: Arch::X86_64, features, tuning: model.tuning(), is_narrowed: model.slows_for_512_bits() };
+    features.has(Feature::Sse42).then(|| target.normalized())
 }
 
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]

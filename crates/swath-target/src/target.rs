@@ -25,6 +25,8 @@ pub struct Target {
     pub arch: Arch,
     pub features: Features,
     pub tuning: Tuning,
+    /// Whether AVX-512 keeps to 256 bits. Unlike a tuning, it changes the lane counts.
+    pub is_narrowed: bool,
 }
 
 /// All that the front end may know of a target.
@@ -74,7 +76,12 @@ impl Target {
     }
 
     const fn new(arch: Arch, features: Features) -> Target {
-        Target { arch, features, tuning: Tuning::GENERIC }
+        Target { arch, features, tuning: Tuning::GENERIC, is_narrowed: false }
+    }
+
+    /// Targets that give the same code are equal, and so share their kernels and their name.
+    pub(crate) fn normalized(self) -> Target {
+        Target { is_narrowed: self.is_narrowed && self.has_avx512(), ..self }
     }
 
     /// The best target that this CPU and operating system can execute, if there is one.
@@ -88,14 +95,16 @@ impl Target {
         Target::host().unwrap_or(if usize::BITS == 32 { Target::ARMV7 } else { Target::SSE42 })
     }
 
-    /// Every target that a name stands for.
+    /// Every target that a name stands for, and AVX-512 at its other width.
     pub fn every() -> impl Iterator<Item = Target> {
-        Target::choices().map(|&(_, target)| target)
+        Target::choices().map(|&(_, target)| target).chain([Target { is_narrowed: true, ..Target::AVX512 }])
     }
 
     /// The same target with `feature` switched the other way, if there is such a target.
     pub fn toggled(self, feature: Feature) -> Option<Target> {
-        self.switch(&format!("{}{}", if self.has(feature) { '-' } else { '+' }, feature.name())).ok()
+        self.switch(&format!("{}{}", if self.has(feature) { '-' } else { '+' }, feature.name()))
+            .ok()
+            .map(Target::normalized)
     }
 
     pub const fn has(&self, feature: Feature) -> bool {
@@ -119,7 +128,7 @@ impl Target {
 
     pub const fn shape(&self) -> Shape {
         let (int_vector_bits, float_vector_bits) = match (self.has_avx512(), self.has(Avx2), self.has(Avx)) {
-            (true, ..) => (512, 512),
+            (true, ..) if !self.is_narrowed => (512, 512),
             (_, true, _) => (256, 256),
             (.., true) => (128, 256),
             _ => (128, 128),
@@ -156,6 +165,14 @@ impl Target {
             self.tuning = *found.ok_or_else(|| unknown("tuning", name, Tuning::ALL.iter().map(|t| t.name)))?;
             return Ok(self);
         }
+        if let Some(bits) = switch.strip_prefix("width=") {
+            self.is_narrowed = match bits {
+                "256" => true,
+                "512" => false,
+                _ => return Err(TargetError(format!("`{switch}`: the widest vector can have 256 or 512 bits"))),
+            };
+            return Ok(self);
+        }
         let name = switch.strip_prefix(['+', '-']).unwrap_or(switch);
         let usable = || Feature::ALL.iter().copied().filter(|feature| feature.closure().has(X86_64));
         let feature = usable().find(|feature| feature.name() == name);
@@ -169,7 +186,7 @@ impl Target {
     }
 }
 
-/// Reads `avx2`, `avx2,-bmi1` or `native,tune=zen2`.
+/// Reads `avx2`, `avx2,-bmi1`, `avx512,width=256` or `native,tune=zen2`.
 impl FromStr for Target {
     type Err = TargetError;
 
@@ -184,7 +201,7 @@ impl FromStr for Target {
                 return Err(unknown("target", name, names));
             }
         };
-        parts.try_fold(base, Target::switch)
+        parts.try_fold(base, Target::switch).map(Target::normalized)
     }
 }
 
@@ -199,6 +216,9 @@ impl fmt::Display for Target {
         f.write_str(name)?;
         base.features.difference(self.features).iter().try_for_each(|off| write!(f, ",-{}", off.name()))?;
         self.features.difference(base.features).iter().try_for_each(|on| write!(f, ",+{}", on.name()))?;
+        if self.is_narrowed {
+            f.write_str(",width=256")?;
+        }
         if self.tuning != base.tuning {
             write!(f, ",tune={}", self.tuning.name)?;
         }
@@ -247,6 +267,16 @@ mod tests {
     }
 
     #[test]
+    fn the_width_limits_only_avx512() {
+        let parse = |name: &str| name.parse::<Target>().unwrap();
+        let narrowed = parse("avx512,tune=skylake,width=256");
+        assert_eq!((narrowed.shape(), narrowed.vector_registers()), (Target::AVX2.shape(), 32));
+        assert_eq!(narrowed.to_string(), "avx512,width=256,tune=skylake");
+        assert_eq!(parse("avx512,width=256,width=512"), Target::AVX512);
+        assert_eq!((parse("avx2,width=256"), parse("avx2,width=512")), (Target::AVX2, Target::AVX2));
+    }
+
+    #[test]
     fn mistakes_are_named() {
         let error = |name: &str| name.parse::<Target>().unwrap_err().0;
         assert!(error("avx3").contains("did you mean `avx`"));
@@ -255,6 +285,7 @@ mod tests {
         assert!(error("avx2,+neon").contains("unknown x86-64 feature `neon`"));
         assert!(error("armv7,-neon").contains("`armv7` has no features"));
         assert!(error("avx2,-sse2").contains("at least SSE4.2"));
+        assert!(error("avx512,width=128").contains("256 or 512"));
         assert!(error("avx2,tune=pentium").contains("generic, intel"));
     }
 }

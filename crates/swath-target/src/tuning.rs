@@ -27,23 +27,16 @@ impl Tuning {
         slow_vector_multiply: true,
     };
     pub const INTEL: Tuning = Tuning { name: "intel", slow_masked_store: false, ..Tuning::GENERIC };
+    /// Haswell and Broadwell, whose gathers are microcoded.
+    pub const HASWELL: Tuning = Tuning { name: "haswell", slow_gather: true, ..Tuning::INTEL };
+    /// Skylake to Tiger Lake and Rocket Lake, whose gathers the microcode against Gather Data Sampling has slowed.
+    pub const SKYLAKE: Tuning = Tuning { name: "skylake", ..Tuning::HASWELL };
+    /// CPUs with efficiency cores alone.
+    pub const ATOM: Tuning = Tuning { name: "atom", ..Tuning::HASWELL };
     pub const ZEN2: Tuning = Tuning { name: "zen2", slow_pext: true, ..Tuning::ZEN3 };
     pub const ZEN3: Tuning =
         Tuning { name: "zen3", slow_gather: true, slow_permute: true, slow_vector_multiply: false, ..Tuning::GENERIC };
 
-    pub const ALL: &[Tuning] = &[Tuning::GENERIC, Tuning::INTEL, Tuning::ZEN2, Tuning::ZEN3];
-
-    #[cfg(target_arch = "x86_64")]
-    pub(crate) fn of_host() -> Tuning {
-        use std::arch::x86_64::__cpuid;
-        const ZEN3_FAMILY: u32 = 0x19;
-        let signature = __cpuid(1).eax;
-        let family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-        match &__cpuid(0).ebx.to_le_bytes() {
-            b"Genu" => Tuning::INTEL,
-            b"Auth" if family >= ZEN3_FAMILY => Tuning::ZEN3,
-            b"Auth" | b"Hygo" => Tuning::ZEN2,
-            _ => Tuning::GENERIC,
-        }
-    }
+    pub const ALL: &[Tuning] =
+        &[Tuning::GENERIC, Tuning::INTEL, Tuning::HASWELL, Tuning::SKYLAKE, Tuning::ATOM, Tuning::ZEN2, Tuning::ZEN3];
 }

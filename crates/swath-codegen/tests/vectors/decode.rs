@@ -1,6 +1,6 @@
 //! Checks with an independent decoder that code needs no feature that its target lacks.
 
-use iced_x86::{CpuidFeature, Decoder, DecoderOptions, Mnemonic};
+use iced_x86::{CpuidFeature, Decoder, DecoderOptions, Instruction, Mnemonic};
 use swath_target::{Feature, Target};
 
 pub fn check_features(text: &[u8], target: &Target) -> Result<(), String> {
@@ -14,8 +14,10 @@ pub fn check_features(text: &[u8], target: &Target) -> Result<(), String> {
         };
         Feature::from_name(&name).is_some_and(|feature| target.has(feature))
     };
+    let is_too_wide = |inst: &Instruction| target.is_narrowed && (0..5).any(|k| inst.op_register(k).is_zmm());
     let mut instructions = Decoder::new(64, text, DecoderOptions::NONE).into_iter();
-    match instructions.find(|inst| inst.is_invalid() || !inst.cpuid_features().iter().all(allows)) {
+    match instructions.find(|inst| inst.is_invalid() || is_too_wide(inst) || !inst.cpuid_features().iter().all(allows))
+    {
         Some(inst) => Err(format!("`{inst}` at {:#x} needs {:?}", inst.ip(), inst.cpuid_features())),
         None => Ok(()),
     }

@@ -14,13 +14,14 @@ pub const INTEGERS: [Elem; 4] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64];
 pub const NUMBERS: [Elem; 6] = [Elem::I8, Elem::I16, Elem::I32, Elem::I64, Elem::F32, Elem::F64];
 
 /// The named targets, and the switches and tunings that pick other sequences.
-const TARGETS: [&str; 9] = [
+const TARGETS: [&str; 10] = [
     "sse4.2",
     "avx",
     "avx2",
     "avx2,-fma,-bmi2,-popcnt,tune=intel",
     "avx2,tune=zen3",
     "avx512",
+    "avx512,width=256",
     "avx512,+avx512vbmi,+avx512bitalg,+avx512vpopcntdq",
     "aarch64",
     "armv7",

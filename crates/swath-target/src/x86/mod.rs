@@ -6,6 +6,8 @@
 //! An intrinsic may use an instruction at any lane count, if all its vector operands and its result have one size: the
 //! compiler applies it to each 128 bits. Its immediate is 0.
 
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod model;
 mod table;
 
 pub use table::Native;

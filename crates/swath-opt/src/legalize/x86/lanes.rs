@@ -41,8 +41,8 @@ pub fn extract(v: Val, lane: u32) -> Val {
 
 pub fn table_bits(target: &Target, elem: Elem) -> u32 {
     match elem.bits() {
-        8 if target.has_avx512_with(Feature::Avx512vbmi) => 512,
-        16.. if target.has_avx512() => 512,
+        8 if target.has_avx512_with(Feature::Avx512vbmi) => target.shape().int_vector_bits,
+        16.. if target.has_avx512() => target.shape().int_vector_bits,
         32.. if target.has(Feature::Avx2) => 256,
         _ => BLOCK_BITS,
     }
