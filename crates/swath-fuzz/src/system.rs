@@ -2,16 +2,16 @@
 
 #![allow(unsafe_code)]
 
+use region::Protection;
 use std::io::{self, PipeWriter, Read};
-use std::os::unix::process::ExitStatusExt;
-use std::{ops::Range, process::ExitStatus, ptr, slice};
+use std::{ops::Range, process::ExitStatus, slice};
 
 const PAGE: usize = 1 << 16;
 const FILLER: u8 = 0xa5;
 
 /// Bytes that touch an unmapped page on one side, and have filler on the other.
 pub struct Guarded {
-    mapping: *mut u8,
+    mapping: region::Allocation,
     /// The accessible bytes, which have a guard page on each side.
     size: usize,
     content: Range<usize>,
@@ -20,15 +20,10 @@ pub struct Guarded {
 impl Guarded {
     pub fn new(bytes: &[u8], is_flush_left: bool) -> Guarded {
         let size = (bytes.len() + 1).next_multiple_of(PAGE);
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: a fresh mapping is made, and only its own middle is opened.
-        let mapping = unsafe {
-            let mapping = libc::mmap(ptr::null_mut(), size + 2 * PAGE, libc::PROT_NONE, flags, -1, 0);
-            let is_open = mapping != libc::MAP_FAILED
-                && libc::mprotect(mapping.byte_add(PAGE), size, libc::PROT_READ | libc::PROT_WRITE) == 0;
-            assert!(is_open, "cannot map a slice: {}", io::Error::last_os_error());
-            mapping.cast()
-        };
+        let mapping = region::alloc(size + 2 * PAGE, Protection::NONE).expect("cannot map a slice");
+        // SAFETY: only the middle of the fresh mapping is opened.
+        unsafe { region::protect(mapping.as_ptr::<u8>().add(PAGE), size, Protection::READ_WRITE) }
+            .expect("cannot map a slice");
         let start = if is_flush_left { 0 } else { size - bytes.len() };
         let mut guarded = Guarded { mapping, size, content: start..start + bytes.len() };
         guarded.margin().fill(FILLER);
@@ -53,19 +48,13 @@ impl Guarded {
 
     fn part(&mut self, range: Range<usize>) -> &mut [u8] {
         // SAFETY: these bytes are mapped, initialized, and borrowed with `self`.
-        unsafe { &mut slice::from_raw_parts_mut(self.mapping.add(PAGE), self.size)[range] }
-    }
-}
-
-impl Drop for Guarded {
-    fn drop(&mut self) {
-        // SAFETY: the mapping belongs to this value.
-        unsafe { libc::munmap(self.mapping.cast(), self.size + 2 * PAGE) };
+        unsafe { &mut slice::from_raw_parts_mut(self.mapping.as_mut_ptr::<u8>().add(PAGE), self.size)[range] }
     }
 }
 
 /// Runs `job` in a child process for at most `seconds`, and returns what it wrote and how it ended. The program must
 /// have only one thread.
+#[cfg(unix)]
 pub fn isolated(seconds: u32, limits_memory: bool, job: impl FnOnce(PipeWriter)) -> io::Result<(String, ExitStatus)> {
     let (mut reader, writer) = io::pipe()?;
     // SAFETY: with one thread, the child inherits no lock that another holds.
@@ -92,11 +81,35 @@ pub fn isolated(seconds: u32, limits_memory: bool, job: impl FnOnce(PipeWriter))
     if unsafe { libc::waitpid(child, &mut status, 0) } < 0 {
         return Err(io::Error::last_os_error());
     }
-    Ok((written, ExitStatus::from_raw(status)))
+    Ok((written, std::os::unix::process::ExitStatusExt::from_raw(status)))
 }
 
 /// Ends a child process, without flushing the buffers that it shares with its parent.
+#[cfg(unix)]
 pub fn leave() -> ! {
     // SAFETY: ending the process is always sound.
     unsafe { libc::_exit(0) }
 }
+
+/// Windows has no `fork`, so `job` runs on a thread, with no limits. A panic is survived, but a crash ends the fuzzer.
+#[cfg(not(unix))]
+pub fn isolated(
+    _seconds: u32,
+    _limits_memory: bool,
+    job: impl FnOnce(PipeWriter) + Send,
+) -> io::Result<(String, ExitStatus)> {
+    let ((mut reader, writer), mut written) = (io::pipe()?, String::new());
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| job(writer)));
+            // The job's hook may be holding the pipe open.
+            drop(std::panic::take_hook());
+        });
+        reader.read_to_string(&mut written)
+    })?;
+    Ok((written, ExitStatus::default()))
+}
+
+/// The panic goes on, and ends the job's thread.
+#[cfg(not(unix))]
+pub fn leave() {}

@@ -1,7 +1,5 @@
 //! A fixed run of the fuzzer.
 
-#![cfg(unix)]
-
 use std::process::Command;
 
 /// `tools/cross` names the emulator that runs this test.
@@ -28,13 +26,13 @@ fn machine_code_agrees_with_the_interpreter() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(unix, target_arch = "x86_64"))]
 fn the_interpreter_agrees_with_rustc() {
     fuzz(["12", "12"], &["--rustc"]);
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn a_device_agrees_with_the_interpreter() {
     if let Err(reason) = swath::Target::opencl().check_executable() {
         assert!(std::env::var_os("CI").is_none(), "{reason}");

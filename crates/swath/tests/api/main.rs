@@ -8,7 +8,7 @@ mod cache;
 mod calls;
 mod denormals;
 mod determinism;
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm")))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm"))]
 mod float_mode;
 #[cfg(unix)]
 mod fold;

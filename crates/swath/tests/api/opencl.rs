@@ -237,6 +237,7 @@ fn arrays_are_declared_before_all_statements() {
 }
 
 #[test]
+#[cfg(unix)]
 #[allow(unsafe_code)]
 fn a_child_of_fork_gets_an_error_and_can_drop_what_it_has_inherited() {
     let Some(device) = device() else { return };
