@@ -1,4 +1,4 @@
-/* Every function of swath.h, used rightly and wrongly. scripts/check-c runs this under a leak checker. */
+/* Every function of swath.h, used rightly and wrongly. tools/check-c runs this under a leak checker. */
 
 #define _GNU_SOURCE
 #include <fenv.h>

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Derives the math library's constants and polynomials, and rewrites the end of each library file with them.
 
-Usage: scripts/derive_math.py [FILE ...], where FILE is a name such as `exp`. Needs mpmath and NumPy.
+Usage: tools/derive_math.py [FILE ...], where FILE is a name such as `exp`. Needs mpmath and NumPy.
 """
 
 import sys
@@ -15,7 +15,7 @@ from minimax import fit, rounded
 from mpmath import mpf
 
 LIBRARY = Path(__file__).resolve().parent.parent / "crates/swath-lang/library/math"
-MARKER = "// scripts/derive_math.py writes the rest of this file.\n"
+MARKER = "// tools/derive_math.py writes the rest of this file.\n"
 
 Function = Callable[[mpf], mpf]
 
