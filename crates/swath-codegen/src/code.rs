@@ -1,7 +1,7 @@
 //! What a back end gives back.
 
 use std::{ops::Range, sync::Arc};
-use swath_ir::{FuncId, Pos, TrapKind};
+use swath_ir::{Cause, Elem, Explanation, FuncId, MAX_DETAILS, Pos, TrapKind};
 use swath_target::Arch;
 
 /// One entry point, with the functions that it calls and its constant data. It runs at any address that is a multiple
@@ -20,6 +20,7 @@ pub struct Code {
     pub overlap_checks: Option<Vec<u8>>,
     pub imports: Vec<Import>,
     pub traps: Vec<Trap>,
+    pub details: Vec<Details>,
     /// The offsets at which the source position changes, in order.
     pub positions: Vec<(u32, Pos)>,
     /// The instructions of each innermost loop, without its paths to traps.
@@ -62,7 +63,7 @@ pub enum Linkage {
 /// A place in `Code::bytes` that refers to a host function: its slot, or with `Linkage::Object` the field of one call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Import {
-    /// It may be `STACK_CHECK`, whose slot takes only an address.
+    /// It may be `STACK_CHECK`, `NOTE` or `SHOULD_STOP`, which are no functions of the module.
     pub function: FuncId,
     pub name: Arc<str>,
     pub offset: u32,
@@ -73,6 +74,54 @@ pub struct Import {
 pub struct Trap {
     pub kind: TrapKind,
     pub pos: Pos,
+    /// Its place among the `Code::details`.
+    pub details: Option<u32>,
+}
+
+/// What a trap can say about itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Details {
+    pub cause: Cause,
+    pub text: Option<Arc<[u8]>>,
+    pub values: smallvec::SmallVec<[Detail; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Constant(u64),
+    /// `NOTE` is given this many words, the low one first. What lies above the value in them is junk.
+    Noted {
+        words: u8,
+        elem: Elem,
+    },
+}
+
+impl Details {
+    /// The most words that one trap notes, with its status.
+    pub const MOST_WORDS: usize = 2 * MAX_DETAILS + 1;
+
+    /// `noted` ends with the words of the details, unless they are lost.
+    pub fn explain(&self, noted: Option<&[usize]>) -> Explanation {
+        let (mut values, mut rest) = ([0; MAX_DETAILS], noted.unwrap_or_default());
+        for (value, &detail) in values.iter_mut().zip(&self.values).rev() {
+            *value = match detail {
+                Detail::Constant(lane) => lane,
+                Detail::Noted { words, elem } => {
+                    let own = rest.len().checked_sub(words.into()).and_then(|first| rest.split_off(first..));
+                    let Some(own) = own else { return Explanation::new(self.cause, self.text.clone(), &[]) };
+                    own.iter().rfold(0, |high, &word| high << 32 | word as u64) & elem.ones()
+                }
+            };
+        }
+        Explanation::new(self.cause, self.text.clone(), &values[..self.values.len()])
+    }
+}
+
+impl Import {
+    /// Whether it stands for a part of Swath's runtime.
+    pub fn is_runtime(&self) -> bool {
+        [crate::STACK_CHECK, crate::NOTE, crate::SHOULD_STOP].contains(&self.function)
+    }
 }
 
 impl Trap {

@@ -1,15 +1,15 @@
 //! From allocated blocks to bytes: the jumps between them, the rotation of loops, and the paths of traps.
 
-use crate::Trap;
 use crate::allocate::{Allocation, Move};
 use crate::assembler::{Assembler, Encoding, Label};
+use crate::cold_paths::ColdPaths;
 use crate::frame::{Frame, Frames};
 use crate::layout::Layout;
 use crate::link::{Piece, Unit};
 use crate::lower::Machine;
 use crate::machine::{BlockId, Body, Cond, Exit, Loop, Reg};
 use crate::overlap::{self, Overlap};
-use crate::pseudo::{Callee, Pseudo};
+use crate::pseudo::{Callee, Pseudo, Word};
 
 /// The most instructions of a block that are repeated in place of a jump to it.
 const MAX_REPEATED: usize = 8;
@@ -18,6 +18,11 @@ const MAX_REPEATED: usize = 8;
 pub trait Emission: Machine + Encoding {
     /// What emission remembers within a block.
     type Recent: Default;
+
+    /// Where the entry returns its status.
+    const STATUS: Reg;
+    /// How far `call_runtime` moves the stack pointer for its word.
+    const RUNTIME_WORD_BYTES: u32;
 
     /// `rest` and `exit` are what follows in the block, here and in `transfer`. A `Pseudo` goes to `Emitter::pseudo`.
     fn inst(emitter: &mut Emitter<Self>, inst: &Self::Inst, rest: &[Self::Inst], exit: Exit);
@@ -32,6 +37,13 @@ pub trait Emission: Machine + Encoding {
     fn jump(emitter: &mut Emitter<Self>, cond: Option<Cond>, to: Label);
 
     fn call(emitter: &mut Emitter<Self>, callee: Callee);
+
+    /// Calls the address in the constant data at `slot`, with `word` on top of the stack. Only the flags change. Returns
+    /// the test that passes if the answer is yes.
+    fn call_runtime(emitter: &mut Emitter<Self>, slot: u32, word: Word) -> Cond;
+
+    /// See `Pseudo::Prefetch`. The line is wanted for reading, in every level of the cache.
+    fn prefetch(emitter: &mut Emitter<Self>, base: Reg, index: Reg, shift: u8);
 
     /// Puts in `result` the address that is `depth` bytes below the frame pointer.
     fn stack_limit(emitter: &mut Emitter<Self>, result: Reg, depth: u32);
@@ -51,8 +63,7 @@ pub struct Emitter<'a, 'unit, M: Emission> {
     pub recent: M::Recent,
     allocation: &'a Allocation,
     layout: &'a Layout,
-    /// Each trap's path, which is emitted last.
-    traps: Vec<(Label, Trap)>,
+    pub(crate) cold_paths: ColdPaths,
     /// For each of `Body::vectors`, the size and the offset that `pooled_vector` gave last.
     pooled: Vec<(usize, u32)>,
 }
@@ -69,10 +80,11 @@ pub fn emit<M: Frames + Overlap>(
     out.set_pos(unit.module[frame.id].pos);
     let recent = M::Recent::default();
     let pooled = vec![(0, 0); body.vectors.len()];
-    let mut emitter = Emitter { pooled, unit, body, frame, out, recent, allocation, layout, traps: Vec::new() };
+    let mut emitter =
+        Emitter { pooled, unit, body, frame, out, recent, allocation, layout, cold_paths: ColdPaths::default() };
     M::prologue(&mut emitter);
     emitter.blocks();
-    let unwinder = emitter.trap_paths();
+    let unwinder = emitter.emit_cold_paths();
     let piece = emitter.out.finish();
     let callees = emitter.unit.graph[frame.id].callees.iter();
     let inherited =
@@ -104,7 +116,10 @@ impl<M: Frames> Emitter<'_, '_, M> {
             let is_guard = is_starting.is_some_and(|inner| self.is_rotated(inner, id));
             if let Some(inner) = is_starting.filter(|_| !is_guard) {
                 let Loop { brief, parent, .. } = body.loops[inner as usize];
-                open_loop = Some((inner, self.out.start_loop(!brief && !block.cold, parent.is_some())));
+                // The loop over the chunks of a long loop enters that too seldom to mind its padding.
+                let is_nested =
+                    parent.map(|id| body.loops[id as usize]).is_some_and(|it| !it.brief || it.parent.is_some());
+                open_loop = Some((inner, self.out.start_loop(!brief && !block.cold, is_nested)));
             }
             self.out.bind(Label(id.0));
             self.recent = M::Recent::default();
@@ -183,7 +198,9 @@ impl<M: Frames> Emitter<'_, '_, M> {
     pub fn pseudo(&mut self, inst: &Pseudo) {
         match *inst {
             Pseudo::Copy { to, from, kind } => M::copy(self, to, from, kind.bytes),
-            Pseudo::Trap { cond, trap } => self.trap(cond, trap),
+            Pseudo::Trap { cond, trap, ref words } => self.trap(cond, trap, words),
+            Pseudo::Poll { cond, watched, pos } => self.poll(cond, watched, pos),
+            Pseudo::Prefetch { base, index, shift } => M::prefetch(self, base, index, shift),
             Pseudo::Enter(_) => {}
             Pseudo::Call(ref call) => M::call(self, call.callee),
             Pseudo::Return(_) => {
@@ -194,14 +211,6 @@ impl<M: Frames> Emitter<'_, '_, M> {
             }
             Pseudo::StackLimit { result } => M::stack_limit(self, result, self.unit.stack_depth()),
         }
-    }
-
-    /// Traps if the flags pass the test; always, if there is none.
-    pub fn trap(&mut self, cond: Option<Cond>, trap: Trap) {
-        if self.traps.last().is_none_or(|&(_, last)| last != trap) {
-            self.traps.push((self.out.label(), trap));
-        }
-        M::jump(self, cond, self.traps[self.traps.len() - 1].0);
     }
 
     /// The offset in the constant data of the first `size` bytes of `Home::Vector(index)`.
@@ -221,33 +230,5 @@ impl<M: Frames> Emitter<'_, '_, M> {
             self.out.case(table, place as u32, Label(self.layout.targets[case.index()].0));
         }
         table
-    }
-
-    /// Each path loads its status and goes to the entry's way out. Returns the label of the unwinder.
-    fn trap_paths(&mut self) -> Label {
-        let (unwinder, way_out) = (self.out.label(), self.out.label());
-        let unwinds = self.frame.is_entry && self.unit.callees_trap;
-        let traps = std::mem::take(&mut self.traps);
-        for (index, &(label, trap)) in traps.iter().enumerate() {
-            self.out.bind(label);
-            self.out.set_pos(trap.pos);
-            let status = self.unit.add_trap(trap);
-            M::load_status(self, status);
-            if !self.frame.is_entry {
-                self.unit.callees_trap = true;
-                M::pass_trap(self);
-            } else if unwinds || index + 1 < traps.len() {
-                M::jump(self, None, way_out);
-            }
-        }
-        if unwinds {
-            self.out.bind(unwinder);
-            M::unwind(self);
-        }
-        if unwinds || (self.frame.is_entry && !traps.is_empty()) {
-            self.out.bind(way_out);
-            M::epilogue(self, unwinds);
-        }
-        unwinder
     }
 }

@@ -15,6 +15,7 @@ mod assembler;
 mod backend;
 mod calls;
 mod code;
+mod cold_paths;
 mod data;
 #[cfg(feature = "object")]
 mod elf;
@@ -32,7 +33,8 @@ mod stack_check;
 mod tasks;
 mod x86;
 
-pub use code::{Code, Import, Line, Linkage, Symbol, Task, Trap};
+pub use code::{Code, Detail, Details, Import, Line, Linkage, Symbol, Task, Trap};
+pub use cold_paths::{NOTE, SHOULD_STOP};
 #[cfg(feature = "object")]
 pub use elf::object_file;
 pub use overlap::MAX_SLICE_PAIRS;

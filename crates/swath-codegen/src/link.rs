@@ -6,7 +6,7 @@ use crate::data::Data;
 use crate::machine::RegSet;
 use crate::overlap::Slice;
 use crate::stack_check::{SMALL_STACK_BYTES, STACK_CHECK, STACK_CHECK_NAME};
-use crate::{Code, Import, Options, Symbol, Trap};
+use crate::{Code, Details, Import, NOTE, Options, SHOULD_STOP, Symbol, Trap};
 use std::ops::Range;
 use swath_ir::{Error, FuncId, Module, Pos};
 use swath_target::Target;
@@ -19,6 +19,7 @@ pub struct Unit<'a> {
     pub graph: CallGraph,
     pub data: Data,
     traps: Vec<Trap>,
+    details: Vec<Details>,
     /// Whether any function but the entry can trap.
     pub callees_trap: bool,
     /// Whether the data or another function may be further from an instruction than its short forms reach.
@@ -86,8 +87,8 @@ impl<'a> Unit<'a> {
         }
         let pieces = module.functions.iter().map(|_| None).collect();
         let (graph, data) = (CallGraph::new(module), Data::default());
-        let (traps, slices) = (Vec::new(), Vec::new());
-        Ok(Unit { module, target, options, graph, data, traps, callees_trap: false, is_far, pieces, slices })
+        let (traps, details, slices) = (Vec::new(), Vec::new(), Vec::new());
+        Ok(Unit { module, target, options, graph, data, traps, details, callees_trap: false, is_far, pieces, slices })
     }
 
     pub fn piece(&self, function: FuncId) -> Option<&Piece> {
@@ -102,6 +103,14 @@ impl<'a> Unit<'a> {
     pub fn add_trap(&mut self, trap: Trap) -> u32 {
         self.traps.push(trap);
         trap.status(self.traps.len() - 1)
+    }
+
+    /// Returns their place among the `Code::details`.
+    pub fn add_details(&mut self, details: Details) -> u32 {
+        if self.details.last() != Some(&details) {
+            self.details.push(details);
+        }
+        self.details.len() as u32 - 1
     }
 
     /// The most stack that a call of any callee takes before it returns or the budget is checked.
@@ -151,7 +160,12 @@ impl<'a> Unit<'a> {
         let data_start = bytes.len() as u32;
         bytes.extend_from_slice(&self.data.bytes);
 
-        let name = |id: FuncId| if id == STACK_CHECK { STACK_CHECK_NAME.into() } else { self.module[id].name.clone() };
+        let name = |id: FuncId| match id {
+            STACK_CHECK => STACK_CHECK_NAME.into(),
+            NOTE => "swath.note".into(),
+            SHOULD_STOP => "swath.should_stop".into(),
+            _ => self.module[id].name.clone(),
+        };
         let import = |function, offset| Import { function, name: name(function), offset };
         let mut imports: Vec<Import> =
             self.data.slots.iter().map(|&(id, slot)| import(id, data_start + slot)).collect();
@@ -183,6 +197,7 @@ impl<'a> Unit<'a> {
             overlap_checks: entry.overlap_checks,
             imports,
             traps: self.traps,
+            details: self.details,
             positions,
             inner_loops,
             stack_bytes,

@@ -122,6 +122,8 @@ pub enum Role {
     Tied,
     /// Like `UseOrMemory`, and in a register like `Tied`.
     TiedOrMemory(u8),
+    /// A use on a cold path, which finds the value wherever it is: in a register, or at home.
+    Anywhere,
     Def,
     /// A result or temporary that shares no register with an input.
     EarlyDef,

@@ -127,7 +127,7 @@ pub fn checks<M: Overlap>(emitter: &mut Emitter<M>) -> Option<Vec<u8>> {
 
 fn leave<M: Overlap>(emitter: &mut Emitter<M>) {
     let pos = emitter.unit.module[emitter.frame.id].pos;
-    let status = emitter.unit.add_trap(Trap { kind: TrapKind::OverlappingSlices, pos });
+    let status = emitter.unit.add_trap(Trap { kind: TrapKind::OverlappingSlices, pos, details: None });
     M::load_status(emitter, status);
     M::give_registers_back(emitter);
     M::return_to_c(emitter);

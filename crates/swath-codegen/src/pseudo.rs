@@ -2,7 +2,7 @@
 
 use crate::Trap;
 use crate::machine::{Cond, Kind, Reg, RegSet, Role, Visit};
-use swath_ir::FuncId;
+use swath_ir::{FuncId, Pos};
 
 #[derive(Clone, Debug)]
 pub enum Pseudo {
@@ -16,6 +16,21 @@ pub enum Pseudo {
     Trap {
         cond: Option<Cond>,
         trap: Trap,
+        /// What its path tells the runtime.
+        words: Words,
+    },
+    /// Asks the runtime whether to stop, if the flags pass the test.
+    Poll {
+        cond: Cond,
+        /// Where among the frame's arrays the address is kept that the function watches, if it is.
+        watched: Option<u32>,
+        pos: Pos,
+    },
+    /// Asks for the cache line at `base + (index << shift)`, which need not exist.
+    Prefetch {
+        base: Reg,
+        index: Reg,
+        shift: u8,
     },
     /// Defines the parameters that arrive in registers.
     Enter(Vec<Fixed>),
@@ -25,6 +40,16 @@ pub enum Pseudo {
     StackLimit {
         result: Reg,
     },
+}
+
+pub type Words = smallvec::SmallVec<[Reg; 4]>;
+
+/// What the runtime is given.
+#[derive(Clone, Copy)]
+pub enum Word {
+    /// A register, or the home of one.
+    In(Reg),
+    Number(u32),
 }
 
 /// A virtual register, and the physical one that a convention puts it in.
@@ -55,7 +80,9 @@ impl Pseudo {
                 visit(from, Role::Tied, !0);
                 visit(to, Role::Def, !0);
             }
-            Pseudo::Trap { .. } => {}
+            Pseudo::Trap { words, .. } => words.iter_mut().for_each(|word| visit(word, Role::Anywhere, !0)),
+            Pseudo::Poll { .. } => {}
+            Pseudo::Prefetch { base, index, .. } => [base, index].into_iter().for_each(|reg| visit(reg, Role::Use, !0)),
             Pseudo::Enter(params) => visit_fixed(params, Role::Def, visit),
             Pseudo::Call(call) => {
                 visit_fixed(&mut call.arguments, Role::Use, visit);

@@ -1,6 +1,6 @@
 //! For the JIT, the task of each `#[parallel]` loop is code of its own, which threads enter from C.
 
-use crate::{Code, Options, STACK_CHECK, Task, compile_whole};
+use crate::{Code, Options, Task, compile_whole};
 use swath_ir::{Error, Module};
 use swath_target::Target;
 
@@ -9,10 +9,8 @@ pub fn compile(module: &Module, target: &Target, options: &Options) -> Result<Co
     let mut outer = module.clone();
     outer.functions.iter_mut().for_each(|function| function.attributes.external |= function.attributes.launches);
     let mut code = compile_whole(&outer, target, options)?;
-    for import in code
-        .imports
-        .iter()
-        .filter(|import| import.function != STACK_CHECK && module[import.function].attributes.launches)
+    for import in
+        code.imports.iter().filter(|import| !import.is_runtime() && module[import.function].attributes.launches)
     {
         let launcher = &module[import.function];
         let task = launcher[launcher.direct_calls()[0]].function();

@@ -1,6 +1,6 @@
 //! A function as plain data: an arena of instructions, and lists that give them order and nesting.
 
-use crate::{Elem, Extent, Flags, FuncId, Op, TrapKind, Type};
+use crate::{Elem, Extent, Flags, FuncId, Op, Type};
 use std::{fmt, ops, sync::Arc};
 use swath_target::Features;
 
@@ -104,10 +104,6 @@ impl Inst {
         self.imm as u32 as usize
     }
 
-    pub const fn trap_kind(&self) -> TrapKind {
-        TrapKind::ALL[self.imm as usize]
-    }
-
     /// The operation of a `reduce_by` or `scan_by`.
     pub const fn combiner(&self) -> Op {
         Op::ALL[self.imm as usize]
@@ -154,8 +150,10 @@ pub struct Hints {
     pub parallel: bool,
     /// A `for` that is known to run at least once, so it needs no test on entry.
     pub nonempty: bool,
-    /// A loop that runs only a few times, or an `if` whose first region seldom runs.
+    /// A loop that is likely to run only a few times, or an `if` whose first region seldom runs.
     pub cold: bool,
+    /// A loop that is sure to run only a few times, as one does over what a wider loop has left.
+    pub brief: bool,
     /// A loop that the compiler has made in its final form.
     pub tuned: bool,
     /// A loop that runs where its nest is too small for vectors. It is tuned as scalar code, with no remark.

@@ -1,6 +1,6 @@
 //! Functions together with the tables and substitutes that they refer to.
 
-use crate::{Elem, Flags, Function, MathFn, Op, Pos, Substitute};
+use crate::{Cause, Elem, Flags, Function, MathFn, Op, Pos, Reason, Substitute};
 use std::{ops, sync::Arc};
 use swath_target::{Feature, Features};
 
@@ -185,8 +185,14 @@ impl Function {
     }
 
     pub fn rename_tables(&mut self, mut rename: impl FnMut(TableId) -> TableId) {
-        for inst in self.insts.iter_mut().filter(|inst| matches!(inst.op, Op::Table | Op::Address)) {
-            inst.imm = rename(TableId(inst.imm as u32)).0.into();
+        for inst in &mut self.insts {
+            match inst.op {
+                Op::Table | Op::Address => inst.imm = rename(TableId(inst.imm as u32)).0.into(),
+                Op::Check | Op::Trap if let Reason::Message(text) = inst.cause().reason => {
+                    inst.imm = Cause { reason: Reason::Message(rename(text)), ..inst.cause() }.imm();
+                }
+                _ => {}
+            }
         }
     }
 }

@@ -6,7 +6,7 @@
 //! *Input* IR is what front ends make: slices are opaque and every access is checked. *Lowered* IR exists only inside
 //! the compiler: it has pointers, explicit `check`s, and no function values.
 
-use crate::Elem;
+use crate::{Elem, TrapKind};
 
 /// How an operation's operand types and result type relate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,7 @@ pub enum Effect {
     Writes,
     /// Gives fresh memory.
     Allocates,
-    /// May trap, and has no other use.
+    /// Has no result and changes no memory, but stays: it may trap, or is a hint to the machine.
     Traps,
     Calls,
     /// Holds regions.
@@ -357,7 +357,12 @@ operations! {
     /// `(v)`: the same register as another vector type, or as a float scalar. Lanes that `v` lacks are unspecified.
     Recast "recast" Special, Pure Lowered;
 
-    /// `(bool)`: traps with `TrapKind::ALL[imm]` unless it holds.
+    /// `(slice, index: usize)`: asks for that element to be brought into the cache. Any index will do. In lowered IR the
+    /// slice is a pointer.
+    Prefetch "prefetch" Special, Traps Any;
+    /// Traps if the host wants the call to stop. It is added to legal IR, so no pass meets it.
+    Poll "poll" Special, Traps Lowered;
+    /// `(bool, details...)`: traps with the `Cause` in `imm` unless it holds.
     Check "check" Special, Traps Any;
     /// A region that `break` can leave.
     Block "block" Special, Nests Any;
@@ -374,7 +379,7 @@ operations! {
     /// `(next values...)`: starts the next iteration of the enclosing loop `imm`.
     Continue "continue" Special, Ends Any;
     Return "return" Special, Ends Any;
-    /// Traps with `TrapKind::ALL[imm]`.
+    /// `(details...)`: traps with the `Cause` in `imm`.
     Trap "trap" Special, Ends Any;
     /// Follows a construct that is never left for the code after it.
     Unreachable "unreachable" Special, Ends Any;
@@ -455,36 +460,6 @@ impl Op {
             Op::FMinNum | Op::FMaxNum => elem.float_lane(f64::NAN),
             _ => return None,
         })
-    }
-}
-
-/// Why a call ended early.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum TrapKind {
-    OutOfRange,
-    DivisionByZero,
-    AssertionFailed,
-    OverlappingSlices,
-    StackExhausted,
-    /// A host function failed or panicked.
-    HostFailed,
-}
-
-impl TrapKind {
-    pub const ALL: [TrapKind; 6] = {
-        use TrapKind::*;
-        [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed]
-    };
-
-    pub const fn message(self) -> &'static str {
-        match self {
-            TrapKind::OutOfRange => "out of range",
-            TrapKind::DivisionByZero => "division by zero",
-            TrapKind::AssertionFailed => "assertion failed",
-            TrapKind::OverlappingSlices => "overlapping slices",
-            TrapKind::StackExhausted => "stack exhausted",
-            TrapKind::HostFailed => "host function failed",
-        }
     }
 }
 

@@ -12,9 +12,7 @@
 //! `links` checks captures and substitutes. A call's signature, with the mutability of its slices, is checked by
 //! `Function::check_call`, once its function value is known.
 
-use crate::{
-    Effect, Elem, Error, Function, Hints, Intrinsic, Level, MathFn, Module, Op::*, Rule, TrapKind, Type, Value,
-};
+use crate::{Cause, Effect, Elem, Error, Function, Hints, Intrinsic, Level, MathFn, Module, Op::*, Rule, Type, Value};
 use smallvec::SmallVec;
 use std::result::Result;
 use swath_target::{Feature, native_family};
@@ -350,7 +348,13 @@ impl Verifier<'_> {
                 true
             }
             (Return, _) => !args.iter().any(|arg| arg.is_slice()),
-            (Check, [Type::BOOL]) | (Trap, []) => imm < TrapKind::ALL.len(),
+            (Check, [Type::BOOL, details @ ..]) | (Trap, details) => {
+                Cause::from_imm(inst.imm)?.accepts(details, self.module)
+            }
+            (Prefetch, &[memory, index]) => {
+                index == usize && if self.stage == Stage::Input { memory.is_slice() } else { memory.is_pointer() }
+            }
+            (Poll, []) => self.stage == Stage::Legal,
             (Loop, _) => self.all_accept(&types(func.loop_params(value)), args),
             (For, [start, end, step, first @ ..]) => {
                 let params = types(func.loop_params(value));

@@ -241,7 +241,10 @@ pub(crate) fn lane_of(number: Number, elem: Elem) -> u64 {
 
 fn stopped(stop: Stop, node: &Node<'_>) -> Box<Mistake> {
     let (message, pos) = match stop {
-        Stop::Trap(kind, pos) => (format!("this constant cannot be computed: {}", kind.message()), pos),
+        Stop::Trap(kind, pos, explanation) => {
+            let colon = if explanation.is_empty() { "" } else { ": " };
+            (format!("this constant cannot be computed: {}{colon}{explanation}", kind.message()), pos)
+        }
         Stop::OutOfFuel(pos) => (
             format!("this constant does not finish: the limit is {} million steps", Allowance::FULL.work / 1_000_000),
             pos,

@@ -1,7 +1,7 @@
 //! What the host needs in order to run a function whose kernels have been written.
 
 use rustc_hash::FxHashMap;
-use swath_ir::{Error, FuncId, Function, Module, Op, Pos, TrapKind, Value};
+use swath_ir::{Cause, Error, FuncId, Function, Module, Op, Pos, Value};
 
 /// The buffer `state` has 64-bit words: a trap's number, an exit's number, and then a kernel's results.
 pub(crate) const TRAP_WORD: usize = 0;
@@ -14,7 +14,7 @@ pub struct Plan {
     pub(crate) routines: Vec<Routine>,
     pub(crate) kernels: Vec<Kernel>,
     /// Trap number `n` is at index `n - 1`.
-    pub(crate) traps: Vec<(TrapKind, Pos)>,
+    pub(crate) traps: Vec<(Cause, Pos)>,
     pub(crate) tables: Tables,
     pub(crate) needs: Needs,
     /// Where each part of the function runs.

@@ -219,7 +219,7 @@ impl<'a> Copier<'a> {
                 Some(block) => b.break_to(block, &args),
                 None => b.ret(&args),
             },
-            Op::Trap => b.trap(inst.trap_kind()),
+            Op::Trap => b.trap_with(inst.cause(), &args),
             Op::Unreachable => {}
             Op::Invoke | Op::Lift => {
                 let types: SmallVec<[Type; 4]> =

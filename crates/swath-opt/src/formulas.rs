@@ -2,7 +2,7 @@
 
 use crate::analysis::{Affine, length_param};
 use crate::copier::Copier;
-use swath_ir::{Builder, Elem, Extent, Op, Op::*, TrapKind, Type, Value, Values};
+use swath_ir::{Builder, Cause, Elem, Extent, Hints, Op, Op::*, Reason, Type, Value, Values};
 
 /// The mask of the `indexes` that lie in `0..len`. It compares in the indexes' own width.
 pub fn lanes_below(b: &mut Builder, indexes: Value, signed: bool, len: Value) -> Value {
@@ -78,7 +78,9 @@ impl BitRun {
 pub fn bitmap(b: &mut Builder, [pointer, len]: [Value; 2], bit: Value, mask: Type, stored: Option<Value>) -> Value {
     let (lanes, element) = (u64::from(mask.lanes()), b.ty(pointer).lane());
     let run @ BitRun { whole, first, last, shift } = BitRun::new(b, pointer, bit, mask.lanes());
-    require(b, LtU, last, len);
+    // The bits may straddle one element more than they fill.
+    let (holds, width) = (b.binary(LtU, last, len), (whole.bits() / element.bits() + 1) as u8);
+    b.check_with(holds, Cause::out_of_range(Reason::Index { width }), &[first, len]);
     let read = |b: &mut Builder, ty: Type, index: Value| {
         let narrow = b.emit(Read, ty, &[pointer, index], 0);
         b.resize(narrow, Elem::I64, false)
@@ -111,9 +113,30 @@ pub fn room_below(b: &mut Builder, start: Value, bound: Value, descends: bool) -
     b.select(is_inside, room, zero)
 }
 
-pub fn require(b: &mut Builder, test: Op, x: Value, y: Value) {
-    let holds = b.binary(test, x, y);
-    b.check(holds, TrapKind::OutOfRange);
+/// Traps unless all of the mask `passes`. `details` is given a lane that fails, and what it builds runs only then:
+///
+/// ```text
+/// if !all(indexes < len) { let lane = first_true(!(indexes < len)); trap(indexes[lane], len) }
+/// ```
+pub fn check_lanes(b: &mut Builder, passes: Value, cause: Cause, details: impl FnOnce(&mut Builder, Value) -> Values) {
+    let (holds, pos) = (b.emit(Op::All, Type::BOOL, &[passes], 0), b.pos);
+    if !b.is_reachable() || b.known(holds) == Some(true) {
+        return;
+    }
+    let fails = b.not(holds);
+    b.begin_if_hinted(fails, Hints { cold: true, ..Hints::default() });
+    let failing = b.not(passes);
+    let lane = b.emit(Op::FirstTrue, b.func().usize, &[failing], 0);
+    let details = details(b, lane);
+    b.pos = pos;
+    b.trap_with(cause, &details);
+    b.end(&[]);
+    b.assume(holds, true);
+}
+
+/// A scalar stands for all lanes.
+pub fn lane_of(b: &mut Builder, lanes: Value, lane: Value) -> Value {
+    if b.ty(lanes).is_vector() { b.emit(Op::Extract, b.ty(lanes).lane(), &[lanes, lane], 0) } else { lanes }
 }
 
 pub fn saturating_product(b: &mut Builder, x: Value, y: Value) -> Value {

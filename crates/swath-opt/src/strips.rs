@@ -108,7 +108,7 @@ impl<'a> Strips<'a> {
         }
         let mut checks = SmallVec::new();
         source.walk(range.body, &mut |check| {
-            let test = source.matches(check, Check).and_then(|[test]| source.matches(test, LtU));
+            let test = source.checked(check).and_then(|test| source.matches(test, LtU));
             let Some([index, _]) = test.filter(|&[_, bound]| is_fixed(bound) && source.ty(bound) == source.usize)
             else {
                 return;

@@ -1,7 +1,8 @@
 //! What can go wrong, from parsing to calling.
 
-use std::{fmt, str::FromStr};
-use swath_ir::TrapKind;
+use crate::Module;
+use std::{fmt, panic::AssertUnwindSafe, str::FromStr, sync::OnceLock};
+use swath_ir::{Explanation, Pos, TrapKind};
 use swath_lang::Severity;
 
 /// The result of anything in Swath that can fail.
@@ -9,7 +10,32 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A mistake in a kernel or in its use, or a trap. It prints as a complete message, with the source where that helps.
 #[derive(Clone)]
-pub struct Error(Box<Details>);
+pub struct Error(Content);
+
+#[derive(Clone)]
+enum Content {
+    Described(Box<Details>),
+    /// It is made without allocating, and put into words only when it is printed.
+    Trap(Trapped),
+}
+
+#[derive(Clone)]
+struct Trapped {
+    trap: Trap,
+    module: Source,
+    pos: Pos,
+    explanation: Explanation,
+    location: OnceLock<Option<Box<Location>>>,
+}
+
+/// A module of which only the source is read, so that its host functions cannot make an error unsafe to unwind past.
+struct Source(AssertUnwindSafe<Module>);
+
+impl Clone for Source {
+    fn clone(&self) -> Source {
+        Source(AssertUnwindSafe(self.0.0.clone()))
+    }
+}
 
 #[derive(Clone)]
 struct Details {
@@ -49,6 +75,8 @@ pub enum Trap {
     StackExhausted,
     /// A host function returned an error or panicked.
     HostFailed,
+    /// A [`Canceller`](crate::Canceller) has stopped it.
+    Cancelled,
     /// The interpreter reached its [limit on steps](crate::Options::step_limit).
     StepLimit,
 }
@@ -73,21 +101,40 @@ pub struct Diagnostic(pub(crate) swath_lang::Diagnostic);
 impl Error {
     /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
-        self.0.kind
+        match &self.0 {
+            Content::Described(details) => details.kind,
+            Content::Trap(trapped) => ErrorKind::Trap(trapped.trap),
+        }
     }
 
     /// Where the trap happened, or where the first mistake stands.
     pub fn location(&self) -> Option<&Location> {
-        self.0.location.as_ref()
+        match &self.0 {
+            Content::Described(details) => details.location.as_ref(),
+            Content::Trap(trapped) => trapped.location(),
+        }
+    }
+
+    /// For [`Trap::OutOfRange`]: the index, or the end of the range, and the length that it did not fit. It allocates nothing.
+    ///
+    /// ```
+    /// let third = swath::Module::parse("fn third(xs: &[u8]) -> u8 { xs[2] }")?.function("third")?.compile()?;
+    /// let error = third.call::<u8>(&[7u8]).unwrap_err();
+    /// assert_eq!(error.index_and_length(), Some((2, 1)));
+    /// assert_eq!(error.to_string(), "kernel.swath:1:29: out of range: the index is 2, but the length is 1");
+    /// # Ok::<(), swath::Error>(())
+    /// ```
+    pub fn index_and_length(&self) -> Option<(u64, u64)> {
+        if let Content::Trap(trapped) = &self.0 { trapped.explanation.index_and_length() } else { None }
     }
 
     /// The mistakes and warnings that have a place in the source, one by one. Other errors have none.
     pub fn diagnostics(&self) -> &[Diagnostic] {
-        &self.0.diagnostics
+        if let Content::Described(details) = &self.0 { &details.diagnostics } else { &[] }
     }
 
     fn new(kind: ErrorKind, message: String, location: Option<Location>) -> Error {
-        Error(Box::new(Details { kind, message, location, diagnostics: Vec::new() }))
+        Error(Content::Described(Box::new(Details { kind, message, location, diagnostics: Vec::new() })))
     }
 
     pub(crate) fn usage(message: impl Into<String>) -> Error {
@@ -126,21 +173,36 @@ impl Error {
         let kind = if is_usage { ErrorKind::Usage } else { ErrorKind::Compile };
         let message = diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n\n");
         let location = first.and_then(Diagnostic::location);
-        Error(Box::new(Details { kind, message, location, diagnostics }))
+        Error(Content::Described(Box::new(Details { kind, message, location, diagnostics })))
     }
 
-    pub(crate) fn trap(trap: Trap, location: Option<Location>, cause: Option<String>) -> Error {
-        let place = location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
-        let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-        Error::new(ErrorKind::Trap(trap), format!("{place}{trap}{cause}"), location)
+    /// `failure` is what a host function has said.
+    pub(crate) fn trap(
+        trap: Trap,
+        (module, pos): (&Module, Pos),
+        explanation: Explanation,
+        failure: Option<String>,
+    ) -> Error {
+        let module = Source(AssertUnwindSafe(module.clone()));
+        let trapped = Trapped { trap, module, pos, explanation, location: OnceLock::new() };
+        match failure {
+            Some(why) => Error::new(ErrorKind::Trap(trap), format!("{trapped}: {why}"), trapped.location().cloned()),
+            None => Error(Content::Trap(trapped)),
+        }
+    }
+}
+
+impl Trapped {
+    fn location(&self) -> Option<&Location> {
+        self.location.get_or_init(|| self.module.0.locate(self.pos).map(Box::new)).as_deref()
     }
 }
 
 impl Trap {
     /// The traps that machine code can report, in the order of `TrapKind::ALL`.
-    pub(crate) const IN_CODE: [Trap; 6] = {
+    pub(crate) const IN_CODE: [Trap; TrapKind::ALL.len()] = {
         use Trap::*;
-        [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed]
+        [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed, Cancelled]
     };
 
     pub(crate) fn of(kind: TrapKind) -> Trap {
@@ -196,7 +258,18 @@ impl std::error::Error for Error {}
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.message)
+        match &self.0 {
+            Content::Described(details) => f.write_str(&details.message),
+            Content::Trap(trapped) => trapped.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Trapped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.location().map_or(Ok(()), |location| write!(f, "{location}: "))?;
+        let colon = if self.explanation.is_empty() { "" } else { ": " };
+        write!(f, "{}{colon}{}", self.trap, self.explanation)
     }
 }
 

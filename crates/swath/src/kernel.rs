@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::runtime::{Executable, Fault, Layout, with_default_float_mode};
+use crate::runtime::{Executable, Fault, Layout, is_cancelled, with_default_float_mode};
 use crate::signature::{list, result_text};
 use crate::{Arg, Arguments, Error, Function, Module, Result, Results, Scalar, Signature, Target, Trap, Type, host};
 use std::{ffi::c_void, fmt, num::NonZeroU64, slice, sync::Arc};
@@ -28,6 +28,8 @@ struct Loaded {
 
 /// Enough for the argument registers, and for ten words of other arguments and results.
 const FEW_WORDS: usize = 24;
+/// A short kernel has no poll of its own.
+const REPEATS_PER_POLL: u64 = 256;
 
 impl Kernel {
     pub(crate) fn new(function: &Function, signature: Signature, executable: Executable) -> Kernel {
@@ -50,8 +52,9 @@ impl Kernel {
 
     /// Calls it. The types of `arguments` and of `R` are checked against its [`Signature`].
     ///
-    /// A call of machine code allocates nothing unless it fails or has over 32 arguments. A kernel that recurses or has
-    /// large local arrays runs on a stack of Swath's own, so it cannot overflow the thread's.
+    /// An ordinary call of machine code makes no allocation, lock or system call, even if it traps; see
+    /// [`Kernel::prepare`]. A kernel that recurses or has large local arrays runs on a stack of Swath's own,
+    /// so it cannot overflow the thread's.
     ///
     /// The kernel and its host functions run in the default floating-point mode, whatever the thread's is.
     ///
@@ -96,6 +99,24 @@ impl Kernel {
     pub fn repeat<R: Results>(&self, times: NonZeroU64, arguments: impl Arguments) -> Result<R> {
         self.0.check::<R>(&arguments)?;
         self.0.call_general(arguments, times.get())
+    }
+
+    /// Gets this thread ready for calls in real time, such as those of an audio callback.
+    ///
+    /// After it, an *ordinary* call on this thread makes no allocation, takes no lock and makes no system call, whether it
+    /// returns, traps or is cancelled. A call is ordinary if it runs machine code with at most 32 arguments of the right
+    /// types, and reaches no `#[parallel]` loop, `extern fn`, `dbg!` or allocation. A trap's [`Error`] allocates only when
+    /// it is printed or asked for its location.
+    ///
+    /// Without it the same holds, except that a thread's first call may have to map a stack for a kernel that recurses or
+    /// has large local arrays, and that in a library which was loaded at run time the system may allocate the thread's
+    /// variables at its first trap.
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) if a stack cannot be had.
+    pub fn prepare(&self) -> Result<()> {
+        self.0.executable.prepare()
     }
 
     /// What it takes and gives.
@@ -183,8 +204,12 @@ impl Loaded {
             return Err(Error::usage(format!("a device's buffer was passed to a kernel for `{}`", self.target)));
         }
         let words = &mut words[..];
-        // SAFETY: the types and lengths have been checked, and `arguments` borrows the slices until this returns.
-        with_default_float_mode(|| (0..times).try_for_each(|_| unsafe { self.run(words) }))?;
+        let mut run = |time: u64| match time % REPEATS_PER_POLL == REPEATS_PER_POLL - 1 && is_cancelled() {
+            true => Err(self.error(Fault::Trap(Trap::Cancelled, swath_ir::Pos::NONE, Default::default()))),
+            // SAFETY: the types and lengths have been checked, and `arguments` borrows the slices until this returns.
+            false => unsafe { self.run(words) },
+        };
+        with_default_float_mode(|| (0..times).try_for_each(&mut run))?;
         Ok(self.read(words))
     }
 
@@ -204,9 +229,9 @@ impl Loaded {
     #[cold]
     fn error(&self, fault: Fault) -> Error {
         match fault {
-            Fault::Trap(kind, pos) => {
+            Fault::Trap(kind, pos, explanation) => {
                 let cause = if kind == Trap::HostFailed { host::take_failure() } else { None };
-                Error::trap(kind, self.module.locate(pos), cause)
+                Error::trap(kind, (&self.module, pos), explanation, cause)
             }
             Fault::Other(error) => error,
         }

@@ -145,9 +145,12 @@ impl Program {
             passed.extend(parameter.length().is_none().then_some(Argument::Scalar(argument.len as u64)));
         }
         // SAFETY: the buffers are on the device and have these lengths, and the written ones are borrowed mutably.
-        let run = || (0..times).try_fold(Vec::new(), |_, _| unsafe { self.executable.run(&passed) });
+        let run = || {
+            (0..times)
+                .try_fold(Vec::new(), |_, _| unsafe { self.executable.run(&passed, crate::runtime::is_cancelled) })
+        };
         let results = stack::with_bytes(self.stack_bytes, run).map_err(Fault::Other)?.map_err(|stop| match stop {
-            Stop::Trap(kind, pos) => Fault::Trap(Trap::of(kind), pos),
+            Stop::Trap(kind, pos, explanation) => Fault::Trap(Trap::of(kind), pos, explanation),
             Stop::Driver(error) => failed(error),
         })?;
         for ((argument, copy), parameter) in arguments.iter().zip(&copies).zip(signature.parameters()) {

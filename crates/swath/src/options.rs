@@ -18,6 +18,7 @@ pub struct Options {
     pub(crate) stack_budget: u32,
     pub(crate) optimizer: swath_opt::Options,
     pub(crate) step_limit: u64,
+    pub(crate) is_cancellable: bool,
     #[cfg(feature = "opencl")]
     pub(crate) device: Option<crate::opencl::Device>,
     pub(crate) perf_map: bool,
@@ -35,6 +36,7 @@ impl Options {
             stack_budget: Options::DEFAULT_STACK_BUDGET as u32,
             optimizer: swath_opt::Options::default(),
             step_limit: u64::MAX,
+            is_cancellable: true,
             #[cfg(feature = "opencl")]
             device: None,
             perf_map: crate::perf::is_requested(),
@@ -67,6 +69,12 @@ impl Options {
     /// Makes the interpreter trap after this many calls and loop iterations. Machine code has no such limit.
     pub fn step_limit(self, steps: u64) -> Options {
         Options { step_limit: steps, ..self }
+    }
+
+    /// With `false`, machine code has no polls, and a [`Canceller`](crate::Canceller) stops it only between the chunks of a
+    /// `#[parallel]` loop. That saves a few instructions for each loop.
+    pub fn cancellable(self, is_cancellable: bool) -> Options {
+        Options { is_cancellable, ..self }
     }
 
     /// Sets how much work, in scalar instructions, a `#[parallel]` loop must have before other threads get a share. The

@@ -6,7 +6,7 @@ use crate::width::Width;
 use crate::{Error, Function, Kernel, Options, Parameter, Result, Scalar, Signature, Type, on_device};
 use std::{iter, sync::Arc, time::Instant};
 use swath_codegen::{Code, Linkage};
-use swath_ir::{Binding, Flags, FuncId, Module};
+use swath_ir::{Binding, Flags, FuncId, Module, Room};
 use swath_lang::{Extern, Lowered, Request};
 use swath_opt::Log;
 use swath_target::System;
@@ -38,7 +38,7 @@ pub fn kernel(function: &Function, log: &mut Log) -> Result<Kernel> {
     }
     // The back end can have the memory of the input IR.
     drop(entry.module);
-    let code = timed("generate", log, |_| generate(function, &entry.externs, &lowered, Linkage::Jit))?;
+    let code = timed("generate", log, |_| generate(function, &entry.externs, lowered, Linkage::Jit))?;
     let executable = timed("publish", log, |_| load(function, code))?;
     Ok(Kernel::new(function, entry.signature, executable))
 }
@@ -50,7 +50,7 @@ pub fn check(function: &Function, log: &mut Log) -> Result<Entry> {
     if target.is_opencl() {
         timed("generate", log, |log| on_device::check(function, &entry, lowered, log))?;
     } else if !target.is_interpreter() {
-        timed("generate", log, |_| generate(function, &entry.externs, &lowered, Linkage::Jit))?;
+        timed("generate", log, |_| generate(function, &entry.externs, lowered, Linkage::Jit))?;
     }
     Ok(entry)
 }
@@ -69,7 +69,7 @@ pub fn timed<T>(name: &'static str, log: &mut Log, phase: impl FnOnce(&mut Log) 
 #[cfg(any(feature = "listing", feature = "object"))]
 pub fn code(function: &Function, linkage: Linkage) -> Result<(Entry, Code)> {
     let entry = lower(function)?;
-    let code = generate(function, &entry.externs, &optimize(function, &entry, &mut Log::default())?, linkage)?;
+    let code = generate(function, &entry.externs, optimize(function, &entry, &mut Log::default())?, linkage)?;
     Ok((entry, code))
 }
 
@@ -83,7 +83,7 @@ pub fn optimize(function: &Function, entry: &Entry, log: &mut Log) -> Result<Mod
     stack::with_room_for(&entry.module, run)?.map_err(|error| function.module.diagnose(&error))
 }
 
-fn generate(function: &Function, externs: &[Extern], lowered: &Module, linkage: Linkage) -> Result<Code> {
+fn generate(function: &Function, externs: &[Extern], mut lowered: Module, linkage: Linkage) -> Result<Code> {
     let Options { target, stack_budget, .. } = function.options;
     if target.is_interpreter() {
         return Err(Error::usage("the interpreter has no machine code; choose another target"));
@@ -100,8 +100,15 @@ fn generate(function: &Function, externs: &[Extern], lowered: &Module, linkage: 
     let stack_budget = stack_budget as usize;
     let system = System::default_for(target.machine.arch);
     let options = swath_codegen::Options { linkage, system, stack_budget, distrusts_caller: true, signed_host_params };
-    stack::with_room_for(lowered, || swath_codegen::compile(lowered, &target.machine, &options))?
-        .map_err(|error| function.module.diagnose(&error))
+    let room = Room::to_walk(&lowered.functions).bytes();
+    let compile = || {
+        // An object file has no runtime that a poll could ask.
+        if linkage == Linkage::Jit && function.options.is_cancellable {
+            lowered.add_polls();
+        }
+        stack::with_room_for(&lowered, || swath_codegen::compile(&lowered, &target.machine, &options))
+    };
+    stack::with_bytes(room, compile)??.map_err(|error| function.module.diagnose(&error))
 }
 
 /// The host functions have been checked. The kernel keeps them alive through its module.

@@ -101,7 +101,8 @@ fn call(function: &Function, kernel: &Kernel, trap: Option<Trap>, comments: &Com
 fn listing(function: &Function, rule: &Rule, target: Target, stage: &str) -> Result<Listing> {
     let function = bound(function, rule, target)?;
     Ok(match stage {
-        "asm" => function.assembly(),
+        // An expectation is about the kernel's own instructions.
+        "asm" => function.cancellable(false).assembly(),
         "ir" => function.ir(),
         "explain" => function.explain(),
         pass => function.ir_after(pass),

@@ -1,17 +1,18 @@
 //! From allocated instructions to words. Some stand for short sequences.
 
 use super::Aarch64;
+use super::encode::Indexing;
 use super::inst::{Access, Direction, Inst, Plain, Probe, Structure, Transfer};
 use super::jumps::Jump;
 use super::opcode::*;
 use super::registers::*;
 use crate::allocate::Move;
-use crate::arm::Mem;
+use crate::arm::{Mem, cond};
 use crate::assembler::Label;
 use crate::emit::Emission;
 use crate::link::Reference;
 use crate::machine::{Area, Class, Cond, Exit, Kind, Reg};
-use crate::pseudo::{Callee, Pseudo};
+use crate::pseudo::{Callee, Pseudo, Word};
 
 /// Makes a structure instruction advance its base by its size.
 const POST_INDEX: u32 = 0x009f_0000;
@@ -29,9 +30,12 @@ pub type Emitter<'a, 'unit> = crate::emit::Emitter<'a, 'unit, Aarch64>;
 impl Emission for Aarch64 {
     type Recent = Recent;
 
+    const STATUS: Reg = x(0);
+    const RUNTIME_WORD_BYTES: u32 = 16;
+
     fn inst(emitter: &mut Emitter, inst: &Inst, _rest: &[Inst], exit: Exit) {
-        if let Inst::Pseudo(Pseudo::Trap { cond, trap }) = *inst {
-            return emitter.trap(cond, trap);
+        if let Inst::Pseudo(jumping @ (Pseudo::Trap { .. } | Pseudo::Poll { .. })) = inst {
+            return emitter.pseudo(jumping);
         }
         emitter.settle_test();
         let flags = emitter.recent.flags.take();
@@ -84,6 +88,27 @@ impl Emission for Aarch64 {
                 emitter.put(Plain::unary(BLR, SCRATCH));
             }
         }
+    }
+
+    fn call_runtime(emitter: &mut Emitter, slot: u32, word: Word) -> Cond {
+        match word {
+            Word::Number(number) => emitter.load_integer(OTHER_SCRATCH, number.into()),
+            Word::In(from) => emitter.move_value(Move { point: 0, to: OTHER_SCRATCH, from, kind: Kind::GENERAL }),
+        }
+        let pair = |direction, displacement| Access {
+            regs: [OTHER_SCRATCH, LR],
+            ..Access::new(direction, Kind::GENERAL, OTHER_SCRATCH, Mem::at(SP, displacement))
+        };
+        emitter.word(pair(Direction::Store, -16).encode(Indexing::Pre));
+        Aarch64::call(emitter, Callee::Slot(slot));
+        emitter.word(pair(Direction::Load, 16).encode(Indexing::Post));
+        !cond::EQUAL
+    }
+
+    fn prefetch(emitter: &mut Emitter, base: Reg, index: Reg, shift: u8) {
+        const PRFM_PLDL1KEEP: u32 = 0xf980_0000;
+        emitter.put(Alu::Add.extended(8, base, index, (8, false), shift.into()).to(SCRATCH));
+        emitter.put(Plain::unary(PRFM_PLDL1KEEP, SCRATCH));
     }
 
     fn stack_limit(emitter: &mut Emitter, result: Reg, depth: u32) {

@@ -90,11 +90,11 @@ fn check_constraints<'a>(
     allocation: &Allocation,
 ) -> Result<(), String> {
     let inputs = || operands.clone().filter(|(operand, _)| !operand.role.is_def());
-    if inputs().filter(|(_, reg)| !reg.is_physical()).count() > 1 {
+    if inputs().filter(|(input, reg)| !reg.is_physical() && input.role != Role::Anywhere).count() > 1 {
         return Err("two inputs are in memory".into());
     }
     for (operand, reg) in operands.clone() {
-        let may_be_memory = operand.role.memory_bytes().is_some();
+        let may_be_memory = operand.role.memory_bytes().is_some() || operand.role == Role::Anywhere;
         if !(if reg.is_physical() { operand.allowed & allocation.used & reg.bit() != 0 } else { may_be_memory }) {
             return Err(format!("{:?} may not be in {reg:?}", operand.reg));
         }

@@ -5,7 +5,7 @@
 
 use super::liveness::Pressure;
 use super::state::{Walk, narrowed};
-use crate::machine::{Class, Exit, Home, Loop, Reg, RegSet};
+use crate::machine::{Class, Exit, Home, Loop, Reg, RegSet, Role};
 use smallvec::SmallVec;
 
 /// How much more a use counts if it cannot be a memory operand.
@@ -138,7 +138,7 @@ impl<I> Walk<'_, I> {
                 let mut has_memory = false;
                 claimed |= here.claimed;
                 for input in &liveness.operands[here.operands.start as usize..here.first_result as usize] {
-                    if liveness.life(input.reg).start < start {
+                    if liveness.life(input.reg).start < start && input.role != Role::Anywhere {
                         weigh(input.reg, input.role.memory_bytes().is_some(), &mut has_memory);
                     }
                 }

@@ -77,7 +77,9 @@ impl<I> Walk<'_, I> {
         let (mut tied, mut read, mut fetched, mut has_memory) = (0, 0, 0, false);
         for (index, input) in inputs.iter().enumerate() {
             let Place { current: mut reg, mut bit, .. } = *self.place(input.reg);
-            if bit & input.allowed == 0 {
+            if input.role == Role::Anywhere {
+                reg = self.source(input.reg);
+            } else if bit & input.allowed == 0 {
                 let was_at_home = bit == 0;
                 reg = input
                     .fixed()

@@ -10,12 +10,15 @@ use crate::arm::cond;
 use crate::assembler::Label;
 use crate::emit::Emission;
 use crate::link::Reference;
+use crate::lower::Machine;
 use crate::machine::Cond;
 use crate::machine::{Area, Exit, Reg};
-use crate::pseudo::Callee;
+use crate::pseudo::{Callee, Word};
 
 pub type Emitter<'a, 'unit> = crate::emit::Emitter<'a, 'unit, Armv7>;
 
+/// `pld [rn, rm, lsl #shift]`
+const PLD: u32 = 0xf7d0_f000;
 /// In an address: the offset is added, and not subtracted.
 const FORWARD: u32 = 1 << 23;
 /// In the place of a NEON address's index: there is none.
@@ -71,6 +74,9 @@ impl Modes {
 impl Emission for Armv7 {
     type Recent = Recent;
 
+    const STATUS: Reg = R0;
+    const RUNTIME_WORD_BYTES: u32 = 8;
+
     fn inst(emitter: &mut Emitter, inst: &Inst, _rest: &[Inst], exit: Exit) {
         match *inst {
             Inst::Plain(plain) => emitter.plain(plain),
@@ -119,6 +125,22 @@ impl Emission for Armv7 {
                 emitter.put(Plain::unary(BLX, IP));
             }
         }
+    }
+
+    fn call_runtime(emitter: &mut Emitter, slot: u32, word: Word) -> Cond {
+        match word {
+            Word::Number(number) => emitter.load_integer(IP, number),
+            Word::In(from) => emitter.transfer(Move { point: 0, to: IP, from, kind: Armv7::WORD }),
+        }
+        let pair = (IP.bit() | LR.bit()) as u32;
+        emitter.word(PUSH | pair);
+        Armv7::call(emitter, Callee::Slot(slot));
+        emitter.word(POP | pair);
+        !cond::EQUAL
+    }
+
+    fn prefetch(emitter: &mut Emitter, base: Reg, index: Reg, shift: u8) {
+        emitter.word(PLD | base.0 << 16 | u32::from(shift) << 7 | index.0);
     }
 
     fn stack_limit(emitter: &mut Emitter, result: Reg, depth: u32) {

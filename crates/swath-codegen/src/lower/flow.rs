@@ -3,6 +3,7 @@
 use super::convention::Convention;
 use super::{Control, Lowering};
 use crate::machine::{BlockId, Exit, Reg};
+use crate::pseudo::Pseudo;
 use swath_ir::{Effect, Op, Value};
 
 impl<'unit, M: Control + Convention> Lowering<'_, 'unit, M> {
@@ -12,6 +13,7 @@ impl<'unit, M: Control + Convention> Lowering<'_, 'unit, M> {
             let entry = this.plain_label();
             this.start(entry);
             this.enter();
+            this.start_watching();
         });
     }
 
@@ -30,6 +32,8 @@ impl<'unit, M: Control + Convention> Lowering<'_, 'unit, M> {
                 Op::Loop => self.plain_loop(value),
                 Op::For => self.counted_loop(value),
                 Op::Check => self.prepend(value, |this| this.check(value, this.function.arg(value, 0), true, 0)),
+                Op::Prefetch => self.prepend(value, |this| this.prefetch(value)),
+                Op::Poll => self.prepend(value, |this| this.poll(value)),
                 Op::Break if let Some(targets) = self.targets(self.function[value].label()).fork => {
                     self.fork(value, rest, self.function.arg(value, 0), targets, true);
                 }
@@ -72,6 +76,13 @@ impl<'unit, M: Control + Convention> Lowering<'_, 'unit, M> {
         }
     }
 
+    fn prefetch(&mut self, value: Value) {
+        let [pointer, index] = [0, 1].map(|k| self.function.arg(value, k));
+        let shift = self.function.ty(pointer).elem().bytes().ilog2() as u8;
+        let [base, index] = [pointer, index].map(|part| M::regs(self, part)[0]);
+        self.emit(Pseudo::Prefetch { base, index, shift });
+    }
+
     fn end(&mut self, value: Value) {
         let (inst, args) = (&self.function[value], self.function.args(value));
         match inst.op {
@@ -81,7 +92,7 @@ impl<'unit, M: Control + Convention> Lowering<'_, 'unit, M> {
                 return self.jump(if inst.op == Op::Break { targets.exit } else { targets.latch }, args);
             }
             Op::Return => self.leave(args),
-            Op::Trap => self.trap(None, inst.trap_kind()),
+            Op::Trap => self.trap_at(None, value),
             _ => {}
         }
         self.end_block(Exit::Leave);

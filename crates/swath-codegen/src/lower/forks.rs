@@ -90,7 +90,7 @@ impl<'unit, M: Control + Convention> Lowering<'_, 'unit, M> {
             }
             _ => {
                 let cond = M::condition(self, condition);
-                self.trap(Some(if wanted { !cond } else { cond }), self.function[check].trap_kind());
+                self.trap_at(Some(if wanted { !cond } else { cond }), check);
             }
         }
     }

@@ -17,19 +17,19 @@ mod forks;
 mod loops;
 mod patterns;
 mod switch;
+mod traps;
 
 pub use control::{Control, Stride};
 
-use crate::Trap;
 use crate::link::Unit;
-use crate::machine::{BlockId, Body, Cond, Home, Instruction, Kind, Reg, RegSet};
+use crate::machine::{BlockId, Body, Home, Instruction, Kind, Reg, RegSet};
 use crate::pseudo::Pseudo;
 use blocks::{Label, Step};
 use convention::Convention;
 use cursors::Cursor;
 use facts::{Fact, Targets};
 use rustc_hash::FxHashMap;
-use swath_ir::{Error, FuncId, Function, Op, Pos, TrapKind, Type, Value};
+use swath_ir::{Error, FuncId, Function, Op, Pos, Type, Value};
 use swath_target::Target;
 
 /// How an instruction set holds and computes values. `Control` and `Convention` have the rest of its selection.
@@ -78,6 +78,8 @@ pub struct Lowering<'a, 'unit, M: Machine> {
     scratch: &'a mut Scratch,
     /// The `for` around the instruction being selected, if it takes cursors.
     cursor_loop: Option<Value>,
+    /// Where among the frame's arrays its polls find the address that they watch.
+    watched: Option<u32>,
     /// The instruction being selected.
     current: Value,
     pos: Pos,
@@ -137,6 +139,7 @@ pub fn lower<M: Control + Convention>(
         state: M::State::default(),
         scratch,
         cursor_loop: None,
+        watched: None,
         current: Value::NONE,
         pos: function.pos,
         cold: false,
@@ -215,11 +218,6 @@ impl<M: Machine> Lowering<'_, '_, M> {
 
     pub fn copy_register(&mut self, to: Reg, from: Reg) {
         self.emit(Pseudo::Copy { to, from, kind: self.body.kinds[to.index()] });
-    }
-
-    /// Traps if the flags pass the test; always, if there is none.
-    pub fn trap(&mut self, cond: Option<Cond>, kind: TrapKind) {
-        self.emit(Pseudo::Trap { cond, trap: Trap { kind, pos: self.pos } });
     }
 
     /// Reports that legalization left an instruction that has no selection.

@@ -3,7 +3,7 @@
 use super::X86;
 use super::flags::{is_redundant, mentions, next_flag_test};
 use super::inst::{Inst, Mem, Plain, Rm, Wide};
-use super::opcode::Form;
+use super::opcode::{Form, Opcode, general};
 use super::order;
 use super::registers::*;
 use super::scalar_table::*;
@@ -12,10 +12,13 @@ use crate::assembler::Label;
 use crate::emit::Emission;
 use crate::link::Reference;
 use crate::machine::{Area, Cond, Exit, Home, Reg};
-use crate::pseudo::Callee;
+use crate::pseudo::{Callee, Word};
 use swath_target::Feature;
 
 const CALL_RELATIVE: u8 = 0xe8;
+const PREFETCHT0: Opcode = general(Form::Test, "0F 18 /1");
+/// Pushes 8 bytes without being given that size, as `call` does.
+const PUSH_WORD: Opcode = general(Form::Test, "FF /6");
 
 #[derive(Default)]
 pub struct Recent {
@@ -34,6 +37,9 @@ impl Recent {
 
 impl Emission for X86 {
     type Recent = Recent;
+
+    const STATUS: Reg = RAX;
+    const RUNTIME_WORD_BYTES: u32 = 8;
 
     fn inst(emitter: &mut Emitter, inst: &Inst, rest: &[Inst], exit: Exit) {
         match *inst {
@@ -94,6 +100,25 @@ impl Emission for X86 {
             Callee::Symbol(id) => emitter.out.relative(CALL_RELATIVE, Reference::Import(id)),
             Callee::Slot(slot) => emitter.put(Plain::unary(CALL, 4, Mem::within(Area::Data, slot as i32))),
         }
+    }
+
+    /// The callee pops the word.
+    fn call_runtime(emitter: &mut Emitter, slot: u32, word: Word) -> Cond {
+        const PUSH_NUMBER: u8 = 0x68;
+        match word {
+            Word::Number(number) => emitter.out.raw(&[&[PUSH_NUMBER][..], &number.to_le_bytes()].concat()),
+            Word::In(reg) if reg.is_physical() => emitter.put(Plain::unary(PUSH_WORD, 4, reg)),
+            Word::In(reg) => {
+                let home = emitter.home_operand(reg, &Plain::unary(PUSH_WORD, 8, reg));
+                emitter.put(Plain::unary(PUSH_WORD, 4, home));
+            }
+        }
+        emitter.put(Plain::unary(CALL, 4, Mem::within(Area::Data, slot as i32)));
+        !cond::EQUAL
+    }
+
+    fn prefetch(emitter: &mut Emitter, base: Reg, index: Reg, shift: u8) {
+        emitter.put(Plain::unary(PREFETCHT0, 4, Mem::at(base, 0).indexed(index, 1 << shift)));
     }
 
     fn stack_limit(emitter: &mut Emitter, result: Reg, depth: u32) {

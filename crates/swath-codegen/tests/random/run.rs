@@ -48,7 +48,7 @@ pub fn interpreted(module: &Module, features: Features, mut memory: Vec<u8>) -> 
     let settings = Settings { host: Some(&mut call), ..Settings::new(features) };
     match interpret(module, FuncId(0), vec![Argument::Memory(Buffer::Mutable(&mut memory))], settings) {
         Ok(results) => Ok((results[0][0], memory)),
-        Err(Stop::Trap(kind, pos)) => Err((kind, pos)),
+        Err(Stop::Trap(kind, pos, _)) => Err((kind, pos)),
         Err(other) => panic!("{other:?}\n{module}"),
     }
 }

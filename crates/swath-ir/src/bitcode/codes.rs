@@ -1,7 +1,7 @@
 //! The numbers that stand for operations, types, flags and the like. They never change, and are never used again.
 
 use super::{Codec, Reader, Result, Writer};
-use crate::{Condition, Demand, Elem, Flags, FuncId, Op, Table, TrapKind, Type};
+use crate::{Cause, Condition, Demand, Elem, Flags, FuncId, Op, Reason, Table, TrapKind, Type};
 use swath_target::Feature;
 
 /// Gives an enum the encoding of a number for each variant that input IR can hold.
@@ -42,15 +42,36 @@ codes! { Op "operation":
     110 Copy, 111 Load, 112 LoadOr, 113 LoadMasked, 114 Gather, 115 LoadBits, 116 Store, 117 StorePartial,
     118 StoreMasked, 119 StoreCompressed, 120 Scatter, 121 StoreBits, 122 HasFeature, 123 Closure, 124 Identity,
     125 Call, 126 Check, 127 Block, 128 If, 129 Loop, 130 For, 131 Break, 132 Continue, 133 Return, 134 Trap,
-    135 Unreachable,
+    135 Unreachable, 136 Prefetch,
 }
 
 codes! { Elem "element type": 0 Bool, 1 I8, 2 I16, 3 I32, 4 I64, 5 F32, 6 F64, }
 
 codes! { Demand "demand": 0 Auto, 1 Always, 2 Never, }
 
-codes! { TrapKind "trap":
-    0 OutOfRange, 1 DivisionByZero, 2 AssertionFailed, 3 OverlappingSlices, 4 StackExhausted, 5 HostFailed,
+/// The kind of trap that each number stands for.
+const TRAPS: [TrapKind; 6] = {
+    use TrapKind::*;
+    [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed]
+};
+
+/// One number for the kind and the reason, which is the kind's alone if there is no reason. Else the reason's field follows.
+impl Codec for Cause {
+    fn write(&self, writer: &mut Writer<'_>) {
+        let kind = TRAPS.iter().position(|&kind| kind == self.kind).expect("input IR has only these traps");
+        let (reason, field) = self.reason.parts();
+        writer.number(kind as u64 + 16 * u64::from(reason));
+        if reason != 0 {
+            writer.put(&field);
+        }
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Cause> {
+        let split = |code: u64| Some((*TRAPS.get(code as usize % 16)?, u8::try_from(code / 16).ok()?));
+        let (kind, reason) = reader.coded("trap", split)?;
+        let reason = Reason::from_parts(reason, if reason != 0 { reader.get()? } else { 0 });
+        Ok(Cause { kind, reason: reason.ok_or("the reason for a trap is not known")?, stride: 0 })
+    }
 }
 
 /// The flag that each bit stands for, from the lowest.

@@ -5,7 +5,7 @@
 
 use super::{Codec, Reader, Result, Writer};
 use crate::{
-    Attributes, Effect, Elem, Flags, Function, Hints, Inst, List, MathFn, Node, Op, Pos, TrapKind, Type, Value, Values,
+    Attributes, Cause, Effect, Elem, Flags, Function, Hints, Inst, List, MathFn, Node, Op, Pos, Type, Value, Values,
 };
 use swath_target::Feature;
 
@@ -68,7 +68,7 @@ impl Encoder<'_> {
             Op::Lanes | Op::Shuffle => func.lane_list(value).iter().for_each(|lane| lane.write(writer)),
             Op::Math => _ = writer.bytes(MathFn::ALL[inst.imm as usize].name().as_bytes()),
             Op::HasFeature => _ = writer.bytes(Feature::ALL[inst.imm as usize].name().as_bytes()),
-            Op::Check | Op::Trap => inst.trap_kind().write(writer),
+            Op::Check | Op::Trap => inst.cause().write(writer),
             Op::Closure => (inst.function(), inst.imm & Inst::ORIGINAL != 0).write(writer),
             Op::Call => inst.lanes().write(writer),
             Op::Break | Op::Continue => self.operand(writer, inst.label()),
@@ -130,7 +130,7 @@ impl Function {
                 op = Op::Const;
                 0
             }),
-            Op::Check | Op::Trap => reader.get::<TrapKind>()? as u64,
+            Op::Check | Op::Trap => reader.get::<Cause>()?.imm(),
             Op::Closure => Inst::function_imm(reader.get()?) | if reader.get()? { Inst::ORIGINAL } else { 0 },
             Op::Call => u64::from(reader.get::<u32>()?) << 32 | node,
             Op::Break | Op::Continue => self.read_operand(reader)?.0.into(),

@@ -13,7 +13,7 @@ use crate::Pos;
 
 /// Its first byte is no text, and a transfer that changes line endings breaks it.
 pub const MAGIC: [u8; 8] = *b"\x89SWBC\r\n\0";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const MAX_BYTES: usize = 16 << 20;
 
 /// The magic number, the version, the file's length and the checksum.

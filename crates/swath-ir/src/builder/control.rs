@@ -4,7 +4,7 @@
 
 use super::variables::{Changes, Mark, Variable};
 use super::{Builder, CLOSED, Values, map_values};
-use crate::{Hints, Node, Op, TrapKind, Type, Value};
+use crate::{Hints, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// An open region.
@@ -319,10 +319,6 @@ impl Builder<'_> {
 
     pub fn ret(&mut self, values: &[Value]) {
         self.terminate(Op::Return, values, 0);
-    }
-
-    pub fn trap(&mut self, kind: TrapKind) {
-        self.terminate(Op::Trap, &[], kind as u64);
     }
 
     pub(crate) fn terminate(&mut self, op: Op, args: &[Value], imm: u64) -> Value {

@@ -15,7 +15,7 @@ mod variables;
 pub use ranges::Counting;
 pub use variables::Variable;
 
-use crate::{Effect, Elem, Flags, FuncId, Function, Inst, Node, Op, Pos, Rule, Table, TrapKind, Type, Value};
+use crate::{Effect, Elem, Flags, FuncId, Function, Inst, Node, Op, Pos, Rule, Table, Type, Value};
 use rustc_hash::FxBuildHasher;
 use scratch::Scratch;
 use smallvec::SmallVec;
@@ -277,11 +277,6 @@ impl<'m> Builder<'m> {
 
     pub fn offset(&mut self, pointer: Value, count: Value) -> Value {
         self.emit(Op::Offset, self.ty(pointer), &[pointer, count], 0)
-    }
-
-    /// Traps unless `holds`.
-    pub fn check(&mut self, holds: Value, kind: TrapKind) {
-        self.emit(Op::Check, Type::VOID, &[holds], kind as u64);
     }
 
     pub fn closure(&mut self, function: FuncId, captures: &[Value]) -> Value {

@@ -2,7 +2,7 @@
 //!
 //! Facts only decide tests. They never shape an instruction that could be moved out from under them.
 
-use crate::{Builder, Op, TrapKind, Type, Value};
+use crate::{Builder, Op, Type, Value};
 
 #[derive(Default)]
 pub(crate) struct Facts {
@@ -96,13 +96,13 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn fold_check(&mut self, holds: Value, kind: u64) -> Value {
-        match self.known(holds) {
+    pub(super) fn fold_check(&mut self, args: &[Value], cause: u64) -> Value {
+        match self.known(args[0]) {
             Some(true) => {}
-            Some(false) => self.trap(TrapKind::ALL[kind as usize]),
+            Some(false) => _ = self.terminate(Op::Trap, &args[1..], cause),
             None => {
-                self.append(Op::Check, Type::VOID, &[holds], kind);
-                self.assume(holds, true);
+                self.append(Op::Check, Type::VOID, args, cause);
+                self.assume(args[0], true);
             }
         }
         Value::NONE

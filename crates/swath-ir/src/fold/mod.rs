@@ -31,7 +31,7 @@ impl Builder<'_> {
         match op.effect() {
             Effect::Pure | Effect::Guarded => {}
             Effect::Reads | Effect::Writes => return self.fold_access(op, ty, args, imm),
-            Effect::Traps => return self.fold_check(args[0], imm),
+            Effect::Traps if op == Op::Check => return self.fold_check(args, imm),
             _ => return self.append(op, ty, args, imm),
         }
         if op == Op::Const {

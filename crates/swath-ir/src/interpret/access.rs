@@ -1,7 +1,7 @@
 //! The meaning of the operations on slices and pointers.
 
 use super::{Lanes, Machine, Stop, View};
-use crate::{Elem, Function, Level, Op, Op::*, Table as Data, TrapKind, Value};
+use crate::{Elem, Function, Level, Op, Op::*, Reason, Table as Data, Value};
 use std::result::Result;
 
 /// Fills an `alloca`, and the lanes that a write may spoil, so that code which relies on them shows.
@@ -27,12 +27,13 @@ impl Machine<'_, '_, '_> {
             }
             LocalCopy => {
                 let from = self.view(args[0]);
-                self.require(from.len == inst.imm, inst.op)?;
+                self.require_range(from.len == inst.imm, Reason::Length, [from.len, inst.imm])?;
                 self.memory.add_local(self.memory.bytes(from.object)[from.byte_range()].to_vec(), elem)
             }
             SubSlice => {
                 let (whole, from, to) = (self.view(args[0]), self.scalar(args[1]), self.scalar(args[2]));
-                self.require(from <= to && to <= whole.len, inst.op)?;
+                self.require_range(from <= to, Reason::RangeStart, [from, to])?;
+                self.require_range(to <= whole.len, Reason::RangeEnd, [to, whole.len])?;
                 View { start: whole.start + from, len: to - from, ..whole }
             }
             Offset => View { start: self.moved(func, args[0], self.scalar(args[1])), ..self.view(args[0]) },
@@ -47,7 +48,9 @@ impl Machine<'_, '_, '_> {
             }
             Copy => {
                 let (to, from) = (self.view(args[0]), self.view(args[1]));
-                self.require(func.ty(args[0]).is_pointer() || to.len.min(from.len) >= inst.imm, inst.op)?;
+                for len in [to.len, from.len].into_iter().filter(|_| func.ty(args[0]).is_slice()) {
+                    self.require_range(inst.imm <= len, Reason::RangeEnd, [inst.imm, len])?;
+                }
                 let bytes = self.memory.bytes(from.object)[View { len: inst.imm, ..from }.byte_range()].to_vec();
                 self.memory.bytes_mut(to.object)[View { len: inst.imm, ..to }.byte_range()].copy_from_slice(&bytes);
                 return Ok(());
@@ -76,12 +79,17 @@ impl Machine<'_, '_, '_> {
         Ok(())
     }
 
+    /// For what only unchecked accesses can get wrong.
     fn require(&self, holds: bool, op: Op) -> Result<(), Stop> {
-        match op.level() {
-            _ if holds => Ok(()),
-            Level::Lowered => Err(self.invalid(format!("`{}` strays outside its object", op.name()))),
-            _ => Err(self.trap(TrapKind::OutOfRange)),
-        }
+        if holds { Ok(()) } else { Err(self.invalid(format!("`{}` strays outside its object", op.name()))) }
+    }
+
+    fn require_range(&self, holds: bool, reason: Reason, values: [u64; 2]) -> Result<(), Stop> {
+        if holds { Ok(()) } else { Err(self.out_of_range(reason, values)) }
+    }
+
+    fn outside(&self, slice: View, index: u64, lane: usize) -> Stop {
+        self.out_of_range(Reason::INDEX, [index.saturating_add(lane as u64), slice.len])
     }
 
     /// The `(index, lane)` of the access that serves lane `k`, and whether that is in bounds.
@@ -111,7 +119,7 @@ impl Machine<'_, '_, '_> {
             };
             let lane = match inst.op {
                 _ if !is_active => Some(self.slots(args[args.len() - 1])[k]),
-                _ if !is_inside => None,
+                _ if !is_inside => return Err(self.outside(view, index, place)),
                 LoadBits => self.memory.read(view, index, 0, Elem::I8).map(|byte| byte >> self.bit(args[1], k) & 1),
                 _ => self.memory.read(view, index, place, inst.ty.elem()),
             };
@@ -139,7 +147,9 @@ impl Machine<'_, '_, '_> {
             if mask.as_ref().is_some_and(|mask| mask[k] == 0) || (inst.op == StorePartial && !is_inside) {
                 continue;
             }
-            self.require(is_inside, inst.op)?;
+            if !is_inside {
+                return Err(self.outside(view, index, place));
+            }
             let written = if inst.op == StoreBits {
                 let (byte, bit) =
                     (self.memory.read(view, index, 0, Elem::I8).unwrap_or_default(), self.bit(args[1], k));

@@ -98,6 +98,7 @@ impl<'a> Code<'a> {
     }
 
     /// Runs from the step `next` on, and returns the first step that needs more than `slots`, traps, or is not paid for.
+    /// Now and then it leaves an iteration to its caller, which polls.
     pub fn run(&self, mut next: usize, slots: &mut [u64], budget: &mut Budget, flush: eval::Flush) -> usize {
         let mut work = 0;
         loop {
@@ -123,7 +124,7 @@ impl<'a> Code<'a> {
                 }
                 Step::Iterate => {
                     budget.charge(std::mem::take(&mut work));
-                    if !budget.start() {
+                    if budget.is_due_to_poll() || !budget.start() {
                         break;
                     }
                 }

@@ -10,7 +10,7 @@ mod memory;
 
 pub use memory::Buffer;
 
-use crate::{Effect, Flags, FuncId, Function, Module, Op, Pos, TrapKind, Value, eval};
+use crate::{Cause, Effect, Explanation, Flags, FuncId, Function, Module, Op, Pos, Reason, TrapKind, Value, eval};
 use closures::{Closure, Heap};
 use code::{Code, Step, slot_count};
 use memory::{Memory, View};
@@ -42,18 +42,20 @@ pub struct Settings<'a> {
     /// The stack budget, in bytes, against which frames are estimated.
     pub stack: u64,
     pub host: Option<Host<'a>>,
+    /// Asked every few thousand steps whether the run is to end with `TrapKind::Cancelled`.
+    pub is_cancelled: fn() -> bool,
 }
 
 impl Settings<'_> {
     pub fn new(features: Features) -> Self {
-        Settings { features, fuel: u64::MAX, work: u64::MAX, stack: 1 << 20, host: None }
+        Settings { features, fuel: u64::MAX, work: u64::MAX, stack: 1 << 20, host: None, is_cancelled: || false }
     }
 }
 
 /// Why a run gave no results.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
-    Trap(TrapKind, Pos),
+    Trap(TrapKind, Pos, Explanation),
     OutOfFuel(Pos),
     /// A mistake that `specialize` would have reported, or lowered IR that strays outside its memory.
     Invalid(Box<crate::Error>),
@@ -92,7 +94,7 @@ pub fn interpret_metered(
         },
         features: settings.features,
         stack: settings.stack,
-        budget: Budget { fuel: settings.fuel, work: settings.work },
+        budget: Budget { fuel: settings.fuel, work: settings.work, unpolled: 0, is_cancelled: settings.is_cancelled },
         host: settings.host.as_mut().map(|host| &mut **host as Host),
         memory: Memory::new(&module.tables),
         codes: &codes,
@@ -103,7 +105,7 @@ pub fn interpret_metered(
         nested_runs: 0,
     };
     let results = machine.run_entry(args);
-    Budget { fuel: settings.fuel, work: settings.work } = machine.budget;
+    Budget { fuel: settings.fuel, work: settings.work, .. } = machine.budget;
     results
 }
 
@@ -130,7 +132,13 @@ struct Machine<'a, 'b, 'h> {
 struct Budget {
     fuel: u64,
     work: u64,
+    /// The work since `is_cancelled` was last asked.
+    unpolled: u64,
+    is_cancelled: fn() -> bool,
 }
+
+/// How much work is done between two questions whether to stop.
+const POLLED_WORK: u64 = 1 << 14;
 
 impl Budget {
     /// Pays for the start of a call or an iteration, and returns whether it could.
@@ -142,6 +150,11 @@ impl Budget {
 
     fn charge(&mut self, work: u64) {
         self.work = self.work.saturating_sub(work);
+        self.unpolled = self.unpolled.saturating_add(work);
+    }
+
+    fn is_due_to_poll(&self) -> bool {
+        self.unpolled >= POLLED_WORK
     }
 }
 
@@ -189,6 +202,12 @@ impl<'a, 'b> Machine<'a, 'b, '_> {
             if self.budget.work == 0 {
                 return Err(Stop::OutOfFuel(self.pos()));
             }
+            if self.budget.is_due_to_poll() {
+                self.budget.unpolled = 0;
+                if (self.budget.is_cancelled)() {
+                    return Err(self.trap(TrapKind::Cancelled));
+                }
+            }
             match step {
                 Step::Other => self.step(func, *value)?,
                 Step::Call(checked) => self.call_value(func, *value, checked)?,
@@ -196,8 +215,9 @@ impl<'a, 'b> Machine<'a, 'b, '_> {
                     self.memory.release(frame.outer_locals + alive);
                     self.access(func, *value)?;
                 }
+                Step::Iterate if self.budget.start() => {}
                 Step::Iterate => return Err(Stop::OutOfFuel(self.pos())),
-                _ if func.op(*value) == Op::Check => return Err(self.trap(func[*value].trap_kind())),
+                _ if func.op(*value) == Op::Check => return Err(self.failed(func, *value)),
                 _ if func.op(*value) == Op::For => return Err(self.trap(TrapKind::AssertionFailed)),
                 _ => return Err(self.trap(TrapKind::DivisionByZero)),
             }
@@ -212,7 +232,8 @@ impl<'a, 'b> Machine<'a, 'b, '_> {
             Op::Const => self.slots_mut(value).fill(inst.imm),
             Op::Lanes => self.set(value, func.lane_list(value)),
             Op::HasFeature => self.set(value, &[self.features.has(Feature::ALL[inst.imm as usize]).into()]),
-            Op::Trap => return Err(self.trap(inst.trap_kind())),
+            Op::Trap => return Err(self.failed(func, value)),
+            Op::Prefetch | Op::Poll => {}
             Op::Return => self.finish_call(args),
             Op::Unreachable | Op::Native | Op::Recast => {
                 return Err(self.invalid(format!("`{}` cannot run here", inst.op.name())));
@@ -227,7 +248,12 @@ impl<'a, 'b> Machine<'a, 'b, '_> {
                 let indexes = if op == Op::Shuffle { func.lane_list(value) } else { &[] };
                 let mut out: SmallVec<[u64; 64]> = smallvec![0; inst.ty.lanes() as usize];
                 if !eval::evaluate(op, inst.ty, inst.imm, &operands, indexes, self.flush, &mut out) {
-                    return Err(self.trap(op.guard_trap()));
+                    return Err(match op {
+                        Op::Extract | Op::Insert => {
+                            self.out_of_range(Reason::INDEX, [self.scalar(args[1]), func.ty(args[0]).lanes().into()])
+                        }
+                        _ => self.trap(op.guard_trap()),
+                    });
                 }
                 drop(operands);
                 self.set(value, &out);
@@ -274,7 +300,17 @@ impl<'a, 'b> Machine<'a, 'b, '_> {
     }
 
     fn trap(&self, kind: TrapKind) -> Stop {
-        Stop::Trap(kind, self.pos())
+        Stop::Trap(kind, self.pos(), Explanation::default())
+    }
+
+    /// The trap of a `check` or `trap`.
+    fn failed(&self, func: &Function, value: Value) -> Stop {
+        let values: Lanes = func.details(value).iter().map(|&detail| self.scalar(detail)).collect();
+        Stop::Trap(func[value].trap_kind(), self.pos(), Explanation::of(&func[value], self.module, &values))
+    }
+
+    fn out_of_range(&self, reason: Reason, values: [u64; 2]) -> Stop {
+        Stop::Trap(TrapKind::OutOfRange, self.pos(), Explanation::new(Cause::out_of_range(reason), None, &values))
     }
 
     fn invalid(&self, message: impl Into<String>) -> Stop {

@@ -1,8 +1,8 @@
 //! Reads the text form. It checks syntax and names; `verify` checks the rest.
 
 use crate::{
-    Condition, Demand, Effect, Elem, Flags, FuncId, Function, Inst, Intrinsic, List, MathFn, MathKey, Module, Node, Op,
-    Pos, Substitute, Table, TrapKind, Type, Value,
+    Cause, Condition, Demand, Effect, Elem, Flags, FuncId, Function, Inst, Intrinsic, List, MathFn, MathKey, Module,
+    Node, Op, Pos, Reason, Substitute, Table, TrapKind, Type, Value,
 };
 use rustc_hash::FxHashMap;
 use swath_target::Feature;
@@ -174,9 +174,7 @@ impl<'a> Parser<'a> {
             Op::ReduceBy | Op::ScanBy => {
                 self.named("operation", |name| Op::from_name(name).filter(|op| op.is_lanewise()))? as u64
             }
-            Op::Check | Op::Trap => self
-                .named("trap", |name| TrapKind::ALL.into_iter().find(|kind| kind.message().replace(' ', "_") == name))?
-                as u64,
+            Op::Check | Op::Trap => self.cause()?.imm(),
             Op::Closure => {
                 Inst::function_imm(self.function_id()?) | if self.eat("original") { Inst::ORIGINAL } else { 0 }
             }
@@ -200,12 +198,23 @@ impl<'a> Parser<'a> {
                     hints.parallel,
                     hints.nonempty,
                     hints.cold,
+                    hints.brief,
                     hints.tuned,
                     hints.fallback,
                     hints.independent,
                     hints.reads_freely,
-                ] = ["unroll", "parallel", "nonempty", "cold", "tuned", "fallback", "independent", "reads_freely"]
-                    .map(|hint| self.eat(hint));
+                ] = [
+                    "unroll",
+                    "parallel",
+                    "nonempty",
+                    "cold",
+                    "brief",
+                    "tuned",
+                    "fallback",
+                    "independent",
+                    "reads_freely",
+                ]
+                .map(|hint| self.eat(hint));
                 if self.eat("jam") {
                     hints.jam = self.number()?.unwrap_or(0) as u8;
                     hints.lag = self.number()?.unwrap_or(0) as u8;
@@ -217,6 +226,17 @@ impl<'a> Parser<'a> {
             }
             _ => self.number()?.unwrap_or(0),
         })
+    }
+
+    fn cause(&mut self) -> Parsed<Cause> {
+        let is_named = |kind: &TrapKind, name: &str| kind.message().replace(' ', "_") == name;
+        let kind = self.named("trap", |name| TrapKind::ALL.into_iter().find(|kind| is_named(kind, name)))?;
+        let number = (1..Reason::NAMES.len()).find(|&number| self.eat(Reason::NAMES[number])).unwrap_or(0) as u8;
+        let field = self.number()?.unwrap_or((number == Reason::INDEX.parts().0).into());
+        let reason = Reason::from_parts(number, field as u32).ok_or("the reason cannot have this number")?;
+        let stride =
+            if self.eat("stride") { self.named("number", |text| text.strip_prefix('#')?.parse().ok())? } else { 0 };
+        Ok(Cause { kind, reason, stride })
     }
 
     fn params(&mut self, func: &mut Function, owner: Value) -> Parsed<List> {

@@ -1,6 +1,6 @@
 //! Prints IR. Values are numbered in the order in which they appear, so equal code gives equal text.
 
-use crate::{Demand, Elem, FuncId, Function, Hints, Inst, MathFn, Module, Op, Pos, Value};
+use crate::{Cause, Demand, Elem, FuncId, Function, Hints, Inst, MathFn, Module, Op, Pos, Reason, Value};
 use std::fmt::{self, Write};
 use swath_target::Feature;
 
@@ -187,7 +187,7 @@ impl Printer<'_> {
             Op::Math => MathFn::ALL[inst.imm as usize].name().into(),
             Op::HasFeature => Feature::ALL[inst.imm as usize].name().into(),
             Op::ReduceBy | Op::ScanBy => inst.combiner().name().into(),
-            Op::Check | Op::Trap => inst.trap_kind().message().replace(' ', "_"),
+            Op::Check | Op::Trap => Cause::from_imm(inst.imm).map_or_else(|| format!("#{}", inst.imm), cause),
             Op::Closure => format!("{}{}", function(), words(&[(inst.imm & Inst::ORIGINAL != 0, "original")])),
             Op::Invoke | Op::Lift => function().clone(),
             Op::Call if inst.lanes() == 1 => String::new(),
@@ -231,10 +231,20 @@ fn hint_words(hints: Hints) -> String {
         (hints.parallel, "parallel"),
         (hints.nonempty, "nonempty"),
         (hints.cold, "cold"),
+        (hints.brief, "brief"),
         (hints.tuned, "tuned"),
         (hints.fallback, "fallback"),
         (hints.independent, "independent"),
         (hints.reads_freely, "reads_freely"),
         (hints.jam > 0, &format!("jam {} {}", hints.jam, hints.lag)),
     ])
+}
+
+/// Such as `out_of_range index`, or with a width and a stride `out_of_range index #8 stride #16`.
+fn cause(Cause { kind, reason, stride }: Cause) -> String {
+    let ((number, field), mut text) = (reason.parts(), kind.message().replace(' ', "_"));
+    text += &words(&[(number != 0, Reason::NAMES[usize::from(number)])]);
+    text.extend((field != 0 && reason != Reason::INDEX).then(|| format!(" #{field}")));
+    text.extend((stride != 0).then(|| format!(" stride #{stride}")));
+    text
 }

@@ -42,7 +42,7 @@ fn text_parses_back_and_runs() {
         interpret(&module, FuncId(0), args, Settings::new(Features::NONE))
     };
     assert_eq!(run(3), Ok(vec![vec![17]]));
-    assert!(matches!(run(4), Err(Stop::Trap(TrapKind::OutOfRange, pos)) if pos.0 == 7));
+    assert!(matches!(run(4), Err(Stop::Trap(TrapKind::OutOfRange, pos, _)) if pos.0 == 7));
 }
 
 #[test]

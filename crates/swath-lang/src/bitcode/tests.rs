@@ -24,7 +24,12 @@ fn the_committed_files_hold_every_operation() {
             }
         }
     }
-    let is_input = |op: &&Op| op.level() != Level::Lowered && op.effect() != Effect::Bound;
+    // Those with higher codes came with later versions.
+    let is_in_version_1 = |op: &Op| {
+        let mut writer = swath_ir::bitcode::Writer::new(None);
+        swath_ir::bitcode::Reader::new(&writer.put(op).bytes).get::<u64>().unwrap() <= 135
+    };
+    let is_input = |op: &&Op| op.level() != Level::Lowered && op.effect() != Effect::Bound && is_in_version_1(op);
     let missing: Vec<&Op> = Op::ALL.iter().filter(is_input).filter(|op| !operations.contains(op)).collect();
     assert!(missing.is_empty(), "{missing:?}");
     assert!((0..MathFn::ALL.len()).all(|function| math.contains(&function)));

@@ -70,7 +70,7 @@ impl Walk<'_> {
             Op::Break => b.break_to(self.map[inst.label().index()], &args),
             Op::Continue => b.continue_to(self.map[inst.label().index()], &args),
             Op::Return => b.break_to(self.exit, &args),
-            Op::Trap => b.trap(inst.trap_kind()),
+            Op::Trap => b.trap_with(inst.cause(), &args),
             op => self.map[value.index()] = b.emit(op, inst.ty, &args, inst.imm),
         }
     }

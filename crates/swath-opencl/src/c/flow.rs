@@ -33,6 +33,8 @@ impl Body<'_, '_> {
             match self.function.op(value).effect() {
                 Effect::Nests => self.construct(value),
                 Effect::Ends => self.jump(value, owner),
+                // A device hides the wait for memory behind other work items.
+                Effect::Traps if self.function.op(value) == Op::Prefetch => {}
                 Effect::Traps => {
                     let failure = self.trap(value);
                     self.line(format!("if (!{}) {failure}", self.get(self.function.arg(value, 0))));
@@ -169,7 +171,7 @@ impl Body<'_, '_> {
     /// The statement for the trap of a `check` or `trap`.
     fn trap(&mut self, value: Value) -> String {
         let kind = self.function[value].trap_kind();
-        let number = self.writer.trap_number(kind, self.function[value].pos);
+        let number = self.writer.trap_number(self.function[value].cause(), self.function[value].pos);
         format!("{} // {}", self.failure(&number.to_string()), kind.message())
     }
 

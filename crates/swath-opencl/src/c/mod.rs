@@ -19,7 +19,7 @@ use crate::partition::partition;
 use crate::plan::{Capabilities, Kernel, Needs, Plan, Tables};
 use crate::survey::{Facts, survey};
 use rustc_hash::FxHashMap;
-use swath_ir::{Error, FuncId, Function, Module, Op, Pos, TrapKind, Value};
+use swath_ir::{Cause, Error, FuncId, Function, Module, Op, Pos, Value};
 
 const ROUNDING_OPTION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 /// As for a stack frame. A CPU's driver does not check that its stack has room.
@@ -156,17 +156,17 @@ pub struct Writer<'a> {
     helpers: FxHashMap<(FuncId, Vec<memory::Spaces>), call::Helper>,
     /// The names of the tables that are in constant memory.
     constants: FxHashMap<u64, String>,
-    trap_numbers: FxHashMap<(TrapKind, Pos), usize>,
-    traps: Vec<(TrapKind, Pos)>,
+    trap_numbers: FxHashMap<(Cause, Pos), usize>,
+    traps: Vec<(Cause, Pos)>,
     pub tables: Tables,
     pub kernels: Vec<Kernel>,
     needs: Needs,
 }
 
 impl Writer<'_> {
-    fn trap_number(&mut self, kind: TrapKind, pos: Pos) -> usize {
-        *self.trap_numbers.entry((kind, pos)).or_insert_with(|| {
-            self.traps.push((kind, pos));
+    fn trap_number(&mut self, cause: Cause, pos: Pos) -> usize {
+        *self.trap_numbers.entry((cause, pos)).or_insert_with(|| {
+            self.traps.push((cause, pos));
             self.traps.len()
         })
     }

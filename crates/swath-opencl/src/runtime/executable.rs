@@ -69,10 +69,10 @@ impl Executable {
     /// The arguments fit the entry's parameters. Each buffer is on this device and as long as its length says, and
     /// nothing else uses one that is written. A device may share the host's memory, so the kernels' checks rely on
     /// that.
-    pub unsafe fn run(&self, arguments: &[Argument]) -> Result<Vec<u64>, Stop> {
+    pub unsafe fn run(&self, arguments: &[Argument], is_cancelled: fn() -> bool) -> Result<Vec<u64>, Stop> {
         fork::claim_driver()?;
         let mut resources = self.resources.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut call = Call::new(self, &mut resources);
+        let mut call = Call::new(self, &mut resources, is_cancelled);
         let results = call.run(arguments);
         call.settle()?;
         results

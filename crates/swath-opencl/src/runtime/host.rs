@@ -7,9 +7,11 @@ use opencl3::types::cl_mem;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use std::collections::hash_map::Entry;
-use swath_ir::{Effect, FuncId, Function, Op, Value, eval};
+use swath_ir::{Effect, Explanation, FuncId, Function, Op, TrapKind, Value, eval};
 
 pub struct Call<'a> {
+    /// Asked between launches. A kernel that is on the device cannot be stopped.
+    pub is_cancelled: fn() -> bool,
     pub executable: &'a Executable,
     pub resources: &'a mut Resources,
     /// How many launches the device may still be working on.
@@ -37,8 +39,8 @@ pub struct Frame<'a> {
 pub type Jump = (Value, Vec<Slot>);
 
 impl<'a> Call<'a> {
-    pub fn new(executable: &'a Executable, resources: &'a mut Resources) -> Call<'a> {
-        Call { executable, resources, pending: 0, arrays: FxHashMap::default() }
+    pub fn new(executable: &'a Executable, resources: &'a mut Resources, is_cancelled: fn() -> bool) -> Call<'a> {
+        Call { executable, resources, is_cancelled, pending: 0, arrays: FxHashMap::default() }
     }
 
     pub fn run(&mut self, arguments: &[Argument]) -> Result<Vec<u64>, Stop> {
@@ -106,6 +108,9 @@ impl<'a> Call<'a> {
         let side = usize::from(op == Op::If && frame.scalar(function.arg(label, 0)) == 0);
         let mut counting = (op == Op::For).then(|| [0, 1, 2].map(|k| frame.scalar(function.arg(label, k))));
         loop {
+            if (self.is_cancelled)() {
+                return Err(Stop::Trap(TrapKind::Cancelled, function[label].pos, Explanation::default()));
+            }
             if let Some([counter, end, step]) = &mut counting {
                 if counter >= end {
                     break;
@@ -132,8 +137,13 @@ impl<'a> Call<'a> {
         frame.slots[value.index()] = match (inst.op, &args[..]) {
             // `get` makes these where they are used, since a kernel may have been given their place.
             (Op::Const | Op::Lanes | Op::Address | Op::Alloca, _) => return Ok(None),
-            (Op::Check, [holds]) if holds.lanes()[0] != 0 => return Ok(None),
-            (Op::Check | Op::Trap, _) => return Err(Stop::Trap(inst.trap_kind(), inst.pos)),
+            (Op::Check, [holds, ..]) if holds.lanes()[0] != 0 => return Ok(None),
+            (Op::Prefetch, _) => return Ok(None),
+            (Op::Check, [_, details @ ..]) | (Op::Trap, details) => {
+                let values: Vec<u64> = details.iter().map(|detail| detail.lanes()[0]).collect();
+                let explanation = Explanation::of(inst, &self.executable.plan.module, &values);
+                return Err(Stop::Trap(inst.trap_kind(), inst.pos, explanation));
+            }
             (op, _) if op.effect() == Effect::Ends => return Ok(Some((value, args))),
             (Op::Offset, [Slot::Pointer(buffer, at), count]) => {
                 Slot::Pointer(*buffer, at.wrapping_add(count.lanes()[0]))

@@ -9,6 +9,7 @@ use super::{Buffer, Stop};
 use crate::plan::{EXIT_WORD, FIRST_RESULT_WORD, Launch, Parameter, TRAP_WORD};
 use opencl3::kernel::Kernel;
 use std::ptr;
+use swath_ir::Explanation;
 use swath_ir::Value;
 
 /// A launch must fit a 32-bit `size_t`, and a trap should end a long loop soon.
@@ -163,8 +164,8 @@ impl Call<'_> {
         let state: Vec<u64> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let Some(index) = state[TRAP_WORD].checked_sub(1) else { return Ok(state) };
         self.resources.state.write(&[0; 8])?;
-        let (kind, pos) = self.executable.plan.traps[index as usize];
-        Err(Stop::Trap(kind, pos))
+        let (plan, (cause, pos)) = (&self.executable.plan, self.executable.plan.traps[index as usize]);
+        Err(Stop::Trap(cause.kind, pos, Explanation::new(cause, plan.module.message(cause), &[])))
     }
 
     /// Waits until the device has run all launches.

@@ -13,7 +13,7 @@ pub use executable::{Argument, Executable};
 
 use opencl3::error_codes::ClError;
 use std::fmt;
-use swath_ir::{Pos, TrapKind};
+use swath_ir::{Explanation, Pos, TrapKind};
 
 /// What the driver could not do.
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub struct DriverError(String);
 /// Why a call gave no result.
 #[derive(Debug)]
 pub enum Stop {
-    Trap(TrapKind, Pos),
+    Trap(TrapKind, Pos, Explanation),
     Driver(DriverError),
 }
 

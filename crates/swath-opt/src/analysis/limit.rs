@@ -16,7 +16,7 @@ pub const MAX_OFFSET: i64 = 1 << 24;
 
 impl LimitCheck {
     pub fn of(source: &Function, check: Value) -> Option<LimitCheck> {
-        let [condition] = source.matches(check, Op::Check)?;
+        let condition = source.checked(check)?;
         let (index, length, is_inclusive) = match (source.op(condition), source.args(condition)) {
             (op @ (Op::LtU | Op::LeU), &[index, length]) => (index, length, op == Op::LeU),
             (Op::Ne, &[length, zero]) if source.constant(zero) == Some(0) => (zero, length, false),

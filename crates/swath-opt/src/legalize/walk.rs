@@ -60,6 +60,7 @@ impl<'e> Walk<'e> {
 
     fn region(&mut self, region: &[Value]) -> Outcome {
         self.forget_reads();
+        let emulated_before = self.emulated.len();
         for &value in region {
             self.e.builder().pos = self.old[value].pos;
             if self.old.op(value).effect() == Effect::Nests {
@@ -77,6 +78,11 @@ impl<'e> Walk<'e> {
             if !builder.is_reachable() {
                 break;
             }
+        }
+        // What only works out the details of a trap is of no interest.
+        let explains = |&last: &Value| self.old.op(last) == Op::Trap && !self.old.args(last).is_empty();
+        if region.last().is_some_and(explains) && region != self.old.body() {
+            self.emulated.truncate(emulated_before);
         }
         Ok(())
     }
@@ -96,7 +102,10 @@ impl<'e> Walk<'e> {
                 let values = self.send(args, None);
                 e.builder().ret(&values);
             }
-            Op::Trap => e.builder().trap(inst.trap_kind()),
+            Op::Trap => {
+                let details = self.send(args, None);
+                e.builder().trap_with(inst.cause(), &details);
+            }
             // The builder adds it after a construct that nothing leaves.
             Op::Unreachable => {}
             Op::Invoke => {

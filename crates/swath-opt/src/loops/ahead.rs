@@ -12,7 +12,7 @@ use crate::Outcome;
 use crate::analysis::{Assumption, Plan, Uniformity};
 use crate::copier::{Copier, Operands, Verbatim};
 use crate::widen::Widener;
-use swath_ir::{Builder, Effect, ForLoop, Op, TrapKind, Value};
+use swath_ir::{Builder, Cause, Effect, ForLoop, Op, TrapKind, Value};
 
 impl Plan<'_> {
     /// Emits `ahead`. Returns whether it has opened an `if` for a loop that runs at all, which the caller closes.
@@ -46,12 +46,40 @@ impl Plan<'_> {
                     copier.copy(b, value, &mut Verbatim)?;
                 } else if let Some((assumption, false)) = ranged.next() {
                     let holds = limits::admits_all(self, assumption, copier, b, operands);
+                    let explained = self.details_for_all(value, assumption, copier, b, operands);
                     copier.locate(b, value);
-                    b.check(holds, TrapKind::OutOfRange);
+                    match explained {
+                        Some((cause, details)) => b.check_with(holds, cause, &details),
+                        None => b.check(holds, TrapKind::OutOfRange),
+                    }
                 }
             }
         }
         Ok(needs_guard)
+    }
+
+    /// Explains a trap of the one check that stands for `check` in all iterations.
+    fn details_for_all(
+        &self,
+        check: Value,
+        assumption: &Assumption,
+        copier: &Copier,
+        b: &mut Builder,
+        operands: &Operands,
+    ) -> Option<(Cause, [Value; 2])> {
+        let &[index, limit] = self.source.details(check) else { return None };
+        let stride = match *assumption {
+            _ if self.divergence.of(limit) != Uniformity::Invariant => return None,
+            Assumption::Below { shift: 0, .. } => self.divergence.of(index).stride()?,
+            // `i >> shift` skips nothing if `i` takes small steps.
+            Assumption::Below { index, shift, .. } => match self.divergence.of(index).stride()? {
+                stride if stride % (1 << shift) == 0 => stride >> shift,
+                stride => (stride.abs() < 1 << shift).then_some(stride.signum())?,
+            },
+            _ => return None,
+        };
+        let (cause, zero) = (self.source[check].cause().repeated(stride)?, b.usize(0));
+        Some((cause, [self.iteration(Some(copier), b, operands, zero).scalar(b, index), copier.get(limit)]))
     }
 
     /// Gives `widener` the counter and the inductions of the iteration that is `distance` past the start.

@@ -133,7 +133,8 @@ impl Stages<'_> {
             (b.begin_block(), first)
         } else {
             let stride = b.usize(step * u64::from(lanes));
-            let hints = Hints { tuned: true, nonempty: true, cold: stage.is_brief, ..Hints::default() };
+            let hints =
+                Hints { tuned: true, nonempty: true, cold: stage.is_brief, brief: stage.is_brief, ..Hints::default() };
             b.begin_for([stage.range[0], stage.range[1], stride], &first, &[], hints)
         };
         let pos = b.pos;

@@ -9,7 +9,7 @@
 use crate::analysis::LimitCheck;
 use crate::copier::Copier;
 use rustc_hash::FxHashMap;
-use swath_ir::{Builder, Effect, Function, Op, TrapKind, Value};
+use swath_ir::{Builder, Effect, Function, Op, TrapKind, Value, Values};
 
 #[derive(Default)]
 pub struct Merged {
@@ -68,7 +68,19 @@ impl Merged {
             let index = high.index.map_or_else(|| b.usize(0), |index| copier.get(index));
             let index = b.binary_imm(Op::Add, index, limit.offset as u64);
             let holds = b.binary(limit.test(), index, copier.get(limit.length));
-            b.check(holds, TrapKind::OutOfRange);
+            // The check has moved up, so its details are made anew from what is there already.
+            let rebuilt = |&detail: &Value| match source.split_constant(detail) {
+                _ if detail == limit.length => Some(copier.get(detail)),
+                (None, number) => Some(b.constant(source.ty(detail), number as u64)),
+                (Some(base), offset) if Some(base) == high.index || base < value => {
+                    Some(b.binary_imm(Op::Add, copier.get(base), offset as u64))
+                }
+                _ => None,
+            };
+            match source.details(check).iter().map(rebuilt).collect::<Option<Values>>() {
+                Some(details) => b.check_with(holds, source[check].cause(), &details),
+                None => b.check(holds, TrapKind::OutOfRange),
+            }
         }
         true
     }

@@ -105,7 +105,8 @@ impl<'a, 'l> Run<'a, 'l> {
         }
         for (place, &value) in values.iter().enumerate().rev() {
             let indexes = match source.op(value) {
-                Op::Read | Op::Write | Op::Check => 2,
+                Op::Read | Op::Write => 2,
+                Op::Check => usize::MAX,
                 _ if self.facts[place].is_index => usize::MAX,
                 _ => 0,
             };

@@ -10,8 +10,8 @@ use super::checks::Span;
 use crate::Outcome;
 use crate::analysis::{Affine, Term};
 use crate::copier::{AsWritten, Copier, emit_like};
-use crate::formulas::{affine, require};
-use swath_ir::{Builder, Elem, Hints, Op, Value, Values};
+use crate::formulas::affine;
+use swath_ir::{Builder, Elem, Hints, Op, TrapKind, Value, Values};
 
 /// Inside another loop, fewer copies than this in all are done sooner as they were written. Measured on Zen 3.
 const FEW_COPIES: u64 = 16;
@@ -42,7 +42,11 @@ fn checked_loop(roll: &Roll, copier: &mut Copier, b: &mut Builder, distance: Val
     let last_trip = b.binary(Op::DivU, distance, args[2]);
     for &check in &roll.checks.steady {
         copier.locate(b, check);
-        b.check(copier.get(source.arg(check, 0)), source[check].trap_kind());
+        let (holds, details) = (copier.get(source.arg(check, 0)), source.details(check));
+        match details.iter().any(|&detail| roll.body.inside.get(detail)) {
+            true => b.check(holds, source[check].trap_kind()),
+            false => b.check_with(holds, source[check].cause(), &copier.get_all(details)),
+        }
     }
     for span in &roll.checks.spans {
         check_span(roll, copier, b, span, last_trip);
@@ -82,11 +86,27 @@ fn check_span(roll: &Roll, copier: &Copier, b: &mut Builder, span: &Span, last_t
     for ((offset, check), trip) in [(first, zero), (last, last_trip)] {
         copier.locate(b, check);
         let index = advanced(roll, copier, b, (&(span.index.clone() + i128::from(offset)), usize), trip, span.stride);
-        require(b, span.test, index, copier.get(span.length));
+        let holds = b.binary(span.test, index, copier.get(span.length));
+        check_for_all_trips(roll, copier, b, check, holds);
     }
     // An index that has gone this far has passed the length, even if it has wrapped around since.
     let most = b.usize((usize.sign_bit() - 1 - span.highest.0.abs_diff(span.lowest.0)) / span.stride.unsigned_abs());
-    require(b, Op::LeU, last_trip, most);
+    let holds = b.binary(Op::LeU, last_trip, most);
+    check_for_all_trips(roll, copier, b, last.1, holds);
+}
+
+/// Traps unless `holds`, which says that the body's `check` never fails.
+fn check_for_all_trips(roll: &Roll, copier: &Copier, b: &mut Builder, check: Value, holds: Value) {
+    let source = copier.source;
+    if let &[index, limit] = source.details(check)
+        && let Some(form) = roll.body.value_form(index).filter(|_| !roll.body.inside.get(limit))
+        && let Some(cause) = source[check].cause().repeated(form.stride)
+    {
+        let zero = b.usize(0);
+        let first = advanced(roll, copier, b, (&form.affine, source.ty(index).elem()), zero, form.stride);
+        return b.check_with(holds, cause, &[first, copier.get(limit)]);
+    }
+    b.check(holds, TrapKind::OutOfRange);
 }
 
 /// Builds the template, and returns the next values of the parameters.

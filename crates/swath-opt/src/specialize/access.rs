@@ -9,8 +9,8 @@
 
 use super::items::{Item, Slice};
 use crate::Outcome;
-use crate::formulas::{bitmap, lanes_below, require};
-use swath_ir::{Builder, Elem, Error, Hints, Inst, Op, Op::*, TrapKind, Type, Value};
+use crate::formulas::{bitmap, check_lanes, lane_of, lanes_below};
+use swath_ir::{Builder, Cause, Elem, Error, Hints, Inst, Op, Op::*, Reason, TrapKind, Type, Value};
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 
@@ -18,10 +18,13 @@ const MAX_FRAME_BYTES: u64 = 1 << 20;
 pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], blends: bool) -> Value {
     let (Slice { pointer, len }, index, ty) = (slice, args[0], inst.ty);
     let data = if ty == Type::VOID { b.ty(args[1]) } else { ty };
+    let all_lanes = Cause::out_of_range(Reason::Index { width: data.lanes() as u8 });
+    let one_lane = Cause::out_of_range(Reason::INDEX);
     match inst.op {
         Load | Store => {
             let bound = b.binary_imm(SubSatU, len, u64::from(data.lanes()) - 1);
-            require(b, LtU, index, bound);
+            let holds = b.binary(LtU, index, bound);
+            b.check_with(holds, all_lanes, &[index, len]);
             if inst.op == Load {
                 b.emit(Read, ty, &[pointer, index], 0)
             } else {
@@ -36,7 +39,7 @@ pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], blends:
             let (mask, lanes) = if inst.op == LoadMasked { (args[1], args[2]) } else { (args[2], args[1]) };
             let (inside, inactive) = (lanes_inside(b, len, index, data), b.not(mask));
             let fine = b.binary(Or, inside, inactive);
-            require_all(b, fine, TrapKind::OutOfRange);
+            check_lanes(b, fine, one_lane, |b, lane| [b.binary(AddSatU, index, lane), len].into_iter().collect());
             if !blends || data.is_scalar() {
                 return masked(b, ty, pointer, index, mask, lanes);
             }
@@ -50,7 +53,8 @@ pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], blends:
         }
         StoreCompressed => {
             let (count, room) = (b.emit(CountTrue, b.ty(len), &[args[2]], 0), b.binary(SubSatU, len, index));
-            require(b, LeU, count, room);
+            let holds = b.binary(LeU, count, room);
+            b.check_with(holds, all_lanes, &[index, len]);
             if data.is_scalar() {
                 masked(b, ty, pointer, index, args[2], args[1])
             } else if data.lanes() < 32 {
@@ -68,7 +72,10 @@ pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], blends:
         }
         Gather | Scatter => {
             let inside = lanes_below(b, index, inst.imm == 1, len);
-            require_all(b, inside, TrapKind::OutOfRange);
+            check_lanes(b, inside, one_lane, |b, lane| {
+                let failing = lane_of(b, index, lane);
+                [b.resize(failing, Elem::I64, inst.imm == 1), len].into_iter().collect()
+            });
             let all = b.constant(data.mask(), 1);
             let lanes = if inst.op == Gather { b.constant(ty, 0) } else { args[1] };
             if data.is_scalar() {
@@ -84,11 +91,6 @@ pub fn lower(b: &mut Builder, inst: &Inst, slice: Slice, args: &[Value], blends:
         }
         _ => bitmap(b, [pointer, len], index, data, args.get(1).copied()),
     }
-}
-
-fn require_all(b: &mut Builder, mask: Value, kind: TrapKind) {
-    let holds = b.emit(All, Type::BOOL, &[mask], 0);
-    b.check(holds, kind);
 }
 
 fn lanes_inside(b: &mut Builder, len: Value, index: Value, data: Type) -> Value {
@@ -128,19 +130,23 @@ fn element_indexes(b: &mut Builder, indexes: Value, signed: bool, len: Value) ->
 pub fn guard(b: &mut Builder, op: Op, args: &[Value]) {
     let lanes = b.ty(args[0]).lanes().into();
     let holds = match op {
-        Extract | Insert => b.binary_imm(LtU, args[1], lanes),
+        Extract | Insert => {
+            let lanes = b.usize(lanes);
+            return b.check_index(args[1], lanes);
+        }
         Slide => b.binary_imm(LeU, args[2], lanes),
         _ => {
             let divisor = b.func().matches(args[1], Splat).map_or(args[1], |[scalar]| scalar);
             b.binary_imm(Ne, divisor, 0)
         }
     };
-    require_all(b, holds, op.guard_trap());
+    let holds = b.emit(All, Type::BOOL, &[holds], 0);
+    b.check(holds, op.guard_trap());
 }
 
 pub fn sub_slice(b: &mut Builder, whole: Slice, from: Value, to: Value) -> Slice {
-    require(b, LeU, from, to);
-    require(b, LeU, to, whole.len);
+    b.check_range(LeU, from, to, Reason::RangeStart);
+    b.check_range(LeU, to, whole.len, Reason::RangeEnd);
     Slice { pointer: b.offset(whole.pointer, from), len: b.binary(Sub, to, from) }
 }
 
@@ -152,7 +158,7 @@ pub fn local(b: &mut Builder, elem: Elem, count: u64, content: &Item) -> Outcome
     let local = Slice { pointer: b.emit(Alloca, Type::pointer(elem, true), &[], count), len: b.usize(count) };
     match *content {
         Item::Slice(from) => {
-            require(b, Eq, from.len, local.len);
+            b.check_range(Eq, from.len, local.len, Reason::Length);
             copy(b, local, from, count);
         }
         Item::Lanes(fill) => _ = b.emit(Fill, Type::VOID, &[local.pointer, fill], count),
@@ -163,8 +169,8 @@ pub fn local(b: &mut Builder, elem: Elem, count: u64, content: &Item) -> Outcome
 
 pub fn copy(b: &mut Builder, to: Slice, from: Slice, count: u64) {
     let needed = b.usize(count);
-    require(b, LeU, needed, to.len);
-    require(b, LeU, needed, from.len);
+    b.check_range(LeU, needed, to.len, Reason::RangeEnd);
+    b.check_range(LeU, needed, from.len, Reason::RangeEnd);
     b.emit(Copy, Type::VOID, &[to.pointer, from.pointer], count);
 }
 

@@ -175,6 +175,7 @@ impl<'a> Walk<'a> {
                 self.items[value.index()] = Item::Slice(slice);
                 return Ok(());
             }
+            Op::Prefetch => b.emit(Op::Prefetch, ty, &[self.slice(args[0]).pointer, self.lanes(args[1])], 0),
             Op::Copy => {
                 access::copy(b, self.slice(args[0]), self.slice(args[1]), inst.imm);
                 return Ok(());
@@ -227,7 +228,7 @@ impl<'a> Walk<'a> {
         let inst = &self.source[value];
         let label = match inst.op {
             Op::Trap => {
-                b.trap(inst.trap_kind());
+                b.trap_with(inst.cause(), &self.all_lanes(self.source.args(value)));
                 return Ok(());
             }
             Op::Unreachable => return Ok(()),

@@ -45,9 +45,8 @@ impl Widener<'_> {
             }
             Op::Trap => {
                 let active = self.active(b);
-                let any = b.emit(Op::Any, Type::BOOL, &[active], 0);
-                let none = b.not(any);
-                b.check(none, inst.trap_kind());
+                let inactive = b.not(active);
+                self.require_lanes(b, jump, inactive);
             }
             op => self.arrive(b, if op == Op::Return { Value::NONE } else { inst.label() }, op, source.args(jump)),
         }

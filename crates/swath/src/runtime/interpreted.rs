@@ -64,12 +64,13 @@ impl Interpreted {
             fuel: options.step_limit,
             stack: options.stack_budget.into(),
             host: Some(&mut host),
+            is_cancelled: super::is_cancelled,
             ..Settings::new(options.target.machine.features)
         };
         swath_ir::interpret(&self.module, self.entry, arguments, settings).map_err(|stop| match (stop, misfit) {
             (_, Some(error)) => Fault::Other(error),
-            (Stop::Trap(kind, pos), _) => Fault::Trap(Trap::of(kind), pos),
-            (Stop::OutOfFuel(pos), _) => Fault::Trap(Trap::StepLimit, pos),
+            (Stop::Trap(kind, pos, explanation), _) => Fault::Trap(Trap::of(kind), pos, explanation),
+            (Stop::OutOfFuel(pos), _) => Fault::Trap(Trap::StepLimit, pos, Default::default()),
             (Stop::Invalid(error), _) => Fault::Other(self.function.module.diagnose(&error)),
         })
     }

@@ -2,6 +2,7 @@
 //!
 //! Code calls it as it calls a host function, with the number of chunks and then the task's other arguments.
 
+use super::cancel::{Entries, is_cancelled};
 use super::{Executable, Fault, FloatMode, Layout, team};
 use crate::{Signature, Threads, Trap, host};
 use smallvec::SmallVec;
@@ -26,7 +27,7 @@ thread_local! {
 /// A caller in C need not ask, so one of another kind than `reported` is left over from an earlier call.
 pub fn take_fault(reported: Trap) -> Option<Fault> {
     let fault = FAULT.try_with(Cell::take).ok().flatten();
-    fault.filter(|fault| reported == if let Fault::Trap(kind, _) = fault { *kind } else { Trap::HostFailed })
+    fault.filter(|fault| reported == if let Fault::Trap(kind, ..) = fault { *kind } else { Trap::HostFailed })
 }
 
 impl Launcher {
@@ -44,7 +45,7 @@ impl Launcher {
     pub unsafe extern "C" fn entry(&self, words: *mut u64) -> u32 {
         // SAFETY: by this function's contract.
         let outcome = unsafe { self.launch(slice::from_raw_parts(words, self.layout.places.len())) };
-        let flags = Trap::IN_CODE.map(|kind| u64::from(matches!(outcome, Err(Fault::Trap(own, _)) if own == kind)));
+        let flags = Trap::IN_CODE.map(|kind| u64::from(matches!(outcome, Err(Fault::Trap(own, ..)) if own == kind)));
         // SAFETY: by this function's contract.
         unsafe { words.cast::<[u64; Trap::IN_CODE.len()]>().write_unaligned(flags) };
         let Err(fault) = outcome else { return 0 };
@@ -56,6 +57,9 @@ impl Launcher {
     /// As for `entry`.
     unsafe fn launch(&self, words: &[u64]) -> Result<(), Fault> {
         let run = |chunk: usize| {
+            if is_cancelled() {
+                return Err(Fault::Trap(Trap::Cancelled, self.pos, Default::default()));
+            }
             let mut placed = SmallVec::<[u64; 40]>::from_elem(0, self.layout.results.end);
             let arguments = [chunk as u64].into_iter().chain(words[1..].iter().copied());
             self.layout.places.iter().zip(arguments).for_each(|(&place, word)| placed[place as usize] = word);
@@ -70,13 +74,15 @@ impl Launcher {
     }
 }
 
-/// Fails as the first failing chunk does, whichever thread has run it. All threads take the caller's floating-point mode.
+/// Fails as the first failing chunk does, whichever thread has run it. All threads take the caller's floating-point
+/// mode, and are cancelled with it.
 fn spread(threads: Threads, count: usize, run: impl Fn(usize) -> Result<(), Fault> + Sync) -> Result<(), Fault> {
     let (first_failed, failure) = (AtomicUsize::new(count), Mutex::new(None));
-    let mode = FloatMode::current();
+    let (mode, entries) = (FloatMode::current(), Entries::current());
     team::share(threads, count, &|chunk| {
         if chunk < first_failed.load(Relaxed)
-            && let Err(fault) = mode.run(|| run(chunk))
+            // SAFETY: `share` returns only when all chunks are finished.
+            && let Err(fault) = unsafe { entries.adopted(|| mode.run(|| run(chunk))) }
         {
             let (cause, mut failure) = (host::take_failure(), failure.lock().unwrap_or_else(PoisonError::into_inner));
             if chunk < first_failed.fetch_min(chunk, Relaxed) {

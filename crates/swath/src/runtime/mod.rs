@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod cancel;
 #[cfg(all(target_os = "linux", any(target_arch = "aarch64", target_arch = "arm")))]
 mod coherence;
 mod convention;
@@ -9,13 +10,16 @@ mod cores;
 mod float_mode;
 mod interpreted;
 mod launch;
+mod notes;
 #[cfg_attr(not(target_os = "linux"), path = "no_pages.rs")]
 mod pages;
 pub mod pool;
 pub mod stack;
 mod stack_check;
+mod stubs;
 mod team;
 
+pub use cancel::{Signal, is_cancelled};
 pub use convention::{HAS_JIT, Layout};
 pub use cores::Cores;
 pub use float_mode::{FloatMode, with_default_float_mode};
@@ -26,8 +30,8 @@ use crate::{Error, Result, Signature, Trap};
 use launch::Launcher;
 use pages::Pages;
 use std::{io, slice, sync::Arc};
-use swath_codegen::{Code, SMALL_STACK_BYTES, STACK_CHECK, STACK_MARGIN_BYTES};
-use swath_ir::{FuncId, Pos};
+use swath_codegen::{Code, NOTE, SHOULD_STOP, SMALL_STACK_BYTES, STACK_CHECK, STACK_MARGIN_BYTES};
+use swath_ir::{Explanation, FuncId, Pos};
 
 /// The checked body of each `extern fn` that a kernel may call.
 pub type Hosts = Vec<(FuncId, Arc<Host>)>;
@@ -55,7 +59,7 @@ pub struct Native {
 
 /// Why a call gave no result.
 pub enum Fault {
-    Trap(Trap, Pos),
+    Trap(Trap, Pos, Explanation),
     Other(Error),
 }
 
@@ -91,6 +95,8 @@ impl Executable {
             let slot = match launched.iter().position(|&launcher| launcher == import.function) {
                 Some(k) => [Launcher::entry as *const () as usize, (&raw const launchers[k]).expose_provenance()],
                 None if import.function == STACK_CHECK => [stack_check::check as *const () as usize, 0],
+                None if import.function == NOTE => stubs::note(),
+                None if import.function == SHOULD_STOP => stubs::should_stop(),
                 None => [Host::entry as *const () as usize, host(&import.name).expose_provenance()],
             };
             let slot = slot.map(usize::to_ne_bytes).concat();
@@ -138,6 +144,13 @@ impl Executable {
         outcome.map_err(Fault::Other)?
     }
 
+    /// Does on this thread what its first call, or its first trap, would have to.
+    pub fn prepare(&self) -> Result<()> {
+        notes::prepare();
+        stack_check::check(0, 0, 0, &mut std::mem::MaybeUninit::uninit());
+        self.native().and_then(|native| native.own_stack).map_or(Ok(()), |bytes| stack::with_bytes(bytes, || ()))
+    }
+
     pub fn name_for_profilers(&mut self, function: &crate::Function) -> Result<()> {
         let Executable::Native(native) = self else { return Ok(()) };
         native.launchers.iter_mut().try_for_each(|launcher| launcher.task.name_for_profilers(function))?;
@@ -169,7 +182,8 @@ impl Executable {
         match self {
             Executable::Native(native) => {
                 let tasks: usize = native.launchers.iter().map(|launcher| launcher.task.bytes()).sum();
-                (native.entry + native.len).next_multiple_of(4096) + size_of_val(&native.code.traps[..]) + tasks
+                let sites = size_of_val(&native.code.traps[..]) + size_of_val(&native.code.details[..]);
+                (native.entry + native.len).next_multiple_of(4096) + sites + tasks
             }
             Executable::Interpreted(interpreted) => interpreted.bytes(),
             Executable::OnDevice(program) => program.bytes(),
@@ -205,6 +219,8 @@ impl Native {
     fn fault(&self, status: u32) -> Option<Fault> {
         let trap = self.code.trap(status)?;
         let (kind, is_launch) = (Trap::of(trap.kind), self.launchers.iter().any(|each| each.pos == trap.pos));
-        is_launch.then(|| launch::take_fault(kind)).flatten().or(Some(Fault::Trap(kind, trap.pos)))
+        let explanation = trap.details.map(|details| notes::explain(&self.code.details[details as usize], status));
+        let own = Fault::Trap(kind, trap.pos, explanation.unwrap_or_default());
+        is_launch.then(|| launch::take_fault(kind)).flatten().or(Some(own))
     }
 }

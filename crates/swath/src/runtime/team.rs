@@ -2,13 +2,18 @@
 //!
 //! The caller waits for chunks, not for helpers. So a slow or busy pool costs nothing, and nested calls cannot deadlock.
 
+use super::cancel::{Entries, is_cancelled};
 use crate::Threads;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 use std::thread::{self, Thread};
+use std::time::Duration;
 
 /// About as long as it takes to sleep and be woken.
 const SPINS: u32 = 2000;
+
+/// How long a waiting caller sleeps if it has to confirm a cancellation for its helpers.
+const NAP: Duration = Duration::from_millis(2);
 
 struct Team {
     /// Valid only until all chunks are finished.
@@ -43,6 +48,10 @@ pub fn share(threads: Threads, count: usize, work: &(dyn Fn(usize) + Sync)) {
         match team.finished.load(Acquire) {
             finished if finished == count => break,
             _ if spin < SPINS => std::hint::spin_loop(),
+            _ if Entries::current().need_their_thread() => {
+                is_cancelled();
+                thread::park_timeout(NAP);
+            }
             _ => thread::park(),
         }
     }

@@ -54,14 +54,14 @@ impl Classifier<'_, '_> {
             let uses = source.args(value).iter().filter(|arg| derived.contains(arg)).count() as u32;
             match (source.op(value), source.args(value)) {
                 _ if !found.is_empty() && divergence.flow(value).is_escaped => return None,
-                _ if uses != 1 => continue,
+                _ if uses == 0 || (uses > 1 && source.op(value) != Op::Check) => continue,
                 (Op::Write, &[.., data]) if !derived.contains(&data) => {
                     let (base, parts) = index_parts(source, value);
                     let (offset, length) = (offset(&parts).filter(|_| is_fixed(base))?, length_param(source, base));
                     needed.extend(length.map(|bound| Room { place: k, offset, bound }));
                     found.push((value, Role::Packed { keep, has_room: length.is_some() }));
                 }
-                (Op::Check, &[test]) => {
+                (Op::Check, &[test, ..]) if derived.contains(&test) => {
                     let [index, bound] = source
                         .matches(test, Op::LtU)
                         .filter(|&[index, bound]| is_fixed(bound) && source.ty(index) == source.usize)?;
@@ -71,7 +71,7 @@ impl Classifier<'_, '_> {
                 (Op::Add | Op::Sub | Op::Offset | Op::ExtendS | Op::ExtendU | Op::LtU, _) => derived.push(value),
                 _ => continue,
             }
-            understood += 1;
+            understood += uses;
         }
         if needed.is_empty() || derived.iter().map(|&value| self.uses.get(value)).sum::<u32>() != understood {
             return None;

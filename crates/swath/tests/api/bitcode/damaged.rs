@@ -58,8 +58,8 @@ fn every_truncation_and_every_flipped_bit_is_refused() {
 #[test]
 fn what_is_newer_is_refused_unless_it_can_be_skipped() {
     let mut newer = sample();
-    newer[8] = 2;
-    check_error(read(&newer), ErrorKind::Compile, "it has version 2, and this Swath reads up to version 1");
+    newer[8] = 3;
+    check_error(read(&newer), ErrorKind::Compile, "it has version 3, and this Swath reads up to version 2");
     check_error(read(&with_section(&sample(), *b"NEXT", Some(b"?"))), ErrorKind::Compile, "the section `NEXT`");
     check_error(read(&with_section(&sample(), *b"FUNC", None)), ErrorKind::Compile, "lacks the section `FUNC`");
     for (tag, content, message) in
@@ -67,7 +67,8 @@ fn what_is_newer_is_refused_unless_it_can_be_skipped() {
     {
         let kernel = read(&with_section(&sample(), *tag, content)).unwrap().function("f").unwrap().compile().unwrap();
         assert_eq!(kernel.call::<i32>((&[7], 0usize)).unwrap(), 7);
-        assert_eq!(kernel.call::<i32>((&[7], 1usize)).unwrap_err().to_string(), message);
+        let error = kernel.call::<i32>((&[7], 1usize)).unwrap_err();
+        assert_eq!(error.to_string(), format!("{message}: the index is 1, but the length is 1"));
     }
 }
 

@@ -144,7 +144,8 @@ fn hosts_traps_and_built_functions() -> Result<()> {
     module.define("sum", |xs: &[i8], by: i8| xs.iter().map(|&x| i32::from(x * by)).sum::<i32>())?;
     for kernel in kernels(&module.function("f")?) {
         assert_eq!(kernel.call::<i32>((&[1i8, 2, 3], 2usize))?, -6);
-        assert_eq!(kernel.call::<i32>((&[1i8], 2usize)).unwrap_err().to_string(), "query.sql:7:3: out of range");
+        let error = kernel.call::<i32>((&[1i8], 2usize)).unwrap_err();
+        assert_eq!(error.to_string(), "query.sql:7:3: out of range: the range ends at 2, but the length is 1");
     }
     module.define("sum", |x: f32| x)?;
     check_error(module.function("f")?.compile(), ErrorKind::Usage, "sum");

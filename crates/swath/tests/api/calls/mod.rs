@@ -2,6 +2,10 @@
 
 #![allow(unsafe_code)]
 
+mod cancelling;
+mod explanations;
+mod real_time;
+
 use crate::{allocator, check_error, function, kernels};
 use swath::{Arg, ErrorKind, Kernel, Scalar, Target, Trap, Value, Values};
 
