@@ -12,6 +12,7 @@ pub struct swath_error {
     file: CString,
     line: u32,
     column: u32,
+    index_and_length: Option<(u64, u64)>,
 }
 
 /// Whose fault an error is.
@@ -63,6 +64,22 @@ pub extern "C" fn swath_error_column(error: Option<&swath_error>) -> u32 {
     error.map_or(0, |error| error.column)
 }
 
+/// For a trap that is out of range: stores the index, or the end of the range, and the length that it did not fit.
+/// Returns false, and stores nothing, if the error has no such numbers.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn swath_error_index_and_length(
+    error: Option<&swath_error>,
+    index: *mut u64,
+    length: *mut u64,
+) -> bool {
+    let Some(numbers) = error.and_then(|error| error.index_and_length) else { return false };
+    for (place, number) in [(index, numbers.0), (length, numbers.1)].into_iter().filter(|pair| !pair.0.is_null()) {
+        // SAFETY: by the header's contract.
+        unsafe { place.write(number) };
+    }
+    true
+}
+
 /// Frees an error.
 #[unsafe(no_mangle)]
 pub extern "C" fn swath_error_free(error: Option<Box<swath_error>>) {
@@ -71,7 +88,8 @@ pub extern "C" fn swath_error_free(error: Option<Box<swath_error>>) {
 
 impl swath_error {
     pub(crate) fn new(kind: swath_error_kind, message: String) -> Box<swath_error> {
-        Box::new(swath_error { kind, message: c_string(&message), file: CString::default(), line: 0, column: 0 })
+        let (message, file) = (c_string(&message), CString::default());
+        Box::new(swath_error { kind, message, file, line: 0, column: 0, index_and_length: None })
     }
 
     pub(crate) fn usage(message: String) -> Box<swath_error> {
@@ -88,6 +106,7 @@ impl From<swath::Error> for Box<swath_error> {
             _ => SWATH_ERROR_UNAVAILABLE,
         };
         let mut made = swath_error::new(kind, error.to_string());
+        made.index_and_length = error.index_and_length();
         if let Some(location) = error.location() {
             (made.file, made.line, made.column) = (c_string(&location.file), location.line, location.column);
         }

@@ -47,8 +47,9 @@ pub extern "C" fn swath_kernel_entry(kernel: Option<&swath_kernel>) -> swath_ent
     unsafe { std::mem::transmute::<*const c_void, swath_entry>(kernel?.0.as_ptr()?) }
 }
 
-/// The error that a call's return value stands for, with its message and position, or NULL for 0. To learn why a host
-/// function failed, or where in a `#[parallel]` loop a trap was, ask on the thread that made the call, before its next one.
+/// The error that a call's return value stands for, with its message and position, or NULL for 0. To learn a trap's
+/// numbers, why a host function failed, or where in a `#[parallel]` loop a trap was, ask on the thread that made the call,
+/// before its next one.
 #[unsafe(no_mangle)]
 pub extern "C" fn swath_kernel_trap(kernel: Option<&swath_kernel>, code: i32) -> Option<Box<swath_error>> {
     attempt(|| match required(kernel, "kernel")?.0.trap(code.cast_unsigned()) {
@@ -56,6 +57,13 @@ pub extern "C" fn swath_kernel_trap(kernel: Option<&swath_kernel>, code: i32) ->
         None if code == 0 => Ok(()),
         None => Err(swath_error::usage(format!("this kernel never returns the code {code}"))),
     })
+}
+
+/// Gets this thread ready for calls in real time. After it, a call that reaches no `#[parallel]` loop, `extern fn`, `dbg!`
+/// or allocation makes no allocation, takes no lock and makes no system call, even if it traps. swath_kernel_trap allocates.
+#[unsafe(no_mangle)]
+pub extern "C" fn swath_kernel_prepare(kernel: Option<&swath_kernel>) -> Option<Box<swath_error>> {
+    attempt(|| Ok(required(kernel, "kernel")?.0.prepare()?))
 }
 
 /// Frees a kernel and its code. No call of it may be in progress.

@@ -3,10 +3,12 @@
 #define _GNU_SOURCE
 #include <fenv.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <swath.h>
+#include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : stop(__LINE__, #condition))
 #define OK(call) expect(__LINE__, call, SWATH_ERROR_NONE, "")
@@ -261,6 +263,51 @@ static void parallel_loops_use_the_thread_count(void) {
     swath_kernel_free(kernel);
 }
 
+static void a_trap_has_its_numbers(void) {
+    swath_kernel *kernel = compile(take_f(parse("fn f(xs: &[u8], i: usize) { assert!(xs[i] > 7, \"only {}\", xs[i]); }")));
+    int32_t (*entry)(const char *, size_t, size_t) = (int32_t(*)(const char *, size_t, size_t))swath_kernel_entry(kernel);
+    uint64_t index, length;
+    OK(swath_kernel_prepare(kernel));
+    swath_error *error = swath_kernel_trap(kernel, entry("\3\4", 2, 9));
+    CHECK(swath_error_index_and_length(error, &index, &length) && index == 9 && length == 2);
+    CHECK(swath_error_index_and_length(error, NULL, NULL) && !swath_error_index_and_length(NULL, &index, &length));
+    FAILS(error, TRAP, "the index is 9, but the length is 2");
+    error = swath_kernel_trap(kernel, entry("\3\4", 2, 1));
+    CHECK(!swath_error_index_and_length(error, &index, &length));
+    FAILS(error, TRAP, "assertion failed");
+    swath_kernel_free(kernel);
+}
+
+static swath_canceller *canceller;
+
+static void cancel(int signal_number) {
+    (void)signal_number;
+    swath_canceller_cancel(canceller);
+}
+
+static void count_for_ever(void *kernel) {
+    uint64_t result;
+    int32_t code = ((int32_t(*)(uint64_t, uint64_t *))swath_kernel_entry((swath_kernel *)kernel))(UINT64_MAX, &result);
+    CHECK(SWATH_TRAP_KIND(code) == SWATH_CANCELLED);
+    FAILS(swath_kernel_trap((swath_kernel *)kernel, code), TRAP, "cancelled");
+}
+
+static void a_signal_handler_can_stop_a_call(void) {
+    swath_kernel *kernel =
+        compile(take_f(parse("fn f(n: u64) -> u64 { let mut x = 1; for i in 0..n { x = x * 3 ^ i; } x }")));
+    canceller = swath_canceller_new();
+    signal(SIGALRM, cancel);
+    for (int round = 0; round < 2; round++) {
+        ualarm(20000, 0);
+        OK(swath_canceller_run(canceller, count_for_ever, kernel));
+        swath_canceller_reset(canceller);
+    }
+    REFUSES_NULL(swath_canceller_run(NULL, count_for_ever, kernel), "canceller");
+    REFUSES_NULL(swath_canceller_run(canceller, NULL, NULL), "work");
+    swath_canceller_free(canceller);
+    swath_kernel_free(kernel);
+}
+
 static void substitutes_apply(void) {
     swath_module *module = parse("fn old() -> i32 { 1 } fn new() -> i32 { 2 } fn f() -> i32 { old() }");
     OK(swath_module_substitute(module, "old", "new", ""));
@@ -311,6 +358,9 @@ static void null_is_an_error_or_does_nothing(void) {
     swath_function_free(NULL);
     swath_kernel_free(NULL);
     swath_string_free(NULL);
+    swath_canceller_cancel(NULL);
+    swath_canceller_reset(NULL);
+    swath_canceller_free(NULL);
 }
 
 int main(void) {
@@ -326,6 +376,8 @@ int main(void) {
     host_functions_get_arguments_and_can_fail();
     parallel_loops_use_the_thread_count();
     a_trap_in_a_parallel_loop_keeps_its_kind();
+    a_trap_has_its_numbers();
+    a_signal_handler_can_stop_a_call();
     substitutes_apply();
     files_are_read_only_on_request();
     null_is_an_error_or_does_nothing();

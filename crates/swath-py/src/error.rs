@@ -28,6 +28,8 @@ fn exception<'py>(py: Python<'py>, error: &swath::Error) -> PyResult<Bound<'py, 
     exception.setattr("location", error.location().map(|at| (&at.file, at.line, at.column)))?;
     if let ErrorKind::Trap(trap) = error.kind() {
         exception.setattr("kind", trap.to_string())?;
+        exception.setattr("index", error.index_and_length().map(|(index, _)| index))?;
+        exception.setattr("length", error.index_and_length().map(|(_, length)| length))?;
     }
     Ok(exception)
 }

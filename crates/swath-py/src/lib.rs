@@ -11,6 +11,7 @@ mod error;
 mod evaluate;
 mod foreign;
 mod host;
+mod interrupt;
 mod kernel;
 mod program;
 mod python;
@@ -24,10 +25,12 @@ fn _swath(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<program::Program>()?;
     module.add_class::<kernel::Kernel>()?;
+    module.add_class::<interrupt::Canceller>()?;
     module.add_function(wrap_pyfunction!(evaluate::evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(evaluate::explain, module)?)?;
     module.add_function(wrap_pyfunction!(get_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(set_num_threads, module)?)?;
+    interrupt::prepare(module.py())?;
     python::import_all(module)
 }
 

@@ -11,6 +11,7 @@ use pyo3::{prelude::*, sync::PyOnceLock};
 pub struct Imports {
     pub numpy: Py<PyModule>,
     pub copy: Py<PyModule>,
+    pub threading: Py<PyModule>,
     /// `_errors.py`, `_foreign.py` and `_syntax.py`.
     pub errors: Py<PyModule>,
     pub foreign: Py<PyModule>,
@@ -48,6 +49,7 @@ pub fn import_all(module: &Bound<'_, PyModule>) -> PyResult<()> {
         Ok::<_, PyErr>(Imports {
             numpy: import("numpy")?,
             copy: import("copy")?,
+            threading: import("threading")?,
             errors: import("swath._errors")?,
             foreign: import("swath._foreign")?,
             syntax: import("swath._syntax")?,

@@ -4,7 +4,7 @@
 
 use crate::opencl::{Device, driver_error};
 use crate::pipeline::{self, Entry, timed};
-use crate::runtime::{Fault, stack};
+use crate::runtime::{Fault, is_cancelled, stack};
 use crate::{Arg, Error, Function, Listing, Location, Options, Result, Signature, Trap, Type};
 use std::{ptr, slice};
 use swath_ir::{Module, Room};
@@ -145,10 +145,7 @@ impl Program {
             passed.extend(parameter.length().is_none().then_some(Argument::Scalar(argument.len as u64)));
         }
         // SAFETY: the buffers are on the device and have these lengths, and the written ones are borrowed mutably.
-        let run = || {
-            (0..times)
-                .try_fold(Vec::new(), |_, _| unsafe { self.executable.run(&passed, crate::runtime::is_cancelled) })
-        };
+        let run = || (0..times).try_fold(Vec::new(), |_, _| unsafe { self.executable.run(&passed, is_cancelled) });
         let results = stack::with_bytes(self.stack_bytes, run).map_err(Fault::Other)?.map_err(|stop| match stop {
             Stop::Trap(kind, pos, explanation) => Fault::Trap(Trap::of(kind), pos, explanation),
             Stop::Driver(error) => failed(error),

@@ -10,9 +10,10 @@ array(20.)
 
 from ._errors import CompileError, CompileWarning, Error, Trap, UnavailableError, UsageError
 from ._module import Module, compile, load
-from ._swath import Kernel, __version__, evaluate, explain, get_num_threads, set_num_threads
+from ._swath import Canceller, Kernel, __version__, evaluate, explain, get_num_threads, set_num_threads
 
 __all__ = [
+    "Canceller",
     "CompileError",
     "CompileWarning",
     "Error",

@@ -32,7 +32,11 @@ class Trap(Error, RuntimeError):
 
     __module__ = "swath"
     kind: str
-    """The cause, such as "out of range", "division by zero" or "assertion failed"."""
+    """The cause, such as "out of range", "division by zero", "assertion failed" or "cancelled"."""
+    index: int | None = None
+    """The index, or the end of the range, that was out of range."""
+    length: int | None = None
+    """The length that `index` did not fit."""
 
 
 class CompileWarning(UserWarning):

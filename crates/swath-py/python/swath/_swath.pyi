@@ -1,10 +1,20 @@
-from collections.abc import Mapping
-from typing import Any, Literal, Self, final
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, ParamSpec, Self, TypeVar, final
 
 from numpy.typing import NDArray
 
-__all__ = ["Kernel", "Program", "__version__", "evaluate", "explain", "get_num_threads", "set_num_threads"]
+__all__ = ["Canceller", "Kernel", "Program", "__version__", "evaluate", "explain", "get_num_threads", "set_num_threads"]
 __version__: str
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+@final
+class Canceller:
+    def __new__(cls) -> Self: ...
+    def run(self, function: Callable[_P, _R], /, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
+    def cancel(self) -> None: ...
+    def reset(self) -> None: ...
 
 @final
 class Program:

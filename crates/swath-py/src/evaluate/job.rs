@@ -132,7 +132,7 @@ impl<'py> Job<'py> {
         }
         let elements = positions * nest.reduced.as_ref().map_or(1, |axis| axis.len.max(1));
         let mut call = || compiled.kernel.call::<u8>(&mut arguments[..]);
-        let hazards = match if elements < FEWEST_WITHOUT_GIL { call() } else { py.detach(call) } {
+        let hazards = match if elements < FEWEST_WITHOUT_GIL { call() } else { crate::interrupt::detached(py, call)? } {
             Err(error) if error.kind() == ErrorKind::Trap(Trap::AssertionFailed) => {
                 return Err(PyValueError::new_err(loops::NEGATIVE_POWER));
             }

@@ -67,7 +67,7 @@ pub fn call<'py>(
         arguments[slice.index] = unsafe { slice.argument() }?;
     }
     // Nothing tells how long a call will take, and giving up the GIL takes little.
-    let outcome = py.detach(|| variant.kernel.call(&mut arguments[..]));
+    let outcome = crate::interrupt::detached(py, || variant.kernel.call(&mut arguments[..]))?;
     let values: Values = outcome.or_raise().map_err(|failure| externs.blame(py, failure))?;
 
     for slice in slices.iter().filter(|slice| slice.is_mutable()) {
