@@ -1,6 +1,6 @@
 //! The meaning of every pure operation. The interpreter and the constant folder both come here, so they agree.
 
-use crate::{Class, Elem, Op, Rule, Type};
+use crate::{Class, Elem, Half, Op, Rule, Type};
 
 /// One operand: its type, and its lanes.
 pub type Operand<'a> = (Type, &'a [u64]);
@@ -273,6 +273,8 @@ fn convert(op: Op, from: Elem, to: Elem, a: u64, flush: Flush) -> u64 {
         (Op::UToFloat, Elem::F32) => (a as f32).to_bits().into(),
         (Op::SToFloat, _) => (from.signed(a) as f64).to_bits(),
         (Op::UToFloat, _) => (a as f64).to_bits(),
+        (Op::HalfToFloat, _) => to.float_lane(Half::F16.value(a as u16)),
+        (Op::FloatToHalf, _) => Half::F16.nearest(from.float(a)).into(),
         (Op::FloatToFloat, _) => {
             let (number, least) = (read(from, a, flush), f32::MIN_POSITIVE);
             let is_flushed = match flush {

@@ -215,6 +215,10 @@ operations! {
     UToFloat "u_to_float" Convert(Int, Float), Pure Any FLAGGED;
     /// To the other float type.
     FloatToFloat "float_to_float" Convert(Float, Float), Pure Any FLAGGED;
+    /// The bits of an `f16`, in an `i16`, to `f32`. It is exact, whatever the flush mode.
+    HalfToFloat "half_to_float" Convert(Int, Float), Pure Any;
+    /// `f32` to the bits of the nearest `f16`, in an `i16`. Ties go to even, and subnormals are kept in any flush mode.
+    FloatToHalf "float_to_half" Convert(Float, Int), Pure Any;
     /// The same bytes, little-endian, as lanes of another number type.
     Bitcast "bitcast" Special, Pure Any;
     /// `(mask, a, b)`: lanes of `a` where `mask` holds, else of `b`. The mask has the result's lane count. After
@@ -429,6 +433,18 @@ impl Op {
     #[inline]
     pub const fn is_lanewise(self) -> bool {
         !matches!(self.rule(), Rule::Special)
+    }
+
+    /// Whether it is a conversion that takes lanes of `from` to lanes of `to`.
+    pub fn converts(self, from: Elem, to: Elem) -> bool {
+        let sizes_fit = match self {
+            Op::ExtendU | Op::ExtendS => from.bits() < to.bits(),
+            Op::Narrow => from.bits() > to.bits(),
+            Op::HalfToFloat => (from, to) == (Elem::I16, Elem::F32),
+            Op::FloatToHalf => (from, to) == (Elem::F32, Elem::I16),
+            _ => from != to,
+        };
+        sizes_fit && matches!(self.rule(), Rule::Convert(source, result) if source.holds(from) && result.holds(to))
     }
 
     /// Whether it has a `Node`, and so gives its results through `result` values.

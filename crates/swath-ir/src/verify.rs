@@ -188,18 +188,9 @@ impl Verifier<'_> {
             Rule::Test(class, count) => {
                 all_are(*args.first()?, count) && class.holds(args[0].elem()) && self.is_mask_for(ty, args[0])
             }
-            Rule::Convert(from, to) => {
+            Rule::Convert(..) => {
                 let [arg] = args[..] else { return None };
-                let sizes_fit = match inst.op {
-                    ExtendU | ExtendS => arg.lane_bits() < ty.lane_bits(),
-                    Narrow => arg.lane_bits() > ty.lane_bits(),
-                    _ => arg != ty,
-                };
-                sizes_fit
-                    && ty.has_lanes()
-                    && arg == ty.with_elem(arg.elem())
-                    && from.holds(arg.elem())
-                    && to.holds(ty.elem())
+                ty.has_lanes() && arg == ty.with_elem(arg.elem()) && inst.op.converts(arg.elem(), ty.elem())
             }
             Rule::Choose => {
                 matches!(args[..], [mask, a, b] if ty.has_lanes() && a == ty && b == ty && self.is_mask_for(mask, ty))

@@ -10,7 +10,7 @@ pub fn detect() -> Option<Target> {
     macro_rules! present {
         ($($name:tt)*) => { [$(($name, std::arch::is_x86_feature_detected!($name))),*] };
     }
-    let found = present!("sse4.2" "popcnt" "pclmulqdq" "avx" "avx2" "fma" "bmi1" "bmi2" "lzcnt"
+    let found = present!("sse4.2" "popcnt" "pclmulqdq" "avx" "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt"
         "avx512f" "avx512bw" "avx512dq" "avx512vl" "avx512cd" "avx512vbmi" "avx512bitalg" "avx512vpopcntdq");
     let present = found.iter().filter(|(_, present)| *present).filter_map(|(name, _)| Feature::from_name(name));
     let features = present.fold(Features::NONE, Features::with);

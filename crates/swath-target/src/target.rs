@@ -48,7 +48,7 @@ impl Shape {
 
 const SSE42: Features = Features::of(&[Sse42, Popcnt]);
 const AVX: Features = SSE42.with(Avx).with(Pclmulqdq);
-const AVX2: Features = AVX.union(Features::of(&[Avx2, Fma, Bmi1, Bmi2, Lzcnt]));
+const AVX2: Features = AVX.union(Features::of(&[Avx2, Fma, F16c, Bmi1, Bmi2, Lzcnt]));
 const AVX512_GROUP: Features = Features::of(&[Avx512bw, Avx512dq, Avx512vl, Avx512cd]);
 
 impl Target {

@@ -59,7 +59,7 @@ pub(super) fn alone<M: Machine>(lowering: &Lowering<M>, value: Value) -> Option<
 
 /// The operations that are an instruction with the same operands.
 #[rustfmt::skip]
-const DIRECT: [(Op, Native); 44] = [
+const DIRECT: [(Op, Native); 46] = [
     (Op::Add, Add), (Op::Sub, Sub), (Op::Mul, Mul), (Op::And, And), (Op::Or, Orr), (Op::Xor, Eor), (Op::Eq, Cmeq),
     (Op::FAdd, Fadd), (Op::FSub, Fsub), (Op::FMul, Fmul), (Op::FDiv, Fdiv), (Op::Sqrt, Fsqrt), (Op::FEq, Fcmeq),
     (Op::FNeg, Fneg), (Op::FAbs, Fabs), (Op::FMin, Fmin), (Op::FMax, Fmax),
@@ -67,6 +67,7 @@ const DIRECT: [(Op, Native); 44] = [
     (Op::AddSatS, Sqadd), (Op::AddSatU, Uqadd), (Op::SubSatS, Sqsub), (Op::SubSatU, Uqsub),
     (Op::AbsDiffS, Sabd), (Op::AbsDiffU, Uabd), (Op::AvgS, Srhadd), (Op::AvgU, Urhadd),
     (Op::ExtendS, Sshll), (Op::ExtendU, Ushll), (Op::Narrow, Xtn), (Op::FloatToFloat, Fcvtn),
+    (Op::HalfToFloat, Fcvtl), (Op::FloatToHalf, Fcvtn),
     (Op::SToFloat, Scvtf), (Op::UToFloat, Ucvtf), (Op::FloatToS, Fcvtzs), (Op::FloatToU, Fcvtzu),
     (Op::Floor, Frintm), (Op::Ceil, Frintp), (Op::Trunc, Frintz), (Op::Round, Frinta), (Op::RoundEven, Frintn),
 ];

@@ -209,4 +209,5 @@ natives! {
     "{wide_size18} {dd}, {qm}" {
         Xtn 0xf3b2_0200 "vmovn.i" Sqxtun 0xf3b2_0240 "vqmovun.s" Sqxtn 0xf3b2_0280 "vqmovn.s" Uqxtn 0xf3b2_02c0 "vqmovn.u"
     }
+    "" { Fcvtl 0xf3b6_0700 "vcvt.f32.f16 {qd}, {dm}" Fcvtn 0xf3b6_0600 "vcvt.f16.f32 {dd}, {qm}" }
 }

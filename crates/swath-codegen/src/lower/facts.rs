@@ -16,6 +16,8 @@ pub struct Fact {
     /// How many constructs of any kind hold it.
     pub depth: u16,
     pub is_wanted: bool,
+    /// Another value has been given its register.
+    pub is_aliased: bool,
     pub reg: Reg,
     /// Whether it is a `read`, or pure and computed from reads alone.
     pub comes_from_memory: bool,
@@ -44,6 +46,7 @@ pub fn gather(function: &Function, facts: &mut Vec<Fact>) -> bool {
         loop_depth: 0,
         depth: 0,
         is_wanted: false,
+        is_aliased: false,
         reg: Reg::NONE,
         comes_from_memory: false,
         targets: 0,

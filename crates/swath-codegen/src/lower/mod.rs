@@ -183,8 +183,23 @@ impl<M: Machine> Lowering<'_, '_, M> {
             let fact = &mut self.scratch.facts[source.index()];
             (fact.reg, fact.is_wanted) = (reg, !is_constant);
         }
+        self.scratch.facts[source.index()].is_aliased |= source != value;
         self.scratch.facts[value.index()].reg = reg;
         reg
+    }
+
+    /// The register of `value`, if the instructions for `user` may define it on their way, for all the uses that follow.
+    /// An earlier use then gets another register, and `value` is selected for that alone.
+    pub fn take_over(&mut self, value: Value, user: Value) -> Option<Reg> {
+        // Those instructions always run, unless they are one part of a condition that branches.
+        let is_whole_condition = matches!(self.function.op(self.current), Op::Check | Op::If)
+            && self.without_complements(self.function.arg(self.current, 0)).0 == user;
+        let may = (user == self.current || is_whole_condition) && self.is_nearby(value);
+        let fact = &mut self.scratch.facts[value.index()];
+        (may && fact.is_wanted && !fact.is_aliased).then(|| {
+            fact.is_wanted = false;
+            std::mem::replace(&mut fact.reg, Reg::NONE)
+        })
     }
 
     pub fn temporary(&mut self, kind: Kind) -> Reg {
@@ -259,7 +274,12 @@ impl<M: Machine> Lowering<'_, '_, M> {
     /// Whether the instruction being selected may do the work of `read`: that has no other use, and memory is as it
     /// was.
     pub fn can_sink(&self, read: Value) -> bool {
-        self.is_only_use(read) && self.fact(read).epoch == self.fact(self.current).epoch
+        self.is_only_use(read) && self.is_nearby(read)
+    }
+
+    /// Whether `value` stands in the region of the instruction being selected, with no write, call or construct between.
+    pub fn is_nearby(&self, value: Value) -> bool {
+        self.fact(value).epoch == self.fact(self.current).epoch
     }
 
     fn targets(&self, construct: Value) -> Targets {

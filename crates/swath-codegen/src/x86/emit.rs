@@ -59,6 +59,13 @@ impl Emission for X86 {
                 return emitter.recent.keep_test(result);
             }
             Inst::Wide { operation, size, b, .. } => emitter.wide(operation, size.into(), b),
+            Inst::DivideTwoWords { divisor, .. } => {
+                let done = emitter.out.label();
+                emitter.put(Plain::binary(CMP, 8, RDX, divisor));
+                emitter.out.jump(Some(!cond::BELOW), done);
+                emitter.put(Plain::unary(DIV, 8, divisor));
+                emitter.out.bind(done);
+            }
             // With one register for both halves, `mulx` keeps the upper.
             Inst::MulHigh { result, b, .. } => emitter.put(Plain::binary(MULX, 8, result, b).to(result)),
             Inst::SwapBytes { result, size, a } => {

@@ -15,7 +15,7 @@ pub fn next_flag_test(insts: &[Inst], exit: Exit) -> Option<Cond> {
         (Some(&Inst::Set { cond, .. } | &Inst::Choose { cond, .. }), _) | (None, Exit::Branch(cond, _)) => Some(cond),
         (Some(&Inst::Pseudo(Pseudo::Trap { cond, .. })), _) => cond,
         (Some(&Inst::Pseudo(Pseudo::Poll { cond, .. })), _) => Some(cond),
-        (Some(Inst::Plain(plain)), _) if plain.opcode == ADC_IMM || plain.opcode == SBB_IMM => Some(cond::BELOW),
+        (Some(Inst::Plain(plain)), _) if [ADC, SBB, ADC_IMM, SBB_IMM].contains(&plain.opcode) => Some(cond::BELOW),
         _ => None,
     }
 }

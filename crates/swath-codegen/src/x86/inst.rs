@@ -32,6 +32,13 @@ pub enum Inst {
         a: Reg,
         b: Reg,
     },
+    /// `high:low / divisor`, or `low` if that does not fit.
+    DivideTwoWords {
+        result: Reg,
+        high: Reg,
+        low: Reg,
+        divisor: Reg,
+    },
     /// `mulx`, which takes `a` in `rdx`.
     MulHigh {
         result: Reg,
@@ -298,6 +305,12 @@ impl Instruction for Inst {
                 visit(b, Role::Use, !RAX.bit() & !RDX.bit());
                 visit(result, Role::Def, if in_rax { RAX } else { RDX }.bit());
             }
+            Inst::DivideTwoWords { result, high, low, divisor } => {
+                visit(high, Role::Use, RDX.bit());
+                visit(low, Role::Use, RAX.bit());
+                visit(divisor, Role::Use, !RAX.bit() & !RDX.bit());
+                visit(result, Role::Def, RAX.bit());
+            }
             Inst::MulHigh { result, a, b } => {
                 visit(a, Role::Use, RDX.bit());
                 visit(b, Role::Use, !0);
@@ -312,7 +325,7 @@ impl Instruction for Inst {
 
     fn clobbers(&self) -> RegSet {
         match self {
-            Inst::Wide { .. } => RAX.bit() | RDX.bit(),
+            Inst::Wide { .. } | Inst::DivideTwoWords { .. } => RAX.bit() | RDX.bit(),
             Inst::Pseudo(pseudo) => pseudo.clobbers(),
             _ => 0,
         }

@@ -19,6 +19,8 @@ opcodes! {
 
     ADD = general(Binary, "03").byte_form().commutes();
     OR = general(Binary, "0B").byte_form().commutes();
+    ADC = general(Binary, "13").byte_form().commutes();
+    SBB = general(Binary, "1B").byte_form();
     AND = general(Binary, "23").byte_form().commutes();
     SUB = general(Binary, "2B").byte_form();
     XOR = general(Binary, "33").byte_form().commutes();

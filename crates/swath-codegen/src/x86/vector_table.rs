@@ -19,7 +19,7 @@ pub fn opcode(native: Native) -> Opcode {
 
 const fn of_row(row: &Row) -> Opcode {
     let [_, prefix, map, byte] = row.opcode.to_be_bytes();
-    let is_general = matches!(row.form, x86::Form::General);
+    let is_general = matches!(row.form, x86::Form::General | x86::Form::Double(_));
     Opcode {
         form: match row.form {
             x86::Form::Unary => Form::Unary,
@@ -29,6 +29,7 @@ const fn of_row(row: &Row) -> Opcode {
             x86::Form::Shift(_) => Form::Shift,
             x86::Form::Out => Form::Store,
             x86::Form::MaskedOut => Form::MaskedStore,
+            x86::Form::Double(_) => Form::Test,
             x86::Form::Gather => Form::Gather,
             x86::Form::Scatter => Form::Scatter,
         },
@@ -52,7 +53,7 @@ const fn of_row(row: &Row) -> Opcode {
             _ => 0,
         },
         byte,
-        digit: if let x86::Form::Shift(digit) = row.form { Some(digit) } else { None },
+        digit: if let x86::Form::Shift(digit) | x86::Form::Double(digit) = row.form { Some(digit) } else { None },
         immediate: if row.has_immediate { Immediate::Byte } else { Immediate::None },
         w: matches!(row.wide, Wide::W1),
         evex_w: !matches!(row.wide, Wide::W0),

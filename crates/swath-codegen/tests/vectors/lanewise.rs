@@ -48,7 +48,7 @@ fn floats_with_subnormals_flushed() {
                     args[count - 1] = k.b.constant(ty, lane);
                     apply(k, op, &args);
                 }
-                conversions(ty.elem()).for_each(|(op, to)| k.keep(op, ty.with_elem(to), &args[..1], 0));
+                conversions(ty.elem()).for_each(|(op, to)| convert(k, op, args[0], to));
             });
         }
     });
@@ -105,7 +105,7 @@ fn operands_with_known_ranges() {
                         k.result(result);
                     }
                     for (op, to) in conversions(ty.elem()) {
-                        k.keep(op, ty.with_elem(to), &[a], 0);
+                        convert(k, op, a, to);
                     }
                 });
             }
@@ -181,14 +181,14 @@ fn tests_of_intervals() {
 }
 
 fn conversions(from: Elem) -> impl Iterator<Item = (Op, Elem)> {
-    Op::ALL.iter().flat_map(|&op| NUMBERS.map(|to| (op, to))).filter(move |&(op, to)| match op.rule() {
-        Rule::Convert(source, result) if source.holds(from) && result.holds(to) => match op {
-            Op::ExtendU | Op::ExtendS => from.bits() < to.bits(),
-            Op::Narrow => from.bits() > to.bits(),
-            _ => from != to,
-        },
-        _ => false,
-    })
+    Op::ALL.iter().flat_map(|&op| NUMBERS.map(|to| (op, to))).filter(move |&(op, to)| op.converts(from, to))
+}
+
+/// A NaN's payload is not specified, and only floats are compared without it. So a half is widened again.
+fn convert(k: &mut Kernel, op: Op, operand: Value, to: Elem) {
+    let converted = k.b.convert(op, operand, to);
+    let result = if op == Op::FloatToHalf { k.b.convert(Op::HalfToFloat, converted, Elem::F32) } else { converted };
+    k.result(result);
 }
 
 #[test]
@@ -200,8 +200,8 @@ fn casts() {
                     // One operand comes straight from memory, and one from a register.
                     let (a, b) = (k.input(ty, 0), k.input(ty, 1));
                     let b = if ty.is_float() { k.b.unary(Op::FNeg, b) } else { k.b.not(b) };
-                    k.keep(op, ty.with_elem(to), &[a], 0);
-                    k.keep(op, ty.with_elem(to), &[b], 0);
+                    convert(k, op, a, to);
+                    convert(k, op, b, to);
                 });
             }
         }

@@ -42,7 +42,7 @@ codes! { Op "operation":
     110 Copy, 111 Load, 112 LoadOr, 113 LoadMasked, 114 Gather, 115 LoadBits, 116 Store, 117 StorePartial,
     118 StoreMasked, 119 StoreCompressed, 120 Scatter, 121 StoreBits, 122 HasFeature, 123 Closure, 124 Identity,
     125 Call, 126 Check, 127 Block, 128 If, 129 Loop, 130 For, 131 Break, 132 Continue, 133 Return, 134 Trap,
-    135 Unreachable, 136 Prefetch,
+    135 Unreachable, 136 Prefetch, 140 HalfToFloat, 141 FloatToHalf,
 }
 
 codes! { Elem "element type": 0 Bool, 1 I8, 2 I16, 3 I32, 4 I64, 5 F32, 6 F64, }

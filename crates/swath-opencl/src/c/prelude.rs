@@ -71,6 +71,9 @@ fn statements(op: Op, elem: Elem) -> &'static str {
         FMaxNum => "return a == b ? as_$T(as_$U(a) & as_$U(b)) : a > b || isnan(b) ? a : b;",
         FloatToS => "return isnan(a) ? 0 : a >= $BOUND ? $MAX : a <= -$BOUND ? ~$MAX : ($R)($SIGNED)a;",
         FloatToU => "return a >= $BOUND ? $MAX : a >= 1 ? ($R)a : 0;",
+        // These two need no extension, unlike arithmetic on `half`.
+        HalfToFloat => "return vload_half(0, (const half *)&a);",
+        FloatToHalf => "ushort r;\nvstore_half_rte(a, 0, (half *)&r);\nreturn r;",
         FDiv => DIVIDE,
         Sqrt => SQUARE_ROOT,
         _ => unreachable!("`{}` needs no function", op.name()),

@@ -206,8 +206,9 @@ instructions! {
     Fcvtpu Float 0x2EA1_A800 Aarch64;
     Fcvtau Float 0x2E21_C800 Aarch64;
     Fcvtnu Float 0x2E21_A800 Aarch64;
-    Fcvtl Long 0x0E61_7800 Aarch64;
-    Fcvtn Narrow 0x0E61_6800 Aarch64;
+    /// To `f64`, or from the bits of `f16`. ARMv7 has only the latter, as of `fcvtn`.
+    Fcvtl Long 0x0E21_7800 Both;
+    Fcvtn Narrow 0x0E21_6800 Both;
 
     // Moves of lanes. All but the reversals need operands of exactly 64 or 128 bits, and lanes of 64 bits only on
     // AArch64.

@@ -51,6 +51,8 @@ pub enum Form {
     Scatter,
     /// `reg = op(reg, r/m)`, or with VEX `reg = op(vvvv, r/m)`, on general registers.
     General,
+    /// `rax = op(rdx, rax, r/m)`, with this opcode extension in the `reg` field.
+    Double(u8),
 }
 
 /// The W bit.

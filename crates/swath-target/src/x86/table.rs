@@ -142,6 +142,7 @@ instructions! {
     Popcntq Unary, 0x66_38_55 W1 Full8, Evex;
     Pclmulqdq Binary, 0x66_3A_44 W0 Full, NoEvex imm;
     Crc32 General, 0xF2_38_F1 W0 Full, Legacy;
+    Div Double(6), 0x00_00_F7 W0 Full, Legacy;
     Bzhi General, 0x00_38_F5 W0 Full, Vex;
     Bextr General, 0x00_38_F7 W0 Full, Vex;
 
@@ -331,6 +332,8 @@ instructions! {
     Cvtdq2pd Unary, 0xF3_0F_E6 W0 Half, All;
     Cvtps2pd Unary, 0x00_0F_5A W0 Half, All;
     Cvtpd2ps Unary, 0x66_0F_5A We Full8, All;
+    Cvtph2ps Unary, 0x66_38_13 W0 Half, Avx;
+    Cvtps2ph Out, 0x66_3A_1D W0 Half, Avx imm;
     Cvttps2dq Unary, 0xF3_0F_5B W0 Full4, All;
     Cvttpd2dq Unary, 0x66_0F_E6 We Full8, All;
     Cvttss2si Unary, 0xF3_0F_2C W1 Bytes(4), All;

@@ -28,10 +28,10 @@ fn spelled(lanes: Arrangement) -> String {
 /// The sizes of lane that the manual gives an instruction.
 fn sizes(native: Native) -> &'static [u32] {
     match (native, native.row().form) {
-        (Fcvtl | Fcvtn | Fmaxv | Fminv | Fmaxnmv | Fminnmv, _) => &[4],
+        (Fmaxv | Fminv | Fmaxnmv | Fminnmv, _) => &[4],
         (Rev16 | Ext, _) | (_, Form::Bytes | Form::Table) => &[1],
         (Rev32, _) => &[1, 2],
-        (Sqdmulh | Sqrdmulh, _) => &[2, 4],
+        (Sqdmulh | Sqrdmulh | Fcvtl | Fcvtn, _) => &[2, 4],
         (_, Form::Float) => &[4, 8],
         (Add | Sub | Neg | Abs | Sqadd | Uqadd | Sqsub | Uqsub | Sqabs | Sqneg | Sshl | Ushl | Addp, _)
         | (Cmeq | Cmgt | Cmge | Cmhi | Cmhs | Cmtst | Zip1 | Zip2 | Uzp1 | Uzp2 | Trn1 | Trn2, _)

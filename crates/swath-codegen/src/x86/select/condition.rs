@@ -12,7 +12,9 @@ impl Selector<'_, '_> {
     /// Sets the flags from a scalar `bool`, and returns the test that passes if it is true.
     pub fn condition(&mut self, value: Value) -> Cond {
         let (value, is_inverted) = self.without_complements(value);
-        let cond = if self.repeats_test(value) {
+        let cond = if let Some(cond) = self.condition_of_two_words(value) {
+            cond
+        } else if self.repeats_test(value) {
             self.flags_of(value)
         } else if let Some((opcode, [a, b])) = self.bool_logic(value) {
             let (a, b) = (self.low_byte(a, 0), self.low_byte(b, 0));
@@ -62,7 +64,7 @@ impl Selector<'_, '_> {
         match (op, args) {
             _ if self.function.ty(args[0]).is_float() => self.float_condition(value),
             (Op::Eq | Op::Ne | Op::LtS | Op::LtU | Op::LeS | Op::LeU, &[a, b]) => self.compare(op, a, b),
-            _ => self.overflow(op, args[0], args[1]),
+            _ => self.overflow(value),
         }
     }
 
@@ -154,15 +156,17 @@ impl Selector<'_, '_> {
         })
     }
 
-    fn overflow(&mut self, op: Op, a: Value, b: Value) -> Cond {
-        let bytes = self.bytes(a);
-        let (a_reg, b_reg) = (self.reg(a), self.reg(b));
+    fn overflow(&mut self, test: Value) -> Cond {
+        let (op, a, b) = (self.function.op(test), self.function.arg(test, 0), self.function.arg(test, 1));
+        let (bytes, a_reg, b_reg) = (self.bytes(a), self.reg(a), self.reg(b));
+        let mut with_result = |wrapping: Op, opcode: Opcode| {
+            let result = self.register_for_result(wrapping, test, test);
+            self.effect(Plain::binary(opcode, bytes, a_reg, b_reg).to(result));
+        };
         match op {
-            Op::SubOverflowsS | Op::SubOverflowsU => self.effect(Plain::binary(CMP, bytes, a_reg, b_reg)),
-            Op::AddOverflowsS | Op::AddOverflowsU => {
-                self.compute(Kind::GENERAL, Plain::binary(ADD, bytes, a_reg, b_reg));
-            }
-            Op::MulOverflowsS if bytes > 1 => _ = self.compute(Kind::GENERAL, Plain::binary(IMUL, bytes, a_reg, b_reg)),
+            Op::SubOverflowsS | Op::SubOverflowsU => with_result(Op::Sub, SUB),
+            Op::AddOverflowsS | Op::AddOverflowsU => with_result(Op::Add, ADD),
+            Op::MulOverflowsS if bytes > 1 => with_result(Op::Mul, IMUL),
             _ => {
                 let (operation, result) =
                     (Wide::MulOverflows { signed: op == Op::MulOverflowsS }, self.temporary(Kind::GENERAL));

@@ -46,6 +46,9 @@ impl Selector<'_, '_> {
     pub(super) fn select_integer(&mut self, value: Value) {
         let function = self.function;
         let (op, size) = (function.op(value), self.size(value));
+        if self.select_high_word(value) {
+            return;
+        }
         if let Some(inst) = self.bit_idiom(value).or_else(|| self.carry_idiom(value)) {
             return self.define(value, inst);
         }

@@ -5,6 +5,7 @@
 mod address;
 mod bits;
 mod call;
+mod carries;
 mod condition;
 mod control;
 mod float;
@@ -57,7 +58,7 @@ impl Machine for X86 {
             Op::Invoke => selector.invoke(value),
             Op::Bitcast => selector.cross_bitcast(value),
             Op::Native => selector.select_vector(value),
-            _ if ty == Type::BOOL && selector.sets_flags(value) => {
+            _ if ty == Type::BOOL && (selector.sets_flags(value) || selector.orders_two_words(value)) => {
                 let (cond, result) = (selector.condition(value), selector.reg(value));
                 selector.emit(Inst::Set { fills: true, result, cond });
             }

@@ -108,6 +108,7 @@ impl Prices<'_> {
             Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FNeg | FAbs | FEq | FNe | FLt | FLe | IsNan => 1,
             Bitcast => 0,
             Select | ExtendU | ExtendS | FloatToFloat => 1 + u32::from(is_x86 && widest.bits() > BLOCK),
+            HalfToFloat | FloatToHalf if !is_x86 || self.target.has(Feature::F16c) => 1,
             Narrow | CopySign => 3,
             MulAdd if !is_x86 || self.target.has(Feature::Fma) => 1,
             Mul if bits == 16 || (bits == 8 && !is_x86) => 1,

@@ -3,7 +3,7 @@
 use super::narrow::{self, Saturate};
 use crate::analysis::is_lane_by_lane;
 use crate::legalize::isa::Lowering::{self, *};
-use crate::legalize::val::Val;
+use crate::legalize::val::{Parts, Val};
 use swath_ir::{Elem, Flags, Op, Op::*};
 
 /// One step in one register. Only `i64` to `f32` is left without an instruction by the two functions below.
@@ -29,6 +29,10 @@ pub fn widening<'e>(op: Op, to: Elem, v: Val<'e>, flags: Flags) -> Option<Val<'e
 pub fn narrowing(op: Op, to: Elem, v: Val, flags: Flags) -> Option<Val> {
     match op {
         Narrow => Some(narrow::to(v, to, Saturate::Never)),
+        FloatToHalf if v.lanes() > v.e.fitting(v.ty) => {
+            let join = |pair: &[_]| Val::convert(pair[0], op, to).joined_with(Val::convert(pair[1], op, to));
+            Some(v.e.join(&v.registers().chunks(2).map(join).collect::<Parts>()))
+        }
         _ if is_on_vfp(op, to, v, flags) => None,
         FloatToS | FloatToU => {
             let whole = v.e.lanewise(op, v.ty.as_int(), &[v], flags);

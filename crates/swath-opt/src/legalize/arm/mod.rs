@@ -18,6 +18,7 @@ mod shuffle;
 pub use float::needs_ftz;
 
 use super::emit::Emitter;
+use super::expand::half;
 use super::isa::{Isa, Pick};
 use super::val::{Parts, Val};
 use super::walk::Walk;
@@ -41,6 +42,9 @@ impl Isa for Neon {
         let (a, b, e) = (args[0], args[args.len().min(2) - 1], args[0].e);
         let flags = if e.is_aarch64() { flags } else { flags | e.flush_permission() };
         let lowering = match op.rule() {
+            _ if ty.lanes() == 1 && matches!(op, Op::HalfToFloat | Op::FloatToHalf) => {
+                return Some(half::in_first_lane(op, a));
+            }
             _ if ty.lanes() == 1 && e.is_aarch64() => scalar::aarch64(op, ty, args),
             _ if ty.lanes() == 1 => scalar_armv7::lower(op, ty, args),
             _ if is_lane_by_lane(&e.target, op, a.ty, ty, flags) => float::on_vfp(op, ty, args, flags),

@@ -1,5 +1,6 @@
 //! Conversions between integers and floats, and narrowing.
 
+use super::half;
 use crate::legalize::isa::Pick;
 use crate::legalize::val::{Parts, Val};
 use swath_ir::{Elem, Flags, Op};
@@ -16,6 +17,8 @@ pub fn expand(op: Op, to: Elem, v: Val, flags: Flags) -> Option<Val> {
         }
         Op::SToFloat | Op::UToFloat => to_float(op == Op::SToFloat, to, v)?,
         Op::FloatToS | Op::FloatToU => to_integer(op == Op::FloatToS, to, v, flags),
+        Op::HalfToFloat => half::to_float(v),
+        Op::FloatToHalf => half::from_float(v),
         _ => return None,
     })
 }

@@ -8,6 +8,7 @@ mod convert;
 mod division;
 mod float;
 mod fused;
+pub mod half;
 mod integer;
 #[cfg(test)]
 mod tests;

@@ -133,15 +133,7 @@ fn every_lanewise_operation_expands_into_the_core() {
             Rule::Same(class, arity) | Rule::Test(class, arity) if class.holds(from) => {
                 check(op, from, from, arity.into())
             }
-            Rule::Convert(source, result) if source.holds(from) => {
-                let is_valid = |to: Elem| match op {
-                    ExtendU | ExtendS => to.bits() > from.bits(),
-                    Narrow => to.bits() < from.bits(),
-                    _ => to != from,
-                };
-                numbers().filter(|&to| result.holds(to) && is_valid(to)).for_each(|to| check(op, from, to, 1));
-            }
-            _ => {}
+            _ => numbers().filter(|&to| op.converts(from, to)).for_each(|to| check(op, from, to, 1)),
         }
     }
 }

@@ -4,8 +4,10 @@
 use super::float::pick_by_order;
 use super::narrow::{self, Saturate};
 use super::{Lowering, Lowering::*};
+use crate::legalize::expand::half;
 use crate::legalize::val::Val;
 use swath_ir::{Elem, Flags, Op, Op::*, Type};
+use swath_target::Feature;
 use swath_target::x86::Native::*;
 
 pub fn lower(op: Op, ty: Type, v: Val, flags: Flags) -> Lowering {
@@ -13,6 +15,9 @@ pub fn lower(op: Op, ty: Type, v: Val, flags: Flags) -> Lowering {
     match op {
         ExtendS if v.ty.is_bool() && !is_scalar => Done(v.select(v.e.constant(ty, u64::MAX), 0)),
         ExtendU | ExtendS | Narrow | FloatToFloat => Legal,
+        HalfToFloat | FloatToHalf if !v.e.target.has(Feature::F16c) => Portable,
+        HalfToFloat | FloatToHalf if is_scalar => Done(half::in_first_lane(op, v)),
+        HalfToFloat | FloatToHalf => Legal,
         SToFloat | UToFloat if v.width() < 32 => Portable,
         SToFloat if v.width() == 32 || is_scalar || avx512 => Legal,
         UToFloat if is_scalar => Done(unsigned_scalar_to_float(v, to)),

@@ -122,7 +122,7 @@ pub fn intrinsic<'e>(ty: Type, args: &Parts<'e>, imm: u64) -> Val<'e> {
     let e = args[0].e;
     let (native, immediate) = Native::from_imm(imm).expect("an intrinsic names an instruction");
     let widest = match native {
-        Crc32 | Bzhi | Bextr => return e.native(native, ty, args),
+        Crc32 | Bzhi | Bextr | Div => return e.native(native, ty, args),
         // Its wider forms came with a later extension.
         Pclmulqdq => BLOCK_BITS,
         _ if native.row().encodings.has_evex() => 512,

@@ -50,6 +50,9 @@ impl Selector<'_, '_> {
             Op::Floor => return round(1),
             Op::Ceil => return round(2),
             Op::Trunc => return round(3),
+            Op::HalfToFloat => Some(Cvtph2ps),
+            // The immediate 0 rounds to nearest even.
+            Op::FloatToHalf => Some(Cvtps2ph),
             _ => conversion(op, from, to),
         };
         let is_available = |native: &Native| native.row().encodings.has_vex() || self.target.has_avx512();

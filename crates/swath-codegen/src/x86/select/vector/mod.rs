@@ -17,6 +17,7 @@ impl Selector<'_, '_> {
     pub(super) fn select_vector(&mut self, value: Value) {
         let (op, args) = (self.function.op(value), self.function.args(value));
         let inst = match op {
+            Op::Native if self.function[value].imm == Native::Div.imm(0) => return self.divide_two_words(value),
             Op::Native => {
                 Native::from_imm(self.function[value].imm).map(|(native, imm)| self.native(native, imm, value))
             }
