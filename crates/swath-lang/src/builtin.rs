@@ -1,6 +1,8 @@
 //! The table of built-in functions: each one's names, how it is typed, and for most the IR operation that it is.
 
 use crate::Scalar;
+use crate::diagnostic::{Result, mistake};
+use crate::source::Span;
 use crate::types::Class;
 use swath_ir::{MathFn, Op};
 use swath_target::Shape;
@@ -254,7 +256,22 @@ impl Builtin {
 
     /// The lane that `identity` gives for it.
     pub fn identity(self, ty: Scalar, shape: Shape) -> Option<u64> {
-        if self == Builtin::Add { Some(0) } else { self.operation(ty)?.identity(ty.elem(shape)) }
+        match self {
+            Builtin::Add => Some(0),
+            _ if ty.is_half() => Some(ty.float_lane(f64::from_bits(self.identity(Scalar::F64, shape)?))),
+            _ => self.operation(ty)?.identity(ty.elem(shape)),
+        }
+    }
+
+    /// Requires that it takes `half`, which is a type for storage: it can be moved, compared and converted.
+    pub fn require_no_arithmetic(self, half: Scalar, span: Span) -> Result<()> {
+        use Builtin::*;
+        match self {
+            Eq | Ne | Lt | Le | Gt | Ge | IsNan | IsFinite | Min | Max | MinNum | MaxNum | Clamp | Neg | Abs
+            | CopySign | Select | Cast | SaturatingCast | Bitcast | ToBits => Ok(()),
+            _ => Err(mistake(span, format!("`{half}` is for storage, and has no `{}`", self.name()))
+                .help(format!("compute in `f32`: convert with `as f32`, and the result with `as {half}`"))),
+        }
     }
 }
 

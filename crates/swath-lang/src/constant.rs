@@ -10,7 +10,7 @@ use crate::diagnostic::{Mistake, Result, mistake};
 use crate::lower::{self, Lowerer};
 use crate::session::{Session, with_stack};
 use crate::source::Span;
-use crate::syntax::ast::{Expr, ItemKind, Number, Operator};
+use crate::syntax::ast::{Expr, ItemKind, Operator};
 use crate::tree::{Body, Kind, Local, Node};
 use crate::types::{Head, Holds, Ty};
 use crate::unit::Def;
@@ -165,9 +165,9 @@ impl<'a> Session<'a> {
 
     /// The lane of a scalar that is plainly constant.
     pub fn fold(&mut self, node: &Node<'a>, locals: &[Local<'a>]) -> Result<Option<u64>> {
-        let Some(ty) = self.types.scalar(node.ty) else { return Ok(None) };
+        let Head::Scalar(ty) = self.types.head(node.ty) else { return Ok(None) };
         Ok(match &node.kind {
-            &Kind::Number(number) => Some(lane_of(number, ty.elem(self.shape))),
+            &Kind::Number(number) => Some(number.bits(ty) as u64 & ty.elem(self.shape).ones()),
             &Kind::Lane(lane) => Some(lane),
             &Kind::Local(id) => {
                 locals.get(id).and_then(|local| local.known).map(|lane| lane & ty.elem(self.shape).ones())
@@ -204,6 +204,9 @@ impl<'a> Session<'a> {
 
     fn fold_builtin(&self, builtin: Builtin, from: Ty, to: Scalar, [a, b]: [u64; 2]) -> Option<u64> {
         let from = self.types.scalar(from).filter(|_| !self.has_users_substitute(builtin))?;
+        if from.is_half() || to.is_half() {
+            return None;
+        }
         let (old, new) = (from.elem(self.shape), to.elem(self.shape));
         let (op, operands) = match builtin {
             Builtin::Cast if from == Scalar::Bool && to.is_float() => return None,
@@ -221,21 +224,6 @@ impl<'a> Session<'a> {
         let [exact, flushed] =
             [eval::Flush::Never, eval::Flush::BeforeRounding].map(|flush| eval::lane(op, old, new, operands, flush));
         exact.filter(|_| exact == flushed)
-    }
-}
-
-pub(crate) fn lane_of(number: Number, elem: Elem) -> u64 {
-    match (number, elem) {
-        (Number::Float(single, _), Elem::F32) => single.to_bits().into(),
-        (Number::Float(_, double), _) => double.to_bits(),
-        (Number::Int { magnitude, negative }, Elem::F32 | Elem::F64) => {
-            let size =
-                if elem == Elem::F32 { (magnitude as f32).to_bits().into() } else { (magnitude as f64).to_bits() };
-            size | if negative { elem.sign_bit() } else { 0 }
-        }
-        (Number::Int { magnitude, negative }, _) => {
-            (if negative { magnitude.wrapping_neg() } else { magnitude }) & elem.ones()
-        }
     }
 }
 

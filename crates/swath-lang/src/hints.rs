@@ -33,6 +33,10 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
     (&["signbit"], "did you mean `is_sign_negative`?"),
     (&["to_ne_bytes"], "every target is little-endian: write `to_le_bytes`"),
     (&["from_ne_bytes"], "every target is little-endian: write `from_le_bytes`"),
+    (
+        &["checked_add", "checked_sub", "checked_mul", "checked_div"],
+        "there is no `Option`: `strict_add` and its kin trap on overflow, and `overflowing_add` and its kin report it",
+    ),
     (&["popcount", "popcnt"], "did you mean `count_ones`?"),
     (&["clz"], "did you mean `leading_zeros`?"),
     (&["ctz"], "did you mean `trailing_zeros`?"),

@@ -141,7 +141,8 @@ impl<'a> Resolver<'a> {
         Ok(match (outer, name.text) {
             (Named::Module(unit), "super") => unit.parent.map(|parent| Named::Module(&self.program.units[parent])),
             (Named::Module(unit), _) => self.declared(unit, name, Span::NONE, namespace)?,
-            (Named::Standard, "cmp" | "hint") | (Named::Scalar(Scalar::F32 | Scalar::F64), "consts") => Some(outer),
+            (Named::Standard, "cmp" | "hint") => Some(outer),
+            (Named::Scalar(scalar), "consts") if scalar.is_float() => Some(outer),
             (Named::Standard, text) => standard(text, namespace)?,
             (Named::Scalar(scalar), text) => associated::find(text).map(|index| Named::Constant(scalar, index)),
             _ => None,

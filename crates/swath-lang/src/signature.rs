@@ -58,7 +58,7 @@ impl Slot {
 /// Adds the leaves of `ty`, if all of them can be results of the IR.
 fn add_results(ty: &HostType, shape: Shape, results: &mut Vec<Returned>) -> Option<()> {
     match *ty {
-        HostType::Scalar(scalar) => results.push(Returned::Scalar(scalar)),
+        HostType::Scalar(scalar) if !scalar.is_wide() => results.push(Returned::Scalar(scalar)),
         HostType::NdArray { ref elem, rank, access: Access::Owned } => {
             results.push(Returned::Buffer(elem.layout(shape)?.word));
             results.extend(repeat_n(Returned::Scalar(Scalar::Usize), rank as usize));
@@ -93,6 +93,7 @@ impl Slots {
     fn add(&mut self, ty: &HostType, changes: bool, times: Option<u64>) -> Option<()> {
         let (shape, count) = (self.shape, times.unwrap_or(1));
         match *ty {
+            HostType::Scalar(scalar) | HostType::Slice { elem: scalar, .. } if scalar.is_wide() => return None,
             HostType::Scalar(scalar) if !changes && times.is_none() => self.all.push(Slot::Scalar(scalar)),
             HostType::Scalar(scalar) => self.add_fixed(scalar, changes, count)?,
             HostType::Vector(elem, lanes) => self.add_fixed(elem, changes, count.checked_mul(lanes.into())?)?,

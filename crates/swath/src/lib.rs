@@ -86,6 +86,8 @@ pub use cache::Cache;
 pub use canceller::Canceller;
 pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Trap};
 pub use function::{Attribute, Function};
+#[doc(no_inline)]
+pub use half::{bf16, f16};
 pub use host::HostFunction;
 pub use inspect::{Line, Listing};
 pub use kernel::Kernel;

@@ -1,27 +1,39 @@
 //! The scalar types, at three levels: their names, their values, and the Rust types that stand for them.
 
 use crate::Error;
+use half::{bf16, f16};
 use std::{fmt, str::FromStr};
 use swath_ir::Elem;
 
-/// A Rust type that is also one of Swath's: `bool`, an integer of up to 64 bits, `f32` or `f64`.
+/// A Rust type that is also one of Swath's: `bool`, an integer, `f32`, `f64`, [`f16`](struct@f16) or [`bf16`].
 pub trait Element: Copy + Into<Value> + Send + Sync + 'static + sealed::Word {
     /// Swath's name for this type.
     const SCALAR: Scalar;
 }
 
 pub(crate) mod sealed {
-    /// A value in a 64-bit register. A signed integer is extended by its sign, and all else by zeros.
-    pub trait Word {
-        fn to_word(self) -> u64;
+    /// A value in 64-bit registers. A signed integer is extended by its sign, and all else by zeros.
+    pub trait Word: Sized {
+        /// Only a 128-bit integer needs the upper word.
+        fn to_words(self) -> u128;
         /// Ignores the bits above the type's width.
-        fn from_word(word: u64) -> Self;
+        fn from_words(words: u128) -> Self;
+
+        #[inline]
+        fn to_word(self) -> u64 {
+            self.to_words() as u64
+        }
+
+        #[inline]
+        fn from_word(word: u64) -> Self {
+            Self::from_words(word.into())
+        }
     }
 }
 use sealed::Word;
 
 macro_rules! scalars {
-    ($($variant:ident $ty:ident $to_word:expr, $from_word:expr;)*) => {
+    ($($variant:ident $ty:ident $to_words:expr, $from_words:expr;)*) => {
         /// The type of a number or a `bool`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -58,8 +70,8 @@ macro_rules! scalars {
         impl Value {
             /// The value of type `scalar` whose representation is the low bits of `bits`.
             #[inline]
-            pub fn from_bits(scalar: Scalar, bits: u64) -> Value {
-                match scalar { $(Scalar::$variant => Value::$variant(<$ty>::from_word(bits)),)* }
+            pub fn from_wide_bits(scalar: Scalar, bits: u128) -> Value {
+                match scalar { $(Scalar::$variant => Value::$variant(<$ty>::from_words(bits)),)* }
             }
 
             /// The value's type.
@@ -69,15 +81,15 @@ macro_rules! scalars {
             }
 
             #[inline]
-            pub(crate) fn to_word(self) -> u64 {
-                match self { $(Value::$variant(value) => value.to_word(),)* }
+            pub(crate) fn to_words(self) -> u128 {
+                match self { $(Value::$variant(value) => value.to_words(),)* }
             }
         }
 
         /// Prints a float as the shortest text that reads back to the same bits.
         impl fmt::Display for Value {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                match self { $(Value::$variant(value) => write!(f, "{value:?}"),)* }
+                match self.shortest() { $(Value::$variant(value) => write!(f, "{value:?}"),)* }
             }
         }
 
@@ -88,15 +100,15 @@ macro_rules! scalars {
 
             impl Word for $ty {
                 #[inline]
-                fn to_word(self) -> u64 {
-                    let convert: fn($ty) -> u64 = $to_word;
+                fn to_words(self) -> u128 {
+                    let convert: fn($ty) -> u128 = $to_words;
                     convert(self)
                 }
 
                 #[inline]
-                fn from_word(word: u64) -> $ty {
-                    let convert: fn(u64) -> $ty = $from_word;
-                    convert(word)
+                fn from_words(words: u128) -> $ty {
+                    let convert: fn(u128) -> $ty = $from_words;
+                    convert(words)
                 }
             }
 
@@ -124,37 +136,43 @@ macro_rules! scalars {
 }
 
 scalars! {
-    Bool bool u64::from, |word| word as u8 != 0;
-    I8 i8 |x| x as u64, |word| word as i8;
-    I16 i16 |x| x as u64, |word| word as i16;
-    I32 i32 |x| x as u64, |word| word as i32;
-    I64 i64 |x| x as u64, |word| word as i64;
-    Isize isize |x| x as u64, |word| word as isize;
-    U8 u8 u64::from, |word| word as u8;
-    U16 u16 u64::from, |word| word as u16;
-    U32 u32 u64::from, |word| word as u32;
-    U64 u64 |x| x, |word| word;
-    Usize usize |x| x as u64, |word| word as usize;
-    F32 f32 |x| x.to_bits().into(), |word| f32::from_bits(word as u32);
-    F64 f64 f64::to_bits, f64::from_bits;
+    Bool bool u128::from, |bits| bits as u8 != 0;
+    I8 i8 |x| x as u128, |bits| bits as i8;
+    I16 i16 |x| x as u128, |bits| bits as i16;
+    I32 i32 |x| x as u128, |bits| bits as i32;
+    I64 i64 |x| x as u128, |bits| bits as i64;
+    Isize isize |x| x as u128, |bits| bits as isize;
+    U8 u8 u128::from, |bits| bits as u8;
+    U16 u16 u128::from, |bits| bits as u16;
+    U32 u32 u128::from, |bits| bits as u32;
+    U64 u64 u128::from, |bits| bits as u64;
+    Usize usize |x| x as u128, |bits| bits as usize;
+    F32 f32 |x| x.to_bits().into(), |bits| f32::from_bits(bits as u32);
+    F64 f64 |x| x.to_bits().into(), |bits| f64::from_bits(bits as u64);
+    F16 f16 |x| x.to_bits().into(), |bits| f16::from_bits(bits as u16);
+    Bf16 bf16 |x| x.to_bits().into(), |bits| bf16::from_bits(bits as u16);
+    I128 i128 |x| x as u128, |bits| bits as i128;
+    U128 u128 |x| x, |bits| bits;
 }
 
 impl Scalar {
-    /// Whether this is `f32` or `f64`.
+    /// Whether this is `f16`, `bf16`, `f32` or `f64`.
     pub const fn is_float(self) -> bool {
-        matches!(self, Scalar::F32 | Scalar::F64)
+        matches!(self, Scalar::F16 | Scalar::Bf16 | Scalar::F32 | Scalar::F64)
     }
 
     /// Whether this is an integer type with negative values.
     pub const fn is_signed(self) -> bool {
-        matches!(self, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 | Scalar::Isize)
+        matches!(self, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 | Scalar::Isize | Scalar::I128)
     }
 
+    /// The lane that holds it, or each of its two words. A 16-bit float is held as an integer.
     pub(crate) const fn elem(self) -> Elem {
         match self {
             Scalar::Bool => Elem::Bool,
             Scalar::F32 => Elem::F32,
             Scalar::F64 => Elem::F64,
+            Scalar::I128 | Scalar::U128 => Elem::I64,
             _ => Elem::int(8 * self.bytes() as u32),
         }
     }
@@ -176,36 +194,68 @@ impl FromStr for Scalar {
 }
 
 impl Value {
-    /// The value's representation, extended with zeros.
+    /// The value of type `scalar` whose representation is the low bits of `bits`. A 128-bit integer gets zeros above them.
+    #[inline]
+    pub fn from_bits(scalar: Scalar, bits: u64) -> Value {
+        Value::from_wide_bits(scalar, bits.into())
+    }
+
+    /// The value's representation, extended with zeros. Of a 128-bit integer, only the low half.
     pub fn to_bits(self) -> u64 {
-        self.to_word() & self.scalar().elem().ones()
+        self.to_wide_bits() as u64
     }
 
-    /// The same number in another type, if that has it. Only from one float type to the other is it rounded, as a
-    /// literal would be, and even then never to an infinity.
-    pub(crate) fn convert(self, to: Scalar) -> Option<Value> {
-        let float = |value: f64| Value::from_bits(to, to.elem().float_lane(value));
-        let integer = match self {
-            _ if self.scalar() == to => return Some(self),
-            Value::Bool(_) => return None,
-            Value::F32(value) => return to.is_float().then(|| float(value.into())),
-            Value::F64(value) => {
-                return (to.is_float() && value.is_finite() == (value as f32).is_finite()).then(|| float(value));
+    /// The whole representation of a value of any type, extended with zeros.
+    pub fn to_wide_bits(self) -> u128 {
+        self.to_words() & u128::MAX >> (128 - 8 * self.scalar().bytes())
+    }
+
+    /// The same number in another type, if that has it. Only from one float type to another is it rounded: once, as a
+    /// literal would be, and never to an infinity. A float does not become an integer.
+    pub fn convert(self, to: Scalar) -> Option<Value> {
+        let float = |number: f64| Value::from_bits(to, to.inner().float_lane(number));
+        match (self.float(), self.integer()) {
+            _ if self.scalar() == to => Some(self),
+            (Some(number), _) => {
+                let converted = to.is_float().then(|| float(number))?;
+                (converted.float()?.is_finite() == number.is_finite()).then_some(converted)
             }
-            _ => self.exact(),
-        };
-        let converted = if to.is_float() { float(integer as f64) } else { Value::from_bits(to, integer as u64) };
-        (to != Scalar::Bool && converted.exact() == integer).then_some(converted)
+            (_, Some((is_negative, size))) if to.is_float() => {
+                let converted = float(if is_negative { -(size as f64) } else { size as f64 });
+                // `as` saturates at `u128::MAX`, which no float is.
+                (converted.float()?.abs() as u128 == size && size != u128::MAX).then_some(converted)
+            }
+            (_, integer) => {
+                let converted = Value::from_wide_bits(to, self.to_words());
+                (converted.integer()? == integer?).then_some(converted)
+            }
+        }
     }
 
-    /// The value, given that it is a whole number.
-    fn exact(self) -> i128 {
-        match self {
-            Value::F32(value) => value as i128,
-            Value::F64(value) => value as i128,
-            _ if self.scalar().is_signed() => (self.to_word() as i64).into(),
-            _ => self.to_word().into(),
-        }
+    /// Its first register, which is all of it unless it has 128 bits.
+    #[inline]
+    pub(crate) fn to_word(self) -> u64 {
+        self.to_words() as u64
+    }
+
+    fn float(self) -> Option<f64> {
+        self.scalar().is_float().then(|| self.scalar().inner().float(self.to_bits()))
+    }
+
+    /// Whether an integer is negative, and its magnitude.
+    fn integer(self) -> Option<(bool, u128)> {
+        let (scalar, bits) = (self.scalar(), self.to_words());
+        let is_negative = scalar.is_signed() && (bits as i128) < 0;
+        let size = if is_negative { bits.wrapping_neg() } else { bits };
+        (scalar != Scalar::Bool && !scalar.is_float()).then_some((is_negative, size))
+    }
+
+    /// For a 16-bit float, the `f64` of the fewest digits that rounds to it. Rust finds those for the other floats.
+    fn shortest(self) -> Value {
+        const MOST_DECIMALS: usize = 4;
+        let Some(number) = self.float().filter(|_| self.scalar().inner().is_half()) else { return self };
+        let rounded = (0..=MOST_DECIMALS).filter_map(|decimals| format!("{number:.decimals$e}").parse().ok());
+        rounded.map(Value::F64).find(|short| short.convert(self.scalar()) == Some(self)).unwrap_or(Value::F64(number))
     }
 }
 
@@ -228,5 +278,25 @@ mod tests {
         check(2.0.into(), Scalar::I32, None);
         check(1.into(), Scalar::Bool, None);
         check(true.into(), Scalar::I8, None);
+        check((-1).into(), Scalar::I128, Some((-1i128).into()));
+        check((-1).into(), Scalar::U128, None);
+        check((1i128 << 64).into(), Scalar::U64, None);
+        check(u128::MAX.into(), Scalar::F64, None);
+        check(i128::MIN.into(), Scalar::F32, Some((i128::MIN as f32).into()));
+        check(2049.into(), Scalar::F16, None);
+        check(65520.0.into(), Scalar::F16, None);
+        // Through an `f32`, this would be a tie, and round to 1.
+        check((1.0 + 2f64.powi(-11) + 2f64.powi(-40)).into(), Scalar::F16, Some(f16::from_bits(0x3c01).into()));
+    }
+
+    #[test]
+    fn a_half_prints_as_a_short_text_that_reads_back() {
+        assert_eq!(Value::from(f16::from_f32(0.1)).to_string(), "0.1");
+        assert_eq!(Value::from(bf16::from_f32(-2.7)).to_string(), "-2.7");
+        for (scalar, bits) in (0..1 << 15).step_by(7).flat_map(|bits| [(Scalar::F16, bits), (Scalar::Bf16, bits)]) {
+            let value = Value::from_bits(scalar, bits);
+            let read: f64 = value.to_string().parse().unwrap();
+            assert!(read.is_nan() || Value::F64(read).convert(scalar) == Some(value), "{value}");
+        }
     }
 }

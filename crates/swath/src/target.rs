@@ -60,7 +60,7 @@ impl Target {
 
     /// The value of `lanes::<T>()` for this `T`.
     pub fn lanes(self, scalar: Scalar) -> usize {
-        self.machine.shape().lanes(Width::of(self).elem(scalar).bytes() * 8, scalar.is_float()) as usize
+        self.machine.shape().lanes(Width::of(self).elem(scalar).bytes() * 8, scalar.elem().is_float()) as usize
     }
 
     /// Whether the target has the features that a `when` condition, such as `avx,!avx512f`, asks for. Floating-point

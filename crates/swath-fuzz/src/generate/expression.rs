@@ -275,7 +275,7 @@ impl Generator {
             Some(lanes) if lanes > 1 => (2..=64).contains(&(bytes / scalar.bytes())),
             _ => scalar.bytes() == bytes,
         };
-        let sources: Vec<Scalar> = Scalar::ALL[1..].iter().copied().filter(fits).collect();
+        let sources: Vec<Scalar> = super::NUMBERS.into_iter().filter(fits).collect();
         let scalar = self.pick(&sources);
         let source = self.expression(Ty { scalar, lanes: ty.lanes.map(|_| bytes / scalar.bytes()) }, depth);
         let source = if scalar.is_float() { format!("unless_nan({source})") } else { source };

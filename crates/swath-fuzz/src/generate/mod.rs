@@ -25,6 +25,12 @@ use swath::{Scalar, Type};
 /// The length of the slice `seen`, to which a kernel writes what its variables end as.
 const SEEN: usize = 12;
 
+/// The types that have arithmetic, and that a vector can hold.
+const NUMBERS: [Scalar; 12] = {
+    use Scalar::*;
+    [I8, I16, I32, I64, Isize, U8, U16, U32, U64, Usize, F32, F64]
+};
+
 #[derive(Clone, Copy, PartialEq)]
 struct Ty {
     scalar: Scalar,
@@ -146,7 +152,7 @@ fn habits(rng: &mut Rng, chances: &[(Habit, u8)]) -> Vec<Habit> {
 
 impl Generator {
     fn new(mut rng: Rng, habits: Vec<Habit>, items: String) -> Generator {
-        let palette = (0..rng.usize(1..=4)).map(|_| Scalar::ALL[rng.usize(1..Scalar::ALL.len())]).collect();
+        let palette = (0..rng.usize(1..=4)).map(|_| NUMBERS[rng.usize(..NUMBERS.len())]).collect();
         Generator { rng, palette, habits, scope: Scope::default(), items, names: 0, is_portable: true }
     }
 

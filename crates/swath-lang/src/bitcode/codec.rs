@@ -27,6 +27,7 @@ record! {
 
 codes! { Scalar "scalar type":
     0 Bool, 1 I8, 2 I16, 3 I32, 4 I64, 5 Isize, 6 U8, 7 U16, 8 U32, 9 U64, 10 Usize, 11 F32, 12 F64,
+    13 F16, 14 Bf16, 15 I128, 16 U128,
 }
 
 codes! { Access "access": 0 Owned, 1 Shared, 2 Mutable, }

@@ -23,7 +23,7 @@ pub(super) struct Header {
     names: FxHashSet<String>,
     result: Option<(Type, Ty)>,
     attributes: Attributes,
-    identity: Option<(Scalar, u64)>,
+    identity: Option<(Scalar, u128)>,
     /// The function has called itself, so its signature must stay.
     pub is_settled: bool,
     pub has_returned: bool,
@@ -68,7 +68,7 @@ impl Builder<'_> {
     }
 
     /// `#[identity]`
-    pub fn identity(&mut self, scalar: Scalar, bits: u64) {
+    pub fn identity(&mut self, scalar: Scalar, bits: u128) {
         self.header.identity = Some((scalar, bits));
     }
 

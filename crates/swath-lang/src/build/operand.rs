@@ -22,7 +22,7 @@ pub struct Value {
 pub enum Operand<'t> {
     Value(Value),
     /// A signed integer is extended by its sign.
-    Constant(Scalar, u64),
+    Constant(Scalar, u128),
     /// A function, by the name that source would use.
     Function(&'t str),
     /// `()`

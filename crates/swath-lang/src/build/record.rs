@@ -90,15 +90,14 @@ impl Record {
     }
 
     /// The number or `bool` whose representation is `bits`, extended by its sign.
-    pub fn constant(&mut self, scalar: Scalar, bits: u64) -> ExprKind {
+    pub fn constant(&mut self, scalar: Scalar, bits: u128) -> ExprKind {
         let number = match scalar {
             Scalar::Bool => {
                 self.word(if bits == 0 { "false" } else { "true" });
                 return ExprKind::Bool(bits != 0);
             }
-            Scalar::F32 | Scalar::F64 => {
-                let value =
-                    if scalar == Scalar::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
+            _ if scalar.is_float() => {
+                let value = scalar.float(bits as u64);
                 if !value.is_finite() {
                     let infinity = if value < 0.0 { "NEG_INFINITY" } else { "INFINITY" };
                     return ExprKind::Path(
@@ -109,10 +108,10 @@ impl Record {
                 Number::Float(value as f32, value)
             }
             _ => {
-                let negative = scalar.is_signed() && (bits as i64) < 0;
+                let negative = scalar.is_signed() && (bits as i128) < 0;
                 let magnitude = if negative { bits.wrapping_neg() } else { bits };
-                self.numbered(if negative { "-" } else { "" }, magnitude);
-                Number::Int { magnitude, negative }
+                write!(self.text, "{}{magnitude}", if negative { "-" } else { "" }).expect("a `String` takes any text");
+                Number::int(magnitude, negative)
             }
         };
         self.word(scalar.name());
@@ -123,7 +122,7 @@ impl Record {
         let expr = match count {
             Count::Fixed(magnitude) => self.expr(|record| {
                 record.numbered("", magnitude);
-                ExprKind::Number(Number::Int { magnitude, negative: false }, None)
+                ExprKind::Number(Number::int(magnitude.into(), false), None)
             }),
             Count::Lanes(elem) => {
                 self.word("{ ");

@@ -50,6 +50,7 @@ impl Builder<'_> {
         Ok(match *ty {
             Type::Scalar(scalar) => Ty::scalar(scalar),
             Type::Vector(elem, count) => {
+                self.session.types.require_lane(Ty::scalar(elem), self.here)?;
                 let count = self.count(count);
                 if !count.is_power_of_two() || count > 64 {
                     let message = format!("a vector's lane count is a power of two from 1 to 64, not {count}");
@@ -89,7 +90,7 @@ impl Builder<'_> {
         let types = &self.session.types;
         let all = |parts: &[Ty]| parts.iter().map(|&part| self.export(part)).collect();
         match (types.head(ty), types.parts(ty).first().and_then(|&elem| types.scalar(elem))) {
-            (Head::Scalar(scalar), _) => Type::Scalar(scalar),
+            (Head::Scalar(scalar) | Head::Wide(scalar), _) => Type::Scalar(scalar),
             (Head::Vector, Some(elem)) => Type::Vector(elem, Count::Fixed(types.length(ty))),
             (Head::Slice { mutable }, Some(elem)) => Type::Slice { elem, mutable },
             (Head::Array, _) => Type::Array(Box::new(self.export(types.inner(ty))), types.length(ty)),

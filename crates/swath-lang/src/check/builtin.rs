@@ -206,6 +206,7 @@ impl<'a> Checker<'_, 'a> {
                 return Err(self.mismatch(expected, ty, at));
             }
         }
+        self.require_no_half_arithmetic(builtin, elem, span)?;
         let lane = match output {
             Output::Mask => Ty::BOOL,
             Output::Unsigned => self.with_sign(elem, false, span)?,
@@ -217,6 +218,13 @@ impl<'a> Checker<'_, 'a> {
         }
         let overflowed = self.shaped(Ty::BOOL, count, span);
         Ok(self.make(Head::Tuple, &[result, overflowed]))
+    }
+
+    /// Lowering asks again, for the types that are inferred later.
+    #[inline]
+    pub(super) fn require_no_half_arithmetic(&self, builtin: Builtin, elem: Ty, span: Span) -> Result<()> {
+        let half = self.types().scalar(elem).filter(|scalar| scalar.is_half());
+        half.map_or(Ok(()), |half| builtin.require_no_arithmetic(half, span))
     }
 
     /// The lane count of those operands that are vectors.

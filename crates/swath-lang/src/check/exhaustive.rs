@@ -7,12 +7,14 @@ use super::Checker;
 use crate::Scalar;
 use crate::diagnostic::{Result, mistake};
 use crate::source::Span;
-use crate::syntax::ast::Number;
 use crate::tree::{Child, Kind, Pattern, PatternKind};
 use crate::types::Ty;
 
 /// Bounds the boxes of one pattern and the steps of one search, both of which can grow exponentially.
 const MAX_WORK: usize = 1 << 20;
+
+/// Beyond every integer of up to 64 bits. No box reaches farther.
+const FAR: i128 = 1 << 64;
 
 pub(super) struct Coverage {
     ty: Ty,
@@ -81,11 +83,13 @@ impl<'a> Checker<'_, 'a> {
                 }
                 return Ok(product);
             }
+            // Only an arm that does not test it covers a wide integer.
+            _ if self.types().is_wide(pattern.ty) => (0, 0),
             PatternKind::Equal(constant) => self.edge(constant).map(|value| (value, value))?,
             PatternKind::Range { start, end, inclusive } => {
-                let least = start.as_ref().map_or(Ok(i64::MIN.into()), |start| self.edge(start))?;
+                let least = start.as_ref().map_or(Ok(-FAR), |start| self.edge(start))?;
                 let end = end.as_ref().map(|end| self.edge(end)).transpose()?;
-                (least, end.map_or(u64::MAX.into(), |end| end - i128::from(!inclusive)))
+                (least, end.map_or(FAR, |end| end - i128::from(!inclusive)))
             }
         };
         if least > greatest {
@@ -99,8 +103,11 @@ impl<'a> Checker<'_, 'a> {
     }
 
     fn edge(&mut self, constant: &Child<'a>) -> Result<i128> {
-        if let Kind::Number(Number::Int { magnitude, negative }) = constant.kind {
-            return Ok(if negative { -i128::from(magnitude) } else { magnitude.into() });
+        if let Kind::Number(number) = constant.kind
+            && let Some((magnitude, negative)) = number.integer()
+        {
+            let magnitude = magnitude.min(FAR as u128) as i128;
+            return Ok(if negative { -magnitude } else { magnitude });
         }
         let lane = self.session.fold(constant, &[])?.unwrap_or_default();
         Ok(self.number_of(lane, constant.ty))
@@ -116,7 +123,9 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn check_coverage(&self, coverage: Coverage) -> Result<()> {
         let Coverage { ty, span, what, columns, boxes } = coverage;
         let scalars: Vec<Scalar> = columns.iter().filter_map(|&(_, ty)| self.types().scalar(ty)).collect();
-        let bounds: Vec<(i128, i128)> = scalars.iter().map(|scalar| scalar.bounds(self.session.shape)).collect();
+        let bounds = scalars.iter().map(|scalar| scalar.bounds(self.session.shape));
+        let bounds: Vec<(i128, i128)> =
+            bounds.map(|(least, greatest)| (least, greatest.min(FAR as u128 + 1) as i128)).collect();
         let mut search = Search { bounds: &bounds, witness: Vec::new(), work: 0 };
         if !search.finds_gap(boxes.iter().map(Vec::as_slice).collect()) {
             return Ok(());
@@ -127,6 +136,9 @@ impl<'a> Checker<'_, 'a> {
         let values: Vec<String> = scalars.iter().zip(&search.witness).map(show).collect();
         let message = match &values[..] {
             _ if search.work > MAX_WORK => format!("{what} is too intricate to tell whether it covers every value"),
+            _ if let Some(wide) = scalars.iter().find(|scalar| scalar.is_wide()) => {
+                format!("{what} needs a case for any `{wide}`")
+            }
             [value] if self.types().scalar(ty).is_some() => {
                 format!("{what} is not exhaustive: `{value}` is not covered")
             }

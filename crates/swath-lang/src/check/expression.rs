@@ -155,6 +155,7 @@ impl<'a> Checker<'_, 'a> {
             && self.types().class(right).is_within(Class::SCALAR)
             && self.session.types.unify(left, right)
         {
+            self.require_no_half_arithmetic(builtin, left, at)?;
             return Ok(if output == Output::Same { left } else { Ty::BOOL });
         }
         let is_aggregate = matches!(self.head(left), Head::Tuple | Head::Array | Head::Struct(_) | Head::Slice { .. });
@@ -179,12 +180,12 @@ impl<'a> Checker<'_, 'a> {
         let operand = self.operand(operand, None)?;
         // As in Rust, a literal takes the type that it is cast to. A negative one wraps instead.
         if let (&Kind::Number(number), Some(scalar)) = (&operand.kind, self.types().scalar(elem)) {
-            let own = match number {
-                Number::Int { negative: true, .. } => Scalar::I64,
-                Number::Int { magnitude, .. } if i128::from(magnitude) > scalar.bounds(self.session.shape).1 => {
+            let own = match number.integer() {
+                Some((_, negative)) if scalar.is_wide() => scalar.with_sign(negative || scalar.is_signed()),
+                Some((_, true)) => Scalar::I64,
+                Some((magnitude, _)) if scalar.is_float() || magnitude > scalar.bounds(self.session.shape).1 => {
                     Scalar::U64
                 }
-                Number::Int { .. } if scalar.is_float() => Scalar::U64,
                 _ => scalar,
             };
             self.session.types.unify(operand.ty, Ty::scalar(own));

@@ -208,7 +208,7 @@ impl<'a> Checker<'_, 'a> {
     }
 
     fn solve_sizes(&mut self, elems: [Ty; 2], counts: [Ty; 2], span: Span) -> Result<bool> {
-        let bytes = |ty| self.types().scalar(ty).map(|scalar| u64::from(scalar.elem(self.session.shape).bytes()));
+        let bytes = |ty| self.types().scalar(ty).map(|scalar| u64::from(scalar.bytes(self.session.shape)));
         let [Some(first), Some(second)] = elems.map(bytes) else { return Ok(false) };
         let (total, unit, unknown) = match counts.map(|count| self.types().value(count)) {
             [Some(count), _] => (count.saturating_mul(first), second, counts[1]),

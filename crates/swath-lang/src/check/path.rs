@@ -6,7 +6,7 @@ use crate::builtin::Builtin;
 use crate::diagnostic::{Mistake, Result, mistake};
 use crate::names::{self, Named, Resolver, Segment};
 use crate::source::Span;
-use crate::syntax::ast::{ItemKind, Path};
+use crate::syntax::ast::{ItemKind, Number, Path};
 use crate::tree::{Kind, LocalId, Node};
 use crate::types::{Head, Ty};
 use crate::unit::{Def, Namespace};
@@ -184,7 +184,10 @@ impl<'a> Checker<'_, 'a> {
     fn associated(&mut self, scalar: Scalar, index: Option<usize>, path: &Path) -> Result<Meaning<'a>> {
         let name = self.text(path.name);
         match index.and_then(|index| associated::value(index, scalar, self.session.shape)) {
-            Some((ty, lane)) => Ok(Meaning::Value(Node::new(Kind::Lane(lane), Ty::scalar(ty), path.span()))),
+            Some((ty, bits)) => {
+                let kind = if ty.is_wide() { Kind::Number(Number::int(bits, false)) } else { Kind::Lane(bits as u64) };
+                Ok(Meaning::Value(Node::new(kind, Ty::scalar(ty), path.span())))
+            }
             None if index.is_some() => Err(mistake(path.name, format!("`{scalar}` has no `{name}`: only floats do"))),
             None => Err(hints::for_standard(
                 mistake(path.name, format!("`{scalar}` has no `{name}`")),

@@ -49,6 +49,7 @@ impl Checker<'_, '_> {
             return Err(too_large(self.instance.def.item.name));
         }
         for &(ty, span) in &self.open.vectors {
+            self.types().require_lane(self.types().inner(ty), span)?;
             let count = self.types().length(ty);
             if !count.is_power_of_two() || count > 64 {
                 return Err(mistake(
@@ -152,10 +153,11 @@ impl Checker<'_, '_> {
     fn check_range(&self, number: Number, ty: Ty, span: Span) -> Result<()> {
         let Some(scalar) = self.types().scalar(ty) else { return Ok(()) };
         let (least, greatest) = if scalar.is_float() { (0, 0) } else { scalar.bounds(self.session.shape) };
-        let fits = match number {
-            Number::Int { .. } if scalar.is_float() => true,
-            Number::Int { magnitude, negative } => i128::from(magnitude) <= if negative { -least } else { greatest },
-            Number::Float(single, double) => double.is_finite() && (single.is_finite() || scalar == Scalar::F64),
+        let fits = match number.integer() {
+            Some((magnitude, negative)) if !scalar.is_float() => {
+                magnitude <= if negative { least.unsigned_abs() } else { greatest }
+            }
+            _ => scalar.float(number.bits(scalar) as u64).is_finite(),
         };
         if fits {
             return Ok(());

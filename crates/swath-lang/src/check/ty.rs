@@ -183,6 +183,9 @@ impl<'a> Checker<'_, 'a> {
             TypeKind::Constant(_) => Err(mistake(ty.span, "expected a type, found a constant")),
             &TypeKind::Slice { ref elem, mutable } => {
                 let elem = self.element(elem, "slice", scope)?;
+                if self.types().is_wide(elem) {
+                    return Err(mistake(ty.span, format!("a slice cannot hold `{}`", self.show(elem))));
+                }
                 Ok(self.make(Head::Slice { mutable }, &[elem]))
             }
             &TypeKind::Reference { ref target, mutable } => {

@@ -2,6 +2,7 @@
 
 use super::place::Part;
 use super::{Flow, Lowerer};
+use crate::Scalar;
 use crate::diagnostic::Result;
 use crate::source::Span;
 use crate::tree::{Kind, Node};
@@ -77,22 +78,26 @@ impl<'a> Lowerer<'_, 'a> {
         Ok(slices.collect())
     }
 
-    /// Whether two values of the same leaves are equal throughout.
-    pub(super) fn all_equal(&mut self, left: &[Value], right: &[Value]) -> Value {
+    /// Whether two values of the type `ty` are equal throughout.
+    pub(super) fn all_equal(&mut self, left: &[Value], right: &[Value], ty: Ty, span: Span) -> Result<Value> {
         let mut all = self.b.bool(true);
-        for (&a, &b) in left.iter().zip(right) {
-            let equal = if self.b.ty(a).is_slice() { self.slices_equal(a, b) } else { self.lanes_equal(a, b) };
+        for ((&a, &b), leaf) in left.iter().zip(right).zip(self.leaves(ty, span)?) {
+            let equal = match self.b.ty(a).is_slice() {
+                true => self.slices_equal(a, b, leaf.scalar),
+                false => self.lanes_equal(a, b, leaf.scalar),
+            };
             all = self.b.binary(Op::And, all, equal);
         }
-        all
+        Ok(all)
     }
 
-    fn lanes_equal(&mut self, a: Value, b: Value) -> Value {
-        let equal = self.b.binary(if self.b.ty(a).is_float() { Op::FEq } else { Op::Eq }, a, b);
+    fn lanes_equal(&mut self, a: Value, b: Value, scalar: Scalar) -> Value {
+        let [a, b] = [a, b].map(|x| if scalar.is_half() { self.widen_half(x, scalar) } else { x });
+        let equal = self.b.binary(if scalar.is_float() { Op::FEq } else { Op::Eq }, a, b);
         self.all(equal)
     }
 
-    fn slices_equal(&mut self, a: Value, b: Value) -> Value {
+    fn slices_equal(&mut self, a: Value, b: Value, scalar: Scalar) -> Value {
         let [length, other] = [a, b].map(|slice| self.length(slice));
         let [no, yes] = [false, true].map(|holds| self.b.bool(holds));
         let answer = self.b.begin_block();
@@ -107,7 +112,7 @@ impl<'a> Lowerer<'_, 'a> {
         let range = [self.b.usize(0), length, self.b.usize(1)];
         let (_, counter) = self.b.begin_for(range, &[], &[], Hints::default());
         let [x, y] = [a, b].map(|slice| self.b.emit(Op::Load, self.b.ty(slice).lane(), &[slice, counter[0]], 0));
-        let same = self.lanes_equal(x, y);
+        let same = self.lanes_equal(x, y, scalar);
         require(self, same);
         self.b.end(&[]);
         self.b.end(&[yes])[0]

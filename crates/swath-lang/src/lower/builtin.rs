@@ -15,12 +15,37 @@ use swath_ir::{Attributes, Flags, FuncId, MathFn, Op, TrapKind, Type, Value, Val
 #[derive(Clone, Copy)]
 pub(super) struct Operand {
     pub value: Value,
+    /// The second leaf of a wide integer.
+    pub high: Value,
     pub ty: Ty,
+}
+
+impl Operand {
+    pub fn new(value: Value, ty: Ty) -> Operand {
+        Operand { value, high: Value::NONE, ty }
+    }
+
+    pub fn of(leaves: &[Value], ty: Ty) -> Operand {
+        Operand { value: leaves[0], high: leaves.get(1).copied().unwrap_or(Value::NONE), ty }
+    }
+
+    pub fn is_wide(self) -> bool {
+        self.high != Value::NONE
+    }
+
+    pub fn leaves(self) -> Values {
+        if self.is_wide() { smallvec![self.value, self.high] } else { one(self.value) }
+    }
 }
 
 pub(super) fn values_of(operands: &[Operand]) -> Values {
     let mut values = Values::new();
-    operands.iter().for_each(|operand| values.push(operand.value));
+    for operand in operands {
+        values.push(operand.value);
+        if operand.is_wide() {
+            values.push(operand.high);
+        }
+    }
     values
 }
 
@@ -37,10 +62,17 @@ impl<'a> Lowerer<'_, 'a> {
         }
         let mut operands = SmallVec::<[Operand; 4]>::new();
         for argument in arguments {
-            operands.push(Operand { value: self.single(argument)?, ty: argument.ty });
+            operands.push(self.operand(argument)?);
         }
         self.at(span);
         Ok(self.builtin(builtin, &operands, result, span)?)
+    }
+
+    pub(super) fn operand(&mut self, node: &Node<'a>) -> Flow<Operand> {
+        Ok(match self.types().is_wide(node.ty) {
+            true => Operand::of(&self.value(node)?, node.ty),
+            false => Operand::new(self.single(node)?, node.ty),
+        })
     }
 
     /// `builtin` for a binary operator. Most are one instruction on two values of the same type.
@@ -50,16 +82,17 @@ impl<'a> Lowerer<'_, 'a> {
         operands: [Operand; 2],
         result: Ty,
         span: Span,
-    ) -> Result<Value> {
+    ) -> Result<Operand> {
         let [left, right] = operands.map(|operand| operand.value);
         if self.session.substitutes.is_empty()
             && self.b.ty(left) == self.b.ty(right)
-            && let Some(scalar) = self.types().scalar(self.types().lanes(operands[0].ty).0)
+            && let Head::Scalar(scalar) = self.types().head(self.types().lanes(operands[0].ty).0)
+            && !scalar.is_half()
             && builtin.operation(scalar).is_some()
         {
-            return Ok(self.operate(builtin, scalar, &[left, right]));
+            return Ok(Operand::new(self.operate(builtin, scalar, &[left, right]), result));
         }
-        Ok(self.builtin(builtin, &operands, result, span)?[0])
+        Ok(Operand::of(&self.builtin(builtin, &operands, result, span)?, result))
     }
 
     /// Applies `builtin`, through a call if some substitute fits these operands.
@@ -71,7 +104,7 @@ impl<'a> Lowerer<'_, 'a> {
             }
             return self.by_lanes(builtin, operands, result, span);
         }
-        Ok(self.instructions(builtin, operands, result))
+        self.instructions(builtin, operands, result, span)
     }
 
     fn means_original(&self, builtin: Builtin) -> bool {
@@ -99,7 +132,7 @@ impl<'a> Lowerer<'_, 'a> {
                 return Ok(results);
             }
         }
-        Ok(self.instructions(builtin, operands, result))
+        self.instructions(builtin, operands, result, span)
     }
 
     /// Calls the stand-in that takes `parameters`, if a substitute fits it.
@@ -130,10 +163,10 @@ impl<'a> Lowerer<'_, 'a> {
         let id = self.stand_in(builtin, ty, span)?;
         let types: SmallVec<[Type; 2]> = self.leaves(result, span)?.iter().map(|leaf| leaf.ty).collect();
         let spread = |(operand, &ty): (&Operand, &Ty)| match self.leaf(ty).ty.lanes() {
-            1 => operand.value,
-            lanes => self.b.splat(operand.value, lanes),
+            1 => operand.leaves(),
+            lanes => one(self.b.splat(operand.value, lanes)),
         };
-        let arguments: Values = operands.iter().zip(parameters).map(spread).collect();
+        let arguments: Values = operands.iter().zip(parameters).flat_map(spread).collect();
         let function = self.named(id, false);
         Ok(Some(self.b.call(function, &arguments, if is_lifted { types[0].lanes() } else { 1 }, &types)))
     }
@@ -144,27 +177,33 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     /// `inner`, which is a bit count or a function that gives one, with `ty` as its type.
-    pub(super) fn count(&mut self, inner: &Node<'a>, ty: Ty) -> Flow<Value> {
+    pub(super) fn count(&mut self, inner: &Node<'a>, ty: Ty) -> Flow<Values> {
         let value = self.single(inner)?;
         if self.types().head(ty) != Head::Function {
-            return Ok(self.b.resize(value, self.leaf(ty).ty.elem(), false));
+            return Ok(self.resized_count(value, ty));
         }
         let (parameters, result) = self.types().signature(ty);
-        let (own, wanted) = (self.leaf(parameters[0]).ty, self.leaf(result).ty);
-        if own == wanted {
-            return Ok(value);
+        let own: SmallVec<[Type; 2]> = self.leaves(parameters[0], inner.span)?.iter().map(|leaf| leaf.ty).collect();
+        if self.leaves(result, inner.span)?.iter().map(|leaf| leaf.ty).eq(own.iter().copied()) {
+            return Ok(one(value));
         }
         let mut adaptor = self.build("bit count".into(), inner.span, |lowerer| {
-            let (function, operand) = (lowerer.b.param(Type::FUNC), lowerer.b.param(own));
-            let count = lowerer.b.call(function, &[operand], 1, &[own])[0];
-            let count = lowerer.b.resize(count, wanted.elem(), false);
-            lowerer.b.set_result_types(vec![wanted]);
-            lowerer.b.ret(&[count]);
+            let function = lowerer.b.param(Type::FUNC);
+            let operand: Values = own.iter().map(|&ty| lowerer.b.param(ty)).collect();
+            let count = lowerer.b.call(function, &operand, 1, &own)[0];
+            let count = lowerer.resized_count(count, result);
+            lowerer.b.set_result_types(count.iter().map(|&leaf| lowerer.b.ty(leaf)).collect());
+            lowerer.b.ret(&count);
             Ok(())
         })?;
         adaptor.attributes.library = true;
         let id = self.module.add_function(adaptor);
-        Ok(self.b.closure(id, &[value]))
+        Ok(one(self.b.closure(id, &[value])))
+    }
+
+    fn resized_count(&mut self, count: Value, ty: Ty) -> Values {
+        let low = self.b.resize(count, self.leaf(ty).ty.elem(), false);
+        if self.types().is_wide(ty) { smallvec![low, self.b.constant(Type::I64, 0)] } else { one(low) }
     }
 
     /// The function of type `ty` that does what `builtin` does.
@@ -176,17 +215,21 @@ impl<'a> Lowerer<'_, 'a> {
         let (parameters, result) = self.types().signature(ty);
         let has_substitute = self.session.has_substitute(builtin);
         let mut function = self.build(builtin.name().into(), span, |lowerer| {
-            let operand = |&ty: &Ty| Operand { value: lowerer.b.param(lowerer.leaf(ty).ty), ty };
+            let operand = |&ty: &Ty| {
+                let value = lowerer.b.param(lowerer.leaf(ty).ty);
+                let high = if lowerer.types().is_wide(ty) { lowerer.b.param(Type::I64) } else { Value::NONE };
+                Operand { value, high, ty }
+            };
             let operands: SmallVec<[Operand; 4]> = parameters.iter().map(operand).collect();
             let results = match has_substitute {
                 true => lowerer.by_lanes(builtin, &operands, result, span)?,
-                false => lowerer.instructions(builtin, &operands, result),
+                false => lowerer.instructions(builtin, &operands, result, span)?,
             };
             lowerer.b.set_result_types(results.iter().map(|&result| lowerer.b.ty(result)).collect());
             lowerer.b.ret(&results);
             Ok(())
         })?;
-        let is_operator = parameters[..] == [result, result];
+        let is_operator = parameters[..] == [result, result] && !self.types().is_wide(result);
         let identity = builtin.identity(self.leaf(result).scalar, self.session.shape).filter(|_| is_operator);
         function.attributes = Attributes { identity, builtin: true, library: true, ..Attributes::default() };
         let id = self.module.add_function(function);
@@ -195,10 +238,32 @@ impl<'a> Lowerer<'_, 'a> {
         Ok(id)
     }
 
-    fn instructions(&mut self, builtin: Builtin, operands: &[Operand], result: Ty) -> Values {
+    /// What `builtin` means, whatever its substitutes.
+    pub(super) fn instructions(
+        &mut self,
+        builtin: Builtin,
+        operands: &[Operand],
+        result: Ty,
+        span: Span,
+    ) -> Result<Values> {
+        let is_half = |ty: Ty| self.types().scalar(self.types().lanes(ty).0).is_some_and(Scalar::is_half);
+        let only_moves = matches!(builtin.typing(), Typing::Shaped(..) | Typing::Bytes) || builtin == Builtin::ToBits;
+        match operands {
+            [first, ..] if is_half(first.ty) && !only_moves => self.on_halves(builtin, operands, result, span),
+            &[x] if builtin == Builtin::Cast && is_half(result) => {
+                self.nearest_half(x, self.leaf(result).scalar, span).map(one)
+            }
+            _ if self.types().is_wide(result) || operands.iter().any(|operand| operand.is_wide()) => {
+                self.on_wide(builtin, operands, result, span)
+            }
+            _ => Ok(self.on_lanes(builtin, operands, result)),
+        }
+    }
+
+    fn on_lanes(&mut self, builtin: Builtin, operands: &[Operand], result: Ty) -> Values {
         let (typing, to) = (builtin.typing(), self.leaf(result));
         if let Typing::Shaped(_, roles, _) = typing {
-            return self.vector_builtin(builtin, roles, operands, to.ty);
+            return self.vector_builtin(builtin, roles, operands, to);
         }
         let (from, mut values) = (self.leaf(operands[0].ty), values_of(operands));
         match builtin {
@@ -282,7 +347,7 @@ impl<'a> Lowerer<'_, 'a> {
     fn saturating_cast(&mut self, mut x: Value, from: Scalar, to: Scalar) -> Value {
         let (own, wanted) = (from.bounds(self.session.shape), to.bounds(self.session.shape));
         for (builtin, bound, binds) in
-            [(Builtin::Max, wanted.0, wanted.0 > own.0), (Builtin::Min, wanted.1, wanted.1 < own.1)]
+            [(Builtin::Max, wanted.0, wanted.0 > own.0), (Builtin::Min, wanted.1 as i128, wanted.1 < own.1)]
         {
             if binds && from.is_int() {
                 let bound = self.b.constant(self.b.ty(x), bound as u64);

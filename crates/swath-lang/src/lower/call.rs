@@ -5,7 +5,8 @@ use super::place::{Part, Place};
 use super::recursion::Edge;
 use super::{Flow, Lowerer};
 use crate::check::Instance;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, mistake};
+use crate::library;
 use crate::source::Span;
 use crate::substitute::Original;
 use crate::tree::{Call, Kind, Node};
@@ -83,6 +84,22 @@ impl<'a> Lowerer<'_, 'a> {
         }
         self.at(span);
         Ok(self.invoke(function, &passed, lanes, result, span)?)
+    }
+
+    /// Calls `file::name` of the library, with as many of `generics` as it has. Vector results mean lane by lane.
+    pub(super) fn call_library(
+        &mut self,
+        [file, name]: [&str; 2],
+        generics: &[Ty],
+        arguments: &[Value],
+        results: &[Type],
+        span: Span,
+    ) -> Result<Values> {
+        let def = library::unit(file)?.and_then(|unit| unit.named(name).next());
+        let def = def.ok_or_else(|| mistake(span, format!("the library has no `{file}::{name}`")))?;
+        let id = self.instance(Instance { def, arguments: generics[..def.item.generics.len()].into() }, span)?;
+        let function = self.named(id, false);
+        Ok(self.b.call(function, arguments, results[0].lanes(), results))
     }
 
     pub(super) fn access(&self, ty: Ty) -> Access {

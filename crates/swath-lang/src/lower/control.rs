@@ -1,5 +1,6 @@
 //! Blocks, branches and loops.
 
+use super::builtin::Operand;
 use super::place::{Part, Place};
 use super::{Flow, Lowerer, Stop};
 use crate::builtin::Builtin;
@@ -234,9 +235,9 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     fn test(&mut self, comparison: Builtin, place: &Place, constant: &Node<'a>) -> Flow<Value> {
-        let (bound, leaf) = (self.single(constant)?, self.leaf(constant.ty));
-        let value = self.get(place[0], leaf);
-        Ok(self.operate(comparison, leaf.scalar, &[value, bound]))
+        let bound = self.operand(constant)?;
+        let value = Operand::of(&self.view(place, constant.ty, constant.span)?, constant.ty);
+        Ok(self.instructions(comparison, &[value, bound], Ty::BOOL, constant.span)?[0])
     }
 
     pub(super) fn any_loop(&mut self, written: &Loop<'a>, ty: Ty, span: Span) -> Flow<Values> {

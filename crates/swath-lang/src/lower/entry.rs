@@ -246,7 +246,8 @@ fn generic_value<'a>(
     };
     let (least, greatest) = scalar.bounds(shape);
     let number = if scalar == Scalar::Bool { text.parse::<bool>().ok().map(i128::from) } else { text.parse().ok() };
-    let number = number.filter(|number| (least..=greatest).contains(number)).ok_or_else(|| format!("a `{scalar}`"))?;
+    let number =
+        number.filter(|number| (least..=greatest as i128).contains(number)).ok_or_else(|| format!("a `{scalar}`"))?;
     Ok(checker.session.types.constant(number as u64 & scalar.elem(shape).ones()))
 }
 

@@ -4,7 +4,6 @@ use super::builtin::Operand;
 use super::place::{Part, Place, one};
 use super::{Flow, Lowerer, Stop};
 use crate::builtin::Builtin;
-use crate::constant::lane_of;
 use crate::session::with_stack;
 use crate::source::Span;
 use crate::syntax::ast::{Number, Operator};
@@ -34,8 +33,8 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     fn number(&mut self, number: Number, ty: Ty) -> Value {
-        let ty = self.leaf(ty).ty;
-        self.b.constant(ty, lane_of(number, ty.elem()))
+        let leaf = self.leaf(ty);
+        self.b.constant(leaf.ty, number.bits(leaf.scalar) as u64 & leaf.ty.elem().ones())
     }
 
     /// Like `value`, for a use that is over before anything can change.
@@ -51,15 +50,18 @@ impl<'a> Lowerer<'_, 'a> {
         let Node { ty, span, .. } = *node;
         self.at(span);
         let single = match &node.kind {
+            &Kind::Number(number) if let Head::Wide(wide) = self.types().head(ty) => {
+                return Ok(self.wide_constant(number.bits(wide)));
+            }
             &Kind::Number(number) => self.number(number, ty),
             &Kind::Lane(lane) => self.b.constant(self.leaf(ty).ty, lane),
             &Kind::HasFeature(feature) => self.b.emit(Op::HasFeature, Type::BOOL, &[], feature as u64),
             &Kind::Function(def, arguments) => self.function_value(def, arguments, span)?.1,
             &Kind::BuiltinValue(builtin) => self.builtin_value(builtin, ty, span)?,
             Kind::Lifted(function) => self.lifted(function, ty)?,
-            Kind::Count(inner) => self.count(inner, ty)?,
+            Kind::Count(inner) => return self.count(inner, ty),
             Kind::Closure(closure) => self.closure(closure, ty, span)?,
-            Kind::Chain(first, links) => self.chain(first, links)?,
+            Kind::Chain(first, links) => return Ok(self.chain(first, links)?.leaves()),
             Kind::SubSlice { slice, start, end, inclusive } => self.sub_slice(slice, [start, end], *inclusive, span)?,
             Kind::Borrow(array) if let Head::Slice { mutable } = self.types().head(ty) => {
                 let place = self.place(array, mutable)?;
@@ -127,13 +129,13 @@ impl<'a> Lowerer<'_, 'a> {
                 self.assign(target, &values)?;
             }
             Kind::Modify(target, builtin, value) => {
-                let right = Operand { value: self.single(value)?, ty: value.ty };
+                let right = self.operand(value)?;
                 let place = self.place(target, true)?;
-                let left = Operand { value: self.view(&place, target.ty, target.span)?[0], ty: target.ty };
+                let left = Operand::of(&self.view(&place, target.ty, target.span)?, target.ty);
                 self.at(node.span);
                 let result = self.operator(*builtin, [left, right], target.ty, node.span)?;
                 self.at(target.span);
-                self.put(place[0], result, self.leaf(target.ty));
+                self.write(&place, &result.leaves(), target.ty, target.span)?;
             }
             Kind::Assert(condition) => {
                 let holds = self.single(condition)?;
@@ -180,31 +182,30 @@ impl<'a> Lowerer<'_, 'a> {
         values
     }
 
-    fn chain(&mut self, first: &Node<'a>, links: &[Link<'a>]) -> Flow<Value> {
-        let has_lanes = matches!(self.types().head(first.ty), Head::Scalar(_) | Head::Vector);
+    fn chain(&mut self, first: &Node<'a>, links: &[Link<'a>]) -> Flow<Operand> {
+        let has_lanes = matches!(self.types().head(first.ty), Head::Scalar(_) | Head::Wide(_) | Head::Vector);
         let (mut left, links) = match links {
-            [link, rest @ ..] if !has_lanes => (Operand { value: self.compare_whole(first, link)?, ty: link.ty }, rest),
-            _ => (Operand { value: self.single(first)?, ty: first.ty }, links),
+            [link, rest @ ..] if !has_lanes => (Operand::new(self.compare_whole(first, link)?, link.ty), rest),
+            _ => (self.operand(first)?, links),
         };
         for &Link { operator, at, ref operand, ty } in links {
-            let value = match operator {
+            left = match operator {
                 Operator::Builtin(builtin) => {
-                    let right = Operand { value: self.single(operand)?, ty: operand.ty };
+                    let right = self.operand(operand)?;
                     self.at(at);
                     self.operator(builtin, [left, right], ty, at)?
                 }
-                _ => self.short_circuit(left.value, operator == Operator::OrOr, operand, at)?[0],
+                _ => Operand::of(&self.short_circuit(left.value, operator == Operator::OrOr, operand, at)?, ty),
             };
-            left = Operand { value, ty };
         }
-        Ok(left.value)
+        Ok(left)
     }
 
     /// `==` or `!=` on tuples, structs, arrays or slices.
     fn compare_whole(&mut self, left: &Node<'a>, link: &Link<'a>) -> Flow<Value> {
         let (left, right) = (self.value(left)?, self.viewed(&link.operand)?);
         self.at(link.at);
-        let equal = self.all_equal(&left, &right);
+        let equal = self.all_equal(&left, &right, link.operand.ty, link.at)?;
         Ok(if link.operator == Operator::Builtin(Builtin::Eq) { equal } else { self.b.not(equal) })
     }
 

@@ -130,6 +130,12 @@ impl<'a> Lowerer<'_, 'a> {
             return Err(mistake(instance.def.item.name, message));
         }
         let identity = written.identity.as_ref().zip(scalar);
+        if let Some((expr, wide)) = identity.filter(|(_, scalar)| scalar.is_wide()) {
+            return Err(mistake(
+                expr.span,
+                format!("an identity fills the lanes of a vector, which cannot hold `{wide}`"),
+            ));
+        }
         identity.map(|(expr, scalar)| self.session.evaluate_scalar(expr, instance.clone(), scalar)).transpose()
     }
 
@@ -140,6 +146,10 @@ impl<'a> Lowerer<'_, 'a> {
         let is_plain = |ty: &HostType| matches!(ty, HostType::Scalar(_) | HostType::Slice { .. });
         if !published.iter().all(is_plain) || (scalar.is_none() && result != Ty::UNIT) {
             return Err(mistake(span, "an `extern fn` takes scalars and slices, and returns a scalar or nothing"));
+        }
+        if let Some(wide) = parameters.iter().chain([&result]).find_map(|&ty| self.types().wide_part(ty)) {
+            let error = mistake(span, format!("an `extern fn` cannot take or return `{wide}`"));
+            return Err(error.help("pass its two halves: `x as u64` and `(x >> 64) as u64`"));
         }
         self.externs.push(Extern {
             name: instance.def.name().to_owned(),

@@ -66,6 +66,7 @@ fn single(session: &Session<'_>, ty: Ty) -> Option<Leaf> {
 fn collect(session: &Session<'_>, ty: Ty, span: Span, leaves: &mut Leaves) -> Result<()> {
     let types = &session.types;
     match types.head(ty) {
+        Head::Wide(_) => leaves.extend([Leaf { ty: Type::I64, scalar: Scalar::U64, length: None }; 2]),
         Head::Reference { .. } => collect(session, types.inner(ty), span, leaves)?,
         Head::Tuple | Head::Struct(_) => {
             types.fields(ty).iter().try_for_each(|&it| collect(session, it, span, leaves))?
@@ -126,6 +127,7 @@ impl Lowerer<'_, '_> {
             Head::Reference { .. } | Head::Array => self.leaf_count(self.types().inner(ty)),
             Head::Tuple | Head::Struct(_) => self.types().fields(ty).iter().map(|&field| self.leaf_count(field)).sum(),
             Head::Never => 0,
+            Head::Wide(_) => 2,
             _ => 1,
         }
     }

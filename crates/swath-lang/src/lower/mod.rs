@@ -10,6 +10,7 @@ mod control;
 mod entry;
 mod expression;
 mod function;
+mod half;
 mod layout;
 mod overlap;
 mod place;
@@ -17,6 +18,7 @@ mod recursion;
 mod sequence;
 mod stored;
 mod vector;
+mod wide;
 
 pub(crate) use entry::{unbindable, unbound, usage};
 pub(crate) use layout::leaves;

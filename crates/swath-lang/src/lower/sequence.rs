@@ -2,7 +2,7 @@
 
 use super::place::Place;
 use super::{Flow, Lowerer};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, mistake};
 use crate::source::Span;
 use crate::tree::{Cut, Node, Sequence};
 use crate::types::{Head, Ty};
@@ -76,7 +76,7 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     fn range(&mut self, start: &Node<'a>, end: &Node<'a>, inclusive: bool) -> Flow<Counting> {
-        let (leaf, start, end) = (self.leaf(start.ty), self.single(start)?, self.single(end)?);
+        let (leaf, start, end) = (self.leaf(start.ty), self.range_start(start)?, self.single(end)?);
         let signed = leaf.scalar.is_signed();
         Ok(Counting {
             start,
@@ -89,9 +89,17 @@ impl<'a> Lowerer<'_, 'a> {
         })
     }
 
+    fn range_start(&mut self, start: &Node<'a>) -> Flow<Value> {
+        if let Head::Wide(wide) = self.types().head(start.ty) {
+            let error = mistake(start.span, format!("a range in `for` cannot count in `{wide}`"));
+            return Err(error.help(format!("count in `u64`, and add `k as {wide}` to the start")).into());
+        }
+        self.single(start)
+    }
+
     fn items(&mut self, sequence: &Sequence<'a>) -> Flow<(Items, Count)> {
         Ok(match sequence {
-            Sequence::Range { start, end: None, .. } => (Items::From(self.single(start)?), Count::Endless),
+            Sequence::Range { start, end: None, .. } => (Items::From(self.range_start(start)?), Count::Endless),
             Sequence::Range { start, end: Some(end), inclusive } => {
                 let range = self.range(start, end, *inclusive)?;
                 (Items::From(range.start), self.count_range(range))

@@ -1,6 +1,7 @@
 //! Built-ins that make vectors, move lanes or touch memory.
 
 use super::builtin::{Operand, values_of};
+use super::layout::Leaf;
 use super::place::one;
 use super::{Flow, Lowerer};
 use crate::builtin::{Builtin, Role};
@@ -11,15 +12,15 @@ use crate::types::{Head, Ty};
 use swath_ir::{Op, TableId, Type, Value, Values};
 
 impl<'a> Lowerer<'_, 'a> {
-    /// `ty` is the first leaf of the result.
+    /// `result` is the first leaf of the result.
     pub(super) fn vector_builtin(
         &mut self,
         builtin: Builtin,
         roles: &[Role],
         operands: &[Operand],
-        ty: Type,
+        result: Leaf,
     ) -> Values {
-        let mut values = values_of(operands);
+        let (mut values, Leaf { ty, scalar, .. }) = (values_of(operands), result);
         let position = |wanted: &[Role]| roles.iter().position(|role| wanted.contains(role));
         let lanes = match position(&[Role::Vector, Role::Active, Role::Indexes]) {
             Some(index) => self.b.ty(values[index]).lanes(),
@@ -42,7 +43,7 @@ impl<'a> Lowerer<'_, 'a> {
             Builtin::Deinterleave => return [0, 1].map(|from| pick(&|k| 2 * k + from))[..].into(),
             Builtin::Splat => return one(self.b.splat(first, lanes)),
             Builtin::Iota => {
-                let lane = |k: u32| if ty.is_float() { ty.elem().float_lane(k.into()) } else { k.into() };
+                let lane = |k: u32| if scalar.is_float() { scalar.float_lane(k.into()) } else { k.into() };
                 return one(self.b.lanes(ty.elem(), &(0..lanes).map(lane).collect::<Vec<u64>>()));
             }
             Builtin::StoreCompressed => {
@@ -109,6 +110,7 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     fn shuffle_indexes(&mut self, node: &Node<'a>, limit: u32) -> Flow<Vec<u32>> {
+        self.types().require_lane(self.types().inner(node.ty), node.span)?;
         let held = if let Kind::Local(_) = node.kind { Some(self.viewed(node)?[0]) } else { None };
         let table = match held.map(|slice| self.b.func()[slice]).filter(|slice| slice.op == Op::Table) {
             Some(slice) => self.module[TableId(slice.imm as u32)].clone(),

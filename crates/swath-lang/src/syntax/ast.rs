@@ -165,11 +165,38 @@ pub struct Range {
 #[derive(Clone, Copy, Debug)]
 pub enum Number {
     Int {
-        magnitude: u64,
+        /// The low and the high word. A `u128` would raise the alignment of every expression.
+        words: [u64; 2],
         negative: bool,
     },
     /// Rounded once to each type.
     Float(f32, f64),
+}
+
+impl Number {
+    pub fn int(magnitude: u128, negative: bool) -> Number {
+        Number::Int { words: [magnitude as u64, (magnitude >> 64) as u64], negative }
+    }
+
+    /// The magnitude of an integer, and whether it is negative.
+    pub fn integer(self) -> Option<(u128, bool)> {
+        let Number::Int { words: [low, high], negative } = self else { return None };
+        Some((u128::from(high) << 64 | u128::from(low), negative))
+    }
+
+    /// Its bits as a `ty`. An integer's are extended by its sign.
+    pub fn bits(self, ty: Scalar) -> u128 {
+        let (single, double) = match (self, self.integer()) {
+            (Number::Float(single, double), _) => (single, double),
+            (_, Some((magnitude, negative))) if ty.is_float() => {
+                let (single, double) = (magnitude as f32, magnitude as f64);
+                if negative { (-single, -double) } else { (single, double) }
+            }
+            (_, Some((magnitude, true))) => return magnitude.wrapping_neg(),
+            (_, integer) => return integer.unwrap_or_default().0,
+        };
+        if ty == Scalar::F32 { single.to_bits().into() } else { ty.float_lane(double).into() }
+    }
 }
 
 #[derive(Debug)]

@@ -346,8 +346,8 @@ impl Parser<'_> {
 /// A sign is part of its literal, so that `-128` fits `i8`.
 fn negated(operand: Box<Expr>) -> ExprKind {
     match operand.kind {
-        ExprKind::Number(Number::Int { magnitude, negative: false }, ty) => {
-            ExprKind::Number(Number::Int { magnitude, negative: true }, ty)
+        ExprKind::Number(Number::Int { words, negative: false }, ty) => {
+            ExprKind::Number(Number::Int { words, negative: true }, ty)
         }
         ExprKind::Number(Number::Float(single, double), ty) => ExprKind::Number(Number::Float(-single, -double), ty),
         _ => ExprKind::Unary(Builtin::Neg, operand),

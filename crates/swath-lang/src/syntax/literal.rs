@@ -7,8 +7,8 @@ use crate::source::Span;
 use std::{borrow::Cow, num::IntErrorKind};
 
 pub(super) fn number(text: &str, span: Span) -> Result<ExprKind> {
-    if let Ok(magnitude) = text.parse() {
-        return Ok(ExprKind::Number(Number::Int { magnitude, negative: false }, None));
+    if let Ok(magnitude) = text.parse::<u64>() {
+        return Ok(ExprKind::Number(Number::int(magnitude.into(), false), None));
     }
     if let Ok(double) = text.parse::<f64>()
         && text.bytes().any(|byte| byte == b'.')
@@ -24,7 +24,7 @@ fn unusual_number(text: &str, span: Span) -> Result<ExprKind> {
     let (radix, rest) = match text.as_bytes() {
         [b'0', b'x', ..] => (16, &text[2..]),
         [b'0', b'o', ..] => (8, &text[2..]),
-        [b'0', b'b', ..] => (2, &text[2..]),
+        [b'0', b'b', ..] if text != "0bf16" => (2, &text[2..]),
         _ => (10, text),
     };
     let is_digit = |byte: u8| {
@@ -44,8 +44,8 @@ fn unusual_number(text: &str, span: Span) -> Result<ExprKind> {
         let (single, double) = digits.parse().ok().zip(digits.parse().ok()).ok_or_else(malformed)?;
         return Ok(ExprKind::Number(Number::Float(single, double), ty));
     }
-    match u64::from_str_radix(&digits, radix) {
-        Ok(magnitude) => Ok(ExprKind::Number(Number::Int { magnitude, negative: false }, ty)),
+    match u128::from_str_radix(&digits, radix) {
+        Ok(magnitude) => Ok(ExprKind::Number(Number::int(magnitude, false), ty)),
         Err(error) if *error.kind() == IntErrorKind::PosOverflow => {
             Err(mistake(span, "this literal is out of range for every integer type"))
         }
@@ -61,7 +61,7 @@ fn rounds_again_safely(double: f64) -> bool {
 
 pub(super) fn byte(text: &str, span: Span) -> Result<ExprKind> {
     match *bytes(text, span)? {
-        [byte] => Ok(ExprKind::Number(Number::Int { magnitude: byte.into(), negative: false }, Some(Scalar::U8))),
+        [byte] => Ok(ExprKind::Number(Number::int(byte.into(), false), Some(Scalar::U8))),
         _ => Err(mistake(span, "a byte literal holds exactly one byte").help("for several, write `b\"...\"`")),
     }
 }

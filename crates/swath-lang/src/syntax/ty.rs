@@ -153,9 +153,9 @@ impl Parser<'_> {
             return Ok(Generic { name, constant: None });
         }
         self.expect(Token::Colon)?;
-        let constant = Scalar::from_name(self.text()).filter(|scalar| !scalar.is_float());
+        let constant = Scalar::from_name(self.text()).filter(|scalar| !scalar.is_float() && !scalar.is_wide());
         if constant.is_none() {
-            return Err(self.expected("an integer type or `bool`"));
+            return Err(self.expected("an integer type of up to 64 bits, or `bool`"));
         }
         self.bump();
         Ok(Generic { name, constant })

@@ -9,6 +9,8 @@ mod unify;
 pub(crate) use outside::field_names;
 
 use crate::Scalar;
+use crate::diagnostic::{Result, mistake};
+use crate::source::Span;
 use crate::unit::Def;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -104,7 +106,10 @@ impl Holds {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Head<'a> {
+    /// One lane of the IR.
     Scalar(Scalar),
+    /// `i128` or `u128`, which takes two values of the IR.
+    Wide(Scalar),
     Never,
     /// A length, a lane count, or the lane of a const argument.
     Const(u64),
@@ -155,7 +160,9 @@ pub(crate) struct Types<'a> {
 const FIXED: [Entry<'static>; Ty::NEVER.index() + 1] = {
     let (mut entries, mut index) = ([Entry::new(Head::Never, Ty::NEVER); _], 0);
     while index < Scalar::ALL.len() {
-        entries[index] = Entry::new(Head::Scalar(Scalar::ALL[index]), Ty(index as u32));
+        let scalar = Scalar::ALL[index];
+        let head = if scalar.is_wide() { Head::Wide(scalar) } else { Head::Scalar(scalar) };
+        entries[index] = Entry::new(head, Ty(index as u32));
         index += 1;
     }
     entries[Ty::UNIT.index()] = Entry::new(Head::Tuple, Ty::UNIT);
@@ -169,6 +176,7 @@ impl<'a> Entry<'a> {
             Head::Variable(class) => (class, Holds::VARIABLE),
             Head::Scalar(Scalar::Bool) => (Class::BOOL, Holds::NOTHING),
             Head::Scalar(scalar) => (if scalar.is_float() { Class::FLOAT } else { Class::INT }, Holds::NOTHING),
+            Head::Wide(_) => (Class::INT, Holds::NOTHING),
             Head::Vector => (Class::VECTOR, Holds::VECTOR),
             Head::Slice { mutable: false } => (Class::OTHER, Holds::SHARED_SLICE),
             Head::Slice { mutable: true } => (Class::OTHER, Holds::MUTABLE_SLICE),
@@ -289,6 +297,29 @@ impl<'a> Types<'a> {
     #[inline]
     pub fn scalar(&self, ty: Ty) -> Option<Scalar> {
         Scalar::ALL.get(self.root(ty).index()).copied()
+    }
+
+    #[inline]
+    pub fn is_wide(&self, ty: Ty) -> bool {
+        matches!(self.head(ty), Head::Wide(_))
+    }
+
+    /// The wide integer that `ty` is, or is a slice of.
+    pub fn wide_part(&self, ty: Ty) -> Option<Scalar> {
+        match self.head(ty) {
+            Head::Wide(wide) => Some(wide),
+            Head::Slice { .. } => self.wide_part(self.inner(ty)),
+            _ => None,
+        }
+    }
+
+    /// Requires that a vector can hold `elem`, which is some scalar.
+    pub fn require_lane(&self, elem: Ty, span: Span) -> Result<()> {
+        match self.head(elem) {
+            Head::Wide(wide) => Err(mistake(span, format!("a vector cannot hold `{wide}`"))
+                .help("lanes have at most 64 bits: use a loop, or `mul_high` for the upper half of a product")),
+            _ => Ok(()),
+        }
     }
 
     pub fn value(&self, ty: Ty) -> Option<u64> {

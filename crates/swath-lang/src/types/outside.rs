@@ -18,7 +18,7 @@ impl Types<'_> {
         };
         let prefix = |mutable: bool| if mutable { "&mut " } else { "&" };
         match self.head(ty) {
-            Head::Scalar(scalar) => scalar.name().to_owned(),
+            Head::Scalar(scalar) | Head::Wide(scalar) => scalar.name().to_owned(),
             Head::Never => "!".to_owned(),
             Head::Const(value) => value.to_string(),
             Head::Variable(Class::INT) => "{integer}".to_owned(),
@@ -42,7 +42,7 @@ impl Types<'_> {
         let all = |types: &[Ty]| types.iter().map(|&ty| self.publish(ty)).collect::<Vec<_>>();
         let elem = || self.scalar(self.inner(ty)).unwrap_or(Scalar::Bool);
         match self.head(ty) {
-            Head::Scalar(scalar) => HostType::Scalar(scalar),
+            Head::Scalar(scalar) | Head::Wide(scalar) => HostType::Scalar(scalar),
             Head::Vector => HostType::Vector(elem(), self.length(ty) as u32),
             Head::Array => HostType::Array(Box::new(self.publish(self.inner(ty))), self.length(ty)),
             Head::Slice { mutable } => HostType::Slice { elem: elem(), mutable },

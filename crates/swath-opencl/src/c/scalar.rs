@@ -74,7 +74,9 @@ impl Body<'_, '_> {
             ExtendS if from == Elem::Bool => Expr::loose(format!("-{}", lane.cast(to))).narrowed(to),
             ExtendS | SToFloat => lane.signed(from).cast(to),
             // Drivers disagree on what `convert_int_sat` makes of a NaN.
-            FloatToS | FloatToU | HalfToFloat | FloatToHalf => call(&self.writer.source.function(op, from, to), std::slice::from_ref(lane)),
+            FloatToS | FloatToU | HalfToFloat | FloatToHalf => {
+                call(&self.writer.source.function(op, from, to), std::slice::from_ref(lane))
+            }
             _ => lane.cast(to),
         }
     }

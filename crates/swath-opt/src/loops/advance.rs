@@ -8,7 +8,8 @@
 use super::stage::Stages;
 use crate::analysis::recurrences::{Advance, Combiner, Kind, Widening};
 use crate::widen::Widener;
-use swath_ir::{Builder, Elem, Flags, Op, Type, Value};
+use rustc_hash::FxHashMap;
+use swath_ir::{Builder, Elem, Flags, Op, Type, Value, Values};
 
 impl Stages<'_> {
     /// The next value of carried parameter `k`, which is now `own`. Only `fresh` lanes count in a reduction.
@@ -47,7 +48,12 @@ impl Stages<'_> {
             Kind::Reduction(combiner) if self.is_spread(combiner) => {
                 let next = widener.outcome(b, k, elem);
                 let next = if self.has_mask_registers { next } else { without_blended_sum(b, next, own) };
-                fresh.map_or(next, |fresh| b.select(fresh, next, own))
+                match fresh {
+                    Some(fresh) => b.select(fresh, next, own),
+                    // The even lanes must fill a register of their own.
+                    None if lanes < if self.has_mask_registers { 32 } else { 16 } => next,
+                    None => evens_then_odds(b, next, own, &mut FxHashMap::default()).unwrap_or(next),
+                }
             }
             Kind::Reduction(combiner) => {
                 let only_fresh = |b: &mut Builder, share: Value| {
@@ -146,6 +152,44 @@ fn without_blended_sum(b: &mut Builder, next: Value, sum: Value) -> Value {
     let zero = b.constant(b.ty(sum), zero);
     let term = b.select(condition, if x == sum { y } else { x }, zero);
     b.binary(Op::FAdd, sum, term)
+}
+
+/// `value` with the lanes of its data in another order, which a reduction into `own` does not notice. It is `None` unless
+/// all the data are `bf16`, whose even and odd lanes are widened by a shift and by a mask, with no shuffle:
+///
+/// ```text
+/// x as u32 << 16        =>        concat(pairs << 16, pairs & 0xffff0000), where pairs = bitcast::<u32>(x)
+/// ```
+fn evens_then_odds(b: &mut Builder, value: Value, own: Value, done: &mut FxHashMap<Value, Value>) -> Option<Value> {
+    /// This bounds the depth of the walk, too.
+    const MOST_VALUES: usize = 64;
+    let (func, inst) = (b.func(), b.func()[value]);
+    if value == own || matches!(inst.op, Op::Const | Op::Splat) {
+        return Some(value);
+    }
+    if let Some(&known) = done.get(&value) {
+        return Some(known);
+    }
+    let keeps_lanes = inst.op == Op::Bitcast && func.ty(func.arg(value, 0)).lanes() == inst.ty.lanes();
+    if !(inst.op.is_lanewise() || keeps_lanes) || done.len() >= MOST_VALUES {
+        return None;
+    }
+    done.insert(value, Value::NONE);
+    let new = if let Some([word, count]) = func.matches(value, Op::Shl)
+        && let Some([x]) = func.matches(word, Op::ExtendU).or_else(|| func.matches(word, Op::ExtendS))
+        && (func.ty(x).elem(), inst.ty.elem(), func.constant(count)) == (Elem::I16, Elem::I32, Some(16))
+    {
+        let pairs = b.bitcast(x, inst.ty.with_lanes(inst.ty.lanes() / 2));
+        let (even, odd) = (b.binary_imm(Op::Shl, pairs, 16), b.binary_imm(Op::And, pairs, 0xffff_0000));
+        b.shuffle(even, odd, 0..inst.ty.lanes())
+    } else {
+        let args = Values::from_slice(func.args(value));
+        let args: Values = args.into_iter().map(|arg| evens_then_odds(b, arg, own, done)).collect::<Option<_>>()?;
+        b.flags = inst.flags;
+        b.emit(inst.op, inst.ty, &args, inst.imm)
+    };
+    done.insert(value, new);
+    Some(new)
 }
 
 fn group_sum(b: &mut Builder, vector: Value, signed: bool, wide: Elem) -> Value {

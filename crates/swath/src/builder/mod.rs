@@ -142,7 +142,7 @@ impl<'m> Builder<'m> {
     /// `#[identity(value)]`, on a function of two values of that type.
     pub fn identity(&mut self, value: impl Into<Value>) {
         let value = value.into();
-        self.inner.identity(value.scalar().inner(), value.to_word());
+        self.inner.identity(value.scalar().inner(), value.to_words());
     }
 
     /// `#[associative]`

@@ -41,7 +41,7 @@ impl From<Var> for Operand<'_> {
 
 impl From<Value> for Operand<'_> {
     fn from(value: Value) -> Self {
-        Operand(build::Operand::Constant(value.scalar().inner(), value.to_word()))
+        Operand(build::Operand::Constant(value.scalar().inner(), value.to_words()))
     }
 }
 

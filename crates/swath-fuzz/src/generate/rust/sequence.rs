@@ -54,7 +54,7 @@ impl Generator {
     }
 
     fn range_chain(&mut self) -> Chain {
-        let (name, scalar) = (self.name("k"), self.pick(&Scalar::ALL[1..]));
+        let (name, scalar) = (self.name("k"), self.pick(&crate::generate::NUMBERS));
         let scalar = if values::is_integer(scalar) { scalar } else { Scalar::U64 };
         let start = self.pick(&["$x", "$k", "$T::MIN", "$T::MIN", "$T::MAX - $e"]);
         let dots = self.pick(&["..", "..=", "..="]);

@@ -25,7 +25,7 @@ impl Caller {
         let (mut free_singles, mut general, mut stack) = (u16::MAX, SINGLES, REGISTERS);
         let place = |scalar: Scalar| {
             let count = scalar.bytes().div_ceil(4);
-            let register = if scalar.is_float() {
+            let register = if scalar.elem().is_float() {
                 let mask = (1 << count) - 1;
                 let first = (0..SINGLES).step_by(count).find(|first| free_singles >> first & mask == mask);
                 // Once a float is on the stack, no later one fills a gap.

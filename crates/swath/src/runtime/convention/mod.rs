@@ -36,8 +36,9 @@ impl Layout {
             _ => std::iter::repeat_n(Scalar::Usize, 1 + usize::from(parameter.length().is_none())),
         });
         let scalars = parameters.chain(signature.results().iter().map(|_| Scalar::Usize));
-        let place =
-            |scalar: Scalar| if scalar.is_float() { float.next() } else { general.next() }.or_else(|| stack.next());
+        let place = |scalar: Scalar| {
+            if scalar.elem().is_float() { float.next() } else { general.next() }.or_else(|| stack.next())
+        };
         let places = scalars.clone().filter_map(place).map(|place| place as u32).collect();
         Layout { places, results: stack.start..stack.start + signature.results().len(), caller: Caller::new(scalars) }
     }
