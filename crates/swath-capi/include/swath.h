@@ -25,6 +25,7 @@
 #define SWATH_OVERLAPPING_SLICES 4
 #define SWATH_STACK_EXHAUSTED 5
 #define SWATH_HOST_FUNCTION_FAILED 6
+#define SWATH_CANCELLED 7
 #endif
 
 // Whose fault an error is.
@@ -43,6 +44,9 @@ typedef enum swath_error_kind {
   SWATH_ERROR_INTERNAL,
 } swath_error_kind;
 
+// Stops calls from another thread, or from a signal handler. Any number of threads may use it at once.
+typedef struct swath_canceller swath_canceller;
+
 // What went wrong. Free it with swath_error_free.
 typedef struct swath_error swath_error;
 
@@ -56,14 +60,26 @@ typedef struct swath_kernel swath_kernel;
 // Parsed source or bitcode, with the host functions and substitutes that have been added to it.
 typedef struct swath_module swath_module;
 
-// A slice that is lent to a host function for one call. Write to it only if it is `&mut`.
+// A slice that is lent for one call. A host function may write to it only if it is `&mut`.
 typedef struct swath_slice {
   void *data;
   // The number of elements.
   size_t len;
 } swath_slice;
 
-// An argument or the result of a host function. Use the member that is named like its type.
+// An `Array`, or a view of one. Its elements have the type that the kernel declares.
+typedef struct swath_array {
+  // The element whose indexes are all 0.
+  void *data;
+  // The number of axes.
+  size_t rank;
+  // The extent of each axis.
+  const size_t *shape;
+  // The distance between neighbours on each axis, in elements. It may be negative or 0. NULL means row-major order.
+  const ptrdiff_t *strides;
+} swath_array;
+
+// An argument or a result, of a host function or of swath_kernel_call. Use the member that is named like its type.
 typedef union swath_value {
   bool boolean;
   int8_t i8;
@@ -79,6 +95,7 @@ typedef union swath_value {
   float f32;
   double f64;
   struct swath_slice slice;
+  struct swath_array *array;
 } swath_value;
 
 // The body of an `extern fn`. It returns NULL, or a message that ends the kernel's call with SWATH_HOST_FUNCTION_FAILED. The
@@ -108,6 +125,10 @@ uint32_t swath_error_line(const struct swath_error *error);
 
 // The column on that line, in characters counted from 1, or 0 if there is none.
 uint32_t swath_error_column(const struct swath_error *error);
+
+// For a trap that is out of range: stores the index, or the end of the range, and the length that it did not fit.
+// Returns false, and stores nothing, if the error has no such numbers.
+bool swath_error_index_and_length(const struct swath_error *error, uint64_t *index, uint64_t *length);
 
 // Frees an error.
 void swath_error_free(struct swath_error *error);
@@ -218,15 +239,59 @@ struct swath_error *swath_function_compile(const struct swath_function *function
 // A slice is a pointer and a length, bound parameters are left out, and each result is a pointer at the end. It
 // returns 0, or a code for swath_kernel_trap. It traps if a `&mut` slice overlaps another, or if the thread's stack
 // would run out, and it follows the caller's floating-point mode.
+//
+// It is NULL for a kernel that allocates, or has over 100,000 pairs of slices that could overlap; use swath_kernel_call.
 swath_entry swath_kernel_entry(const struct swath_kernel *kernel);
 
-// The error that a call's return value stands for, with its message and position, or NULL for 0. To learn why a host
-// function failed, or where in a `#[parallel]` loop a trap was, ask on the thread that made the call, before its next one.
+// The error that a call's return value stands for, with its message and position, or NULL for 0. To learn a trap's
+// numbers, why a host function failed, or where in a `#[parallel]` loop a trap was, ask on the thread that made the call,
+// before its next one.
 struct swath_error *swath_kernel_trap(const struct swath_kernel *kernel,
                                       int32_t code);
 
+// Gets this thread ready for calls in real time. After it, a call that reaches no `#[parallel]` loop, `extern fn`, `dbg!`
+// or allocation makes no allocation, takes no lock and makes no system call, even if it traps. swath_kernel_trap allocates.
+struct swath_error *swath_kernel_prepare(const struct swath_kernel *kernel);
+
 // Frees a kernel and its code. No call of it may be in progress.
 void swath_kernel_free(struct swath_kernel *kernel);
+
+// Calls a kernel with one value for each parameter of swath_function_signature, and stores one for each result.
+//
+// - A scalar is in the member that is named like its type.
+// - A slice of scalars, records or fixed arrays is a `slice`. So is a reference to one record, with the length 1.
+// - A slice of slices is a `slice` of swath_slice.
+// - An `&Array` is an `array`. So is a returned `Array`, which is in row-major order; free it with swath_array_free.
+//
+// It refuses a wrong count, length or rank, and memory that is written to and overlaps another argument. It runs in the
+// default floating-point mode. After a failure nothing is stored, and nothing has to be freed but the error.
+struct swath_error *swath_kernel_call(const struct swath_kernel *kernel,
+                                      const union swath_value *arguments,
+                                      size_t argument_count,
+                                      union swath_value *results,
+                                      size_t result_count);
+
+// Frees an array that swath_kernel_call has returned.
+void swath_array_free(struct swath_array *array);
+
+// Makes a canceller that has not been cancelled.
+struct swath_canceller *swath_canceller_new(void);
+
+// Calls `work(context)`, which must not leave by `longjmp` or an exception. The kernels that it calls on this thread
+// return SWATH_CANCELLED soon after swath_canceller_cancel, and the threads of their `#[parallel]` loops stop too.
+struct swath_error *swath_canceller_run(const struct swath_canceller *canceller,
+                                        void (*work)(void *context),
+                                        void *context);
+
+// Stops the calls inside swath_canceller_run, those that start later included. It does not wait for them, and is
+// async-signal-safe.
+void swath_canceller_cancel(const struct swath_canceller *canceller);
+
+// Takes back swath_canceller_cancel, so that the canceller can be used again.
+void swath_canceller_reset(const struct swath_canceller *canceller);
+
+// Frees a canceller. No swath_canceller_run with it may be in progress.
+void swath_canceller_free(struct swath_canceller *canceller);
 
 // The library's version, such as "1.2.3". The header's is SWATH_VERSION.
 const char *swath_version(void);

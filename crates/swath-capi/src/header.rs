@@ -14,7 +14,7 @@ const OPENING: &str = "\
  */";
 
 /// In the order of use.
-const FILES: [&str; 7] = ["error", "module", "host", "function", "kernel", "canceller", "process"];
+const FILES: [&str; 8] = ["error", "module", "host", "function", "kernel", "call", "canceller", "process"];
 
 #[test]
 fn the_committed_header_is_current() {

@@ -1,12 +1,12 @@
 //! C callbacks as the bodies of `extern fn`s.
 
 use crate::boundary::{Result, attempt, required, text};
-use crate::{error::swath_error, module::swath_module};
+use crate::{call::swath_array, error::swath_error, module::swath_module};
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 use swath::{Scalar, Type, Value};
 
-/// A slice that is lent to a host function for one call. Write to it only if it is `&mut`.
+/// A slice that is lent for one call. A host function may write to it only if it is `&mut`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct swath_slice {
@@ -15,7 +15,7 @@ pub struct swath_slice {
     pub len: usize,
 }
 
-/// An argument or the result of a host function. Use the member that is named like its type.
+/// An argument or a result, of a host function or of swath_kernel_call. Use the member that is named like its type.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub union swath_value {
@@ -33,6 +33,7 @@ pub union swath_value {
     pub f32: f32,
     pub f64: f64,
     pub slice: swath_slice,
+    pub array: *mut swath_array,
 }
 
 /// The body of an `extern fn`. It returns NULL, or a message that ends the kernel's call with SWATH_HOST_FUNCTION_FAILED. The
@@ -71,7 +72,8 @@ pub unsafe extern "C" fn swath_module_define(
             // SAFETY: the arguments have the types that the caller said that `function` expects.
             let failure = unsafe { function(context.pointer(), arguments.as_ptr(), &raw mut outcome) };
             if failure.is_null() {
-                Ok(result.map_or(0, |scalar| to_bits(outcome, scalar)))
+                // SAFETY: the first eight bytes were zeroed before C saw them.
+                Ok(result.map_or(0, |scalar| unsafe { from_value(outcome, scalar) }.to_bits()))
             } else {
                 // SAFETY: by the contract of `swath_host_function`.
                 Err(unsafe { CStr::from_ptr(failure) }.to_string_lossy().into_owned())
@@ -129,32 +131,37 @@ fn parse_signature(signature: &str) -> Result<(Vec<Type>, Option<Scalar>)> {
 fn to_values(types: &[Type], words: &[u64]) -> Vec<swath_value> {
     let mut words = words.iter().copied();
     let mut next = || words.next().unwrap_or_default();
-    let to_value = |ty: &Type| match *ty {
-        Type::Scalar(scalar) => {
-            let bits = Value::from_bits(scalar, next()).to_bits();
-            match scalar.bytes() {
-                1 => swath_value { u8: bits as u8 },
-                2 => swath_value { u16: bits as u16 },
-                4 => swath_value { u32: bits as u32 },
-                _ => swath_value { u64: bits },
-            }
-        }
+    let convert = |ty: &Type| match *ty {
+        Type::Scalar(scalar) => to_value(Value::from_bits(scalar, next())),
         _ => {
             let data = ptr::with_exposed_provenance_mut(next() as usize);
             swath_value { slice: swath_slice { data, len: next() as usize } }
         }
     };
-    types.iter().map(to_value).collect()
+    types.iter().map(convert).collect()
 }
 
-fn to_bits(value: swath_value, scalar: Scalar) -> u64 {
-    // SAFETY: the first eight bytes were zeroed before C saw them, and all bits are valid in an integer.
-    unsafe {
+pub(crate) fn to_value(value: Value) -> swath_value {
+    let bits = value.to_bits();
+    match value.scalar().bytes() {
+        1 => swath_value { u8: bits as u8 },
+        2 => swath_value { u16: bits as u16 },
+        4 => swath_value { u32: bits as u32 },
+        _ => swath_value { u64: bits },
+    }
+}
+
+/// # Safety
+/// The bytes of a `scalar` have been written.
+pub(crate) unsafe fn from_value(value: swath_value, scalar: Scalar) -> Value {
+    // SAFETY: by this function's contract, and all bits are valid in an integer.
+    let bits = unsafe {
         match scalar.bytes() {
             1 => value.u8.into(),
             2 => value.u16.into(),
             4 => value.u32.into(),
             _ => value.u64,
         }
-    }
+    };
+    Value::from_bits(scalar, bits)
 }

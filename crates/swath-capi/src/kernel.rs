@@ -6,7 +6,7 @@ use std::ffi::c_void;
 use swath::Kernel;
 
 /// Machine code. Any number of threads may call it at once.
-pub struct swath_kernel(Kernel);
+pub struct swath_kernel(pub(crate) Kernel);
 
 /// A function pointer that has to be cast to its true type before it is called.
 pub type swath_entry = Option<unsafe extern "C" fn()>;
@@ -19,11 +19,8 @@ pub unsafe extern "C" fn swath_function_compile(
 ) -> Option<Box<swath_error>> {
     let work = || {
         let kernel = required(function, "function")?.function.compile()?;
-        if kernel.as_ptr().is_none() {
-            return Err(swath_error::usage(match kernel.code() {
-                [] => format!("the target `{}` has no code that C can call", kernel.target()),
-                _ => "the function takes too many slices for a call from C to check that they do not overlap".into(),
-            }));
+        if kernel.code().is_empty() {
+            return Err(swath_error::usage(format!("the target `{}` has no code that C can call", kernel.target())));
         }
         Ok(handle(swath_kernel(kernel)))
     };
@@ -41,6 +38,8 @@ pub unsafe extern "C" fn swath_function_compile(
 /// A slice is a pointer and a length, bound parameters are left out, and each result is a pointer at the end. It
 /// returns 0, or a code for swath_kernel_trap. It traps if a `&mut` slice overlaps another, or if the thread's stack
 /// would run out, and it follows the caller's floating-point mode.
+///
+/// It is NULL for a kernel that allocates, or has over 100,000 pairs of slices that could overlap; use swath_kernel_call.
 #[unsafe(no_mangle)]
 pub extern "C" fn swath_kernel_entry(kernel: Option<&swath_kernel>) -> swath_entry {
     // SAFETY: the address is that of a C function, and nothing here calls it.

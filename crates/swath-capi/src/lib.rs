@@ -7,6 +7,7 @@
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
 
 mod boundary;
+mod call;
 mod canceller;
 mod error;
 mod function;
@@ -15,4 +16,5 @@ mod header;
 mod host;
 mod kernel;
 mod module;
+mod overlap;
 mod process;

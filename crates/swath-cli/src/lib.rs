@@ -9,6 +9,7 @@ mod explore;
 mod failure;
 pub mod harness;
 mod output;
+mod shaped;
 mod source;
 mod usage;
 mod values;

@@ -121,7 +121,7 @@ pub struct Switches {
 pub struct Run {
     #[command(flatten)]
     pub call: Call,
-    /// Write a `&mut` slice as .npy or .csv
+    /// Write a `&mut` slice or array, or a returned array, as .npy or .csv
     #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
     pub save: Vec<Assignment>,
 }

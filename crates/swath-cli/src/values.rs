@@ -2,11 +2,11 @@
 
 use crate::data::{self, Array, Element, with_elements};
 use std::fs;
-use swath::{Arg, Binding, Parameter, Scalar, Type, Value};
+use swath::{Arg, Parameter, Scalar, Type, Value};
 
 const SLICE_FORMS: &str = "write [1,2,3], zeros:N, iota:N, random:N or @FILE";
 
-/// An argument that the command owns. A scalar is an array of one element.
+/// A scalar or a slice of scalars that the command owns. A scalar is an array of one element.
 #[derive(Clone)]
 pub struct Data {
     pub ty: Type,
@@ -20,9 +20,7 @@ impl Data {
             let mut array = Array::new(element);
             array.push_text(text.trim()).map(|()| array)
         } else {
-            // Each parameter has a sequence of its own, so `xs=random:8 ys=random:8` differ.
-            let seed = parameter.name().bytes().fold(seed, |seed, byte| seed.wrapping_mul(257) ^ u64::from(byte));
-            parse_slice(text, element, seed)
+            parse_slice(text, element, seed_for(parameter.name(), seed))
         };
         match (array, parameter.length()) {
             (Err(cause), _) => Err(format!("`{parameter}`: {cause}")),
@@ -38,6 +36,18 @@ impl Data {
         let mut array = Array::new(storage(ty.element()));
         with_elements!(&mut array, elements => extend_from_bits(elements, bits));
         Data { ty, array }
+    }
+
+    /// A slice of `scalar`, which `array` must have been made for.
+    pub fn slice(scalar: Scalar, array: Array) -> Data {
+        Data { ty: Type::SliceMut(scalar), array }
+    }
+
+    /// A slice whose elements are valid, and in this machine's byte order.
+    pub fn from_bytes(scalar: Scalar, bytes: &[u8]) -> Data {
+        let (mut array, each) = (Array::new(storage(scalar)), bytes.chunks_exact(scalar.bytes()));
+        with_elements!(&mut array, elements => *elements = each.map(bytemuck::checked::pod_read_unaligned).collect());
+        Data::slice(scalar, array)
     }
 
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value> {
@@ -67,25 +77,23 @@ impl Data {
             array => Ok(with_elements!(array, elements => Arg::from(&mut elements[..]))),
         }
     }
-
-    pub fn to_binding(&self) -> swath::Result<Binding> {
-        match self.ty {
-            Type::Scalar(_) => Ok(self.value(0).into()),
-            ty => Binding::from_bytes(ty.element(), self.bytes()),
-        }
-    }
 }
 
 /// The element type that `text` declares, if it does: a `.npy` file's, or the bytes of `text:`.
 pub fn declared_element(text: &str) -> Result<Option<Scalar>, String> {
     let element = match text.strip_prefix('@') {
-        Some(source) => data::element_of(source)?,
+        Some(source) => data::header_of(source)?.map(|header| header.element()),
         None => text.starts_with("text:").then_some(Element::U8),
     };
     Ok(element.and_then(|element| element.to_string().parse().ok()))
 }
 
-fn storage(scalar: Scalar) -> Element {
+/// Each name has a sequence of its own, so `xs=random:8 ys=random:8` differ.
+pub fn seed_for(name: &str, seed: u64) -> u64 {
+    name.bytes().fold(seed, |seed, byte| seed.wrapping_mul(257) ^ u64::from(byte))
+}
+
+pub fn storage(scalar: Scalar) -> Element {
     match (scalar, scalar.is_signed(), scalar.bytes()) {
         (Scalar::Bool, ..) => Element::Bool,
         (Scalar::F32, ..) => Element::F32,
@@ -101,7 +109,7 @@ fn storage(scalar: Scalar) -> Element {
     }
 }
 
-fn parse_slice(text: &str, element: Element, seed: u64) -> Result<Array, String> {
+pub fn parse_slice(text: &str, element: Element, seed: u64) -> Result<Array, String> {
     if let Some(source) = text.strip_prefix('@') {
         return data::load(source, element);
     }
@@ -166,7 +174,7 @@ fn generate<T: swath::Element + TryFrom<Value>>(
 }
 
 /// Linux grants more memory than it has, and kills the process that then touches it, so ask first.
-fn available_memory() -> u64 {
+pub fn available_memory() -> u64 {
     let field = |path: &str, label: &str| {
         let text = fs::read_to_string(path).ok()?;
         text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse::<u64>().ok()

@@ -4,7 +4,7 @@
 
 use crate::{dtype::Dtype, python::imports};
 use numpy::npyffi::{self, NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, NpyTypes};
-use numpy::{PY_ARRAY_API, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PY_ARRAY_API, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::buffer::{ElementType, PyUntypedBuffer};
 use pyo3::prelude::*;
 use std::{ops::Range, ptr, slice};
@@ -31,6 +31,15 @@ pub fn is_numpy_scalar(object: &Bound<'_, PyAny>) -> bool {
     unsafe {
         let generic = npyffi::get_type_object(object.py(), NpyTypes::PyGenericArrType_Type);
         pyo3::ffi::PyObject_TypeCheck(object.as_ptr(), generic) != 0
+    }
+}
+
+/// Whether it is an element of a structured array.
+pub fn is_numpy_record(object: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: as for `is_numpy_scalar`.
+    unsafe {
+        let void = npyffi::get_type_object(object.py(), NpyTypes::PyVoidArrType_Type);
+        pyo3::ffi::PyObject_TypeCheck(object.as_ptr(), void) != 0
     }
 }
 
@@ -61,12 +70,47 @@ pub fn empty<'py>(py: Python<'py>, dtype: Dtype, shape: &[usize], order: &[usize
         strides[axis] = stride as isize;
         stride = stride.wrapping_mul(shape[axis].max(1));
     }
-    let descr = dtype.descr(py).clone().into_dtype_ptr();
-    // SAFETY: NumPy only reads the two lists, which have a number for each axis, and takes over the reference `descr`.
-    // It refuses a shape whose size overflows, and otherwise allocates just the memory that these strides cover.
+    // SAFETY: NumPy refuses a shape whose size overflows, and otherwise allocates just what these strides cover.
+    unsafe { new_array(dtype.descr(py), shape, strides.as_mut_ptr(), ptr::null_mut()) }
+}
+
+/// An uninitialized array in C order. A dtype that has axes of its own adds them to `shape`.
+pub fn empty_of<'py>(descr: &Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<Array<'py>> {
+    // SAFETY: NumPy chooses the strides and allocates.
+    unsafe { new_array(descr, shape, ptr::null_mut(), ptr::null_mut()) }
+}
+
+/// Does `empty_of` for memory that `owner` keeps alive.
+///
+/// # Safety
+/// `data` has all elements, and may be written.
+pub unsafe fn over_memory<'py>(
+    descr: &Bound<'py, PyArrayDescr>,
+    shape: &[usize],
+    data: *mut u8,
+    owner: Bound<'py, PyAny>,
+) -> PyResult<Array<'py>> {
+    // SAFETY: by this function's contract. NumPy takes over the reference `owner`.
+    unsafe {
+        let array = new_array(descr, shape, ptr::null_mut(), data)?;
+        let status = PY_ARRAY_API.PyArray_SetBaseObject(descr.py(), array.as_array_ptr(), owner.into_ptr());
+        if status < 0 { Err(PyErr::fetch(descr.py())) } else { Ok(array) }
+    }
+}
+
+/// # Safety
+/// `strides` is null or has a number for each axis, and `data` is null or has all elements.
+unsafe fn new_array<'py>(
+    descr: &Bound<'py, PyArrayDescr>,
+    shape: &[usize],
+    strides: *mut isize,
+    data: *mut u8,
+) -> PyResult<Array<'py>> {
+    let (py, descr, rank) = (descr.py(), descr.clone().into_dtype_ptr(), shape.len() as _);
+    let flags = if data.is_null() { 0 } else { NPY_ARRAY_WRITEABLE };
+    // SAFETY: by this function's contract. NumPy only reads the two lists, and takes over the reference `descr`.
     let array = unsafe {
-        let class = npyffi::get_type_object(py, NpyTypes::PyArray_Type);
-        let (rank, shape, strides) = (shape.len() as _, shape.as_ptr() as _, strides.as_mut_ptr());
+        let (class, shape) = (npyffi::get_type_object(py, NpyTypes::PyArray_Type), shape.as_ptr() as _);
         let array = PY_ARRAY_API.PyArray_NewFromDescr(
             py,
             class,
@@ -74,13 +118,19 @@ pub fn empty<'py>(py: Python<'py>, dtype: Dtype, shape: &[usize], order: &[usize
             rank,
             shape,
             strides,
-            ptr::null_mut(),
-            0,
+            data.cast(),
+            flags,
             ptr::null_mut(),
         );
         Bound::from_owned_ptr_or_err(py, array)?
     };
     Ok(array.cast_into()?)
+}
+
+/// A copy in C order, with the dtype `descr`.
+pub fn copy_as<'py>(array: &Array<'py>, descr: &Bound<'py, PyArrayDescr>) -> PyResult<Array<'py>> {
+    let copy = empty_of(descr, array.shape())?;
+    copy_into(&copy, array).map(|()| copy)
 }
 
 /// An aligned copy in C order and this machine's byte order.
@@ -125,7 +175,11 @@ pub fn is_addressable(array: &Array<'_>, dtype: Dtype) -> bool {
 
 impl Span {
     pub fn of(array: &Array<'_>, dtype: Dtype) -> Span {
-        let mut span = address(array)..address(array) + dtype.bytes();
+        Span::with_item_size(array, dtype.bytes())
+    }
+
+    pub fn with_item_size(array: &Array<'_>, size: usize) -> Span {
+        let mut span = address(array)..address(array) + size;
         for (&len, &stride) in array.shape().iter().zip(array.strides()) {
             match len {
                 0 => return Span(0..0),
@@ -153,6 +207,10 @@ impl Span {
 
     pub fn start(&self) -> usize {
         self.0.start
+    }
+
+    pub fn end(&self) -> usize {
+        self.0.end
     }
 
     pub fn overlaps(&self, other: &Span) -> bool {

@@ -14,6 +14,12 @@ impl<'py> Foreign<'py> {
         self.0.get_or_insert_with(|| PyDict::new(value.py())).set_item(name, value)
     }
 
+    /// Only an object that has been converted to an array can have had labels.
+    pub fn add_if_converted(&mut self, name: &str, object: &Bound<'py, PyAny>) -> PyResult<()> {
+        let is_plain = object.is_instance_of::<PyUntypedArray>() || crate::kernel::convert::is_sequence(object);
+        if is_plain { Ok(()) } else { self.add(name, object) }
+    }
+
     #[inline]
     pub fn values(&self) -> Option<&Bound<'py, PyDict>> {
         self.0.as_ref()

@@ -4,7 +4,7 @@
 //! If one of those forks, the child inherits that lock, and waits for ever at its own first use.
 
 use crate::{dtype::Dtype, error::type_name};
-use numpy::PyArrayDescr;
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::types::{PyDict, PyMapping, PyString};
 use pyo3::{prelude::*, sync::PyOnceLock};
 
@@ -78,6 +78,8 @@ fn use_bindings_once(module: &Bound<'_, PyModule>) -> PyResult<()> {
     type_name(&truth);
     PyDict::new(py).try_iter()?.size_hint();
     Dtype::of(Dtype::Bool.descr(py));
+    py.get_type::<crate::kernel::Block>();
+    PyArrayDescr::new(py, [("x", "f4", 2)])?.get_field("x")?.0.shape();
     // An argument of the wrong type makes an exception, and adds a note to it.
     let _refusal = module.call_method1("set_num_threads", (py.None(),)).map_err(|error| error.to_string());
     Ok(())

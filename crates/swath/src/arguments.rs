@@ -1,34 +1,52 @@
-//! How Rust values become the arguments of a call, and its results become Rust values.
+//! How Rust values become the arguments of a call.
 
-use crate::{Element, Error, Result, Scalar, Type, Value};
-use smallvec::SmallVec;
-use std::{marker::PhantomData, ops::Deref};
+use crate::arrays::geometry::Geometry;
+use crate::{Element, Error, Item, ItemType, Record, Result, Scalar, Strides, Type, Value};
+use std::{marker::PhantomData, ptr};
 
-/// One argument whose type is known only at run time: a scalar or a borrowed slice. Make it with `From`.
+/// One argument whose type is known only at run time: a scalar, or borrowed memory. Make it with `From`.
 #[derive(Debug)]
 pub struct Arg<'a> {
     pub(crate) ty: Type,
-    /// A scalar's register, or a slice's exposed address.
+    /// A scalar's register, or an exposed address. For a view, that is the address of its element `[0, 0, ..]`.
     pub(crate) word: u64,
     /// The number of elements in a slice.
     pub(crate) len: usize,
-    /// The address is that of a buffer's handle, and the elements are on its device.
-    pub(crate) is_buffer: bool,
+    pub(crate) form: Form<'a>,
     borrow: PhantomData<&'a mut [u8]>,
+}
+
+/// What an argument has besides a word and a length.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Form<'a> {
+    Plain,
+    /// The address is that of a buffer's handle, and the elements are on its device.
+    #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
+    Buffer,
+    Records(&'a ItemType),
+    View {
+        item: &'a ItemType,
+        /// It has been validated.
+        geometry: Geometry<'a>,
+        /// Whether what lies between the elements is borrowed too.
+        borrows_gaps: bool,
+    },
+    /// Reads the address and the length of a row, given the outer slice's address and an index that is in it.
+    Rows(unsafe fn(usize, usize) -> [usize; 2]),
 }
 
 /// The arguments of a call, in the order of the parameters that are not bound.
 ///
-/// They are one scalar or slice, a tuple of up to 16 of those, `()`, or a `&mut [Arg]` of any length. References to
-/// arrays and vectors serve as slices, and for a kernel on an OpenCL device so do references to its buffers.
+/// They are one of the following, a tuple of up to 16 of those, `()`, or a `&mut [Arg]` of any length.
+///
+/// | parameter | argument |
+/// | --- | --- |
+/// | a scalar | that scalar |
+/// | `&[T]` | a reference to a slice, an array or a vector of an [`Item`]; on an OpenCL device also to a buffer |
+/// | `&R` | a reference to a [`Record`] |
+/// | `&Array<T, N>` | a [`View`](crate::View), a reference to an [`Array`](crate::Array), or an array of `ndarray` |
+/// | `&[&[T]]` | a reference to a slice, an array or a vector of slices or vectors |
 pub trait Arguments: sealed::Arguments {}
-
-/// The results of a call: one scalar, a tuple of up to 16 scalars, `()`, or [`Values`] for any number and types.
-pub trait Results: sealed::Results {}
-
-/// Results whose number and types are known only at run time. Up to four need no allocation.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Values(SmallVec<[Value; 4]>);
 
 pub(crate) mod sealed {
     use super::*;
@@ -37,19 +55,18 @@ pub(crate) mod sealed {
         /// Shows each argument. Only a caller that owns `self` may write through a mutable slice.
         fn visit(&mut self, visit: &mut impl FnMut(&Arg<'_>));
         fn visit_types(&self, visit: &mut impl FnMut(Type));
+        fn visit_strides(&self, visit: &mut impl FnMut(Option<Strides>));
         fn has_buffers(&self) -> bool;
     }
 
     pub trait Argument {
-        const TYPE: Type;
+        const PASSED_AS: Type;
         const IS_BUFFER: bool = false;
         fn to_arg(&mut self) -> Arg<'_>;
-    }
 
-    pub trait Results: Sized {
-        /// `None` accepts any.
-        const TYPES: Option<&[Scalar]>;
-        fn read(types: &[Scalar], words: &[u64]) -> Self;
+        fn known_strides(&self) -> Option<Strides> {
+            None
+        }
     }
 }
 use sealed::Argument;
@@ -62,13 +79,13 @@ impl<'a> Arg<'a> {
     /// [`Usage`](crate::ErrorKind::Usage) if they are not.
     pub fn from_bytes(element: Scalar, bytes: &'a [u8]) -> Result<Arg<'a>> {
         check_bytes(element, bytes)?;
-        Arg::view(Type::Slice(element), bytes.as_ptr(), bytes.len())
+        Arg::aligned(Type::Slice(element), bytes.as_ptr(), bytes.len())
     }
 
     /// Views `bytes` as a `&mut [element]`, under the conditions of [`Arg::from_bytes`].
     pub fn from_bytes_mut(element: Scalar, bytes: &'a mut [u8]) -> Result<Arg<'a>> {
         check_bytes(element, bytes)?;
-        Arg::view(Type::SliceMut(element), bytes.as_mut_ptr(), bytes.len())
+        Arg::aligned(Type::SliceMut(element), bytes.as_mut_ptr(), bytes.len())
     }
 
     /// The argument's type.
@@ -76,7 +93,7 @@ impl<'a> Arg<'a> {
         self.ty
     }
 
-    fn view(ty: Type, start: *const u8, bytes: usize) -> Result<Arg<'a>> {
+    fn aligned(ty: Type, start: *const u8, bytes: usize) -> Result<Arg<'a>> {
         let size = ty.element().bytes();
         if bytes > 0 && !start.addr().is_multiple_of(size) {
             return Err(Error::usage(format!("the address of a `{ty}` must be a multiple of {size}")));
@@ -85,18 +102,49 @@ impl<'a> Arg<'a> {
     }
 
     #[inline]
-    fn slice<T>(ty: Type, start: *const T, len: usize) -> Arg<'a> {
-        Arg { ty, word: start.expose_provenance() as u64, len, is_buffer: false, borrow: PhantomData }
+    pub(crate) fn slice<T>(ty: Type, start: *const T, len: usize) -> Arg<'a> {
+        Arg { ty, word: start.expose_provenance() as u64, len, form: Form::Plain, borrow: PhantomData }
+    }
+
+    #[inline]
+    pub(crate) fn with_form(self, form: Form<'a>) -> Arg<'a> {
+        Arg { form, ..self }
+    }
+
+    #[inline]
+    fn items<T: Item>(start: *const T, len: usize, is_mutable: bool) -> Arg<'a> {
+        let form = if const { T::ITEM_TYPE.as_scalar().is_some() } { Form::Plain } else { Form::Records(T::ITEM_TYPE) };
+        let ty = if is_mutable { const { slice_type::<T>(true) } } else { const { slice_type::<T>(false) } };
+        Arg::slice(ty, start, len).with_form(form)
     }
 
     #[cfg(feature = "opencl")]
     pub(crate) fn buffer(ty: Type, handle: &'a swath_opencl::Buffer, len: usize) -> Arg<'a> {
-        Arg { is_buffer: true, ..Arg::slice(ty, handle, len) }
+        Arg::slice(ty, handle, len).with_form(Form::Buffer)
     }
 
-    /// The same argument without its borrow, which the holder must see to.
+    #[inline]
+    pub(crate) fn is_buffer(&self) -> bool {
+        matches!(self.form, Form::Buffer)
+    }
+
+    pub(crate) fn address(&self) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.word as usize)
+    }
+
+    /// The same scalar or slice without its borrow, which the holder must see to.
     pub(crate) fn detached(&self) -> Arg<'static> {
-        Arg { ty: self.ty, word: self.word, len: self.len, is_buffer: self.is_buffer, borrow: PhantomData }
+        let form = if self.is_buffer() { Form::Buffer } else { Form::Plain };
+        Arg { ty: self.ty, word: self.word, len: self.len, form, borrow: PhantomData }
+    }
+}
+
+const fn slice_type<T: Item>(is_mutable: bool) -> Type {
+    match (T::ITEM_TYPE.as_scalar(), is_mutable) {
+        (Some(scalar), false) => Type::Slice(scalar),
+        (Some(scalar), true) => Type::SliceMut(scalar),
+        (None, false) => Type::Records(T::ITEM_TYPE.first()),
+        (None, true) => Type::RecordsMut(T::ITEM_TYPE.first()),
     }
 }
 
@@ -115,7 +163,7 @@ pub(crate) fn check_bytes(element: Scalar, bytes: &[u8]) -> Result<()> {
 impl From<Value> for Arg<'_> {
     #[inline]
     fn from(value: Value) -> Self {
-        Arg { ty: Type::Scalar(value.scalar()), word: value.to_word(), len: 0, is_buffer: false, borrow: PhantomData }
+        Arg { ty: Type::Scalar(value.scalar()), word: value.to_word(), len: 0, form: Form::Plain, borrow: PhantomData }
     }
 }
 
@@ -126,33 +174,42 @@ impl<T: Element> From<T> for Arg<'_> {
     }
 }
 
-impl<'a, T: Element> From<&'a [T]> for Arg<'a> {
+impl<'a, T: Item> From<&'a [T]> for Arg<'a> {
     #[inline]
     fn from(slice: &'a [T]) -> Arg<'a> {
-        Arg::slice(Type::Slice(T::SCALAR), slice.as_ptr(), slice.len())
+        Arg::items(slice.as_ptr(), slice.len(), false)
     }
 }
 
-impl<'a, T: Element> From<&'a mut [T]> for Arg<'a> {
+impl<'a, T: Item> From<&'a mut [T]> for Arg<'a> {
     #[inline]
     fn from(slice: &'a mut [T]) -> Arg<'a> {
-        Arg::slice(Type::SliceMut(T::SCALAR), slice.as_mut_ptr(), slice.len())
+        Arg::items(slice.as_mut_ptr(), slice.len(), true)
     }
 }
 
-impl<T: Element> Argument for T {
-    const TYPE: Type = Type::Scalar(T::SCALAR);
+impl<R: Record> Argument for &R {
+    const PASSED_AS: Type = slice_type::<R>(false);
 
     #[inline]
     fn to_arg(&mut self) -> Arg<'_> {
-        Arg::from(*self)
+        Arg::from(std::slice::from_ref(*self))
+    }
+}
+
+impl<R: Record> Argument for &mut R {
+    const PASSED_AS: Type = slice_type::<R>(true);
+
+    #[inline]
+    fn to_arg(&mut self) -> Arg<'_> {
+        Arg::from(std::slice::from_mut(*self))
     }
 }
 
 macro_rules! slice_arguments {
     ($([$($generics:tt)*] $container:ty,)*) => {$(
-        impl<T: Element, $($generics)*> Argument for &$container {
-            const TYPE: Type = Type::Slice(T::SCALAR);
+        impl<T: Item, $($generics)*> Argument for &$container {
+            const PASSED_AS: Type = slice_type::<T>(false);
 
             #[inline]
             fn to_arg(&mut self) -> Arg<'_> {
@@ -160,8 +217,8 @@ macro_rules! slice_arguments {
             }
         }
 
-        impl<T: Element, $($generics)*> Argument for &mut $container {
-            const TYPE: Type = Type::SliceMut(T::SCALAR);
+        impl<T: Item, $($generics)*> Argument for &mut $container {
+            const PASSED_AS: Type = slice_type::<T>(true);
 
             #[inline]
             fn to_arg(&mut self) -> Arg<'_> {
@@ -183,7 +240,11 @@ impl<A: Argument> sealed::Arguments for A {
 
     #[inline]
     fn visit_types(&self, visit: &mut impl FnMut(Type)) {
-        visit(A::TYPE);
+        visit(A::PASSED_AS);
+    }
+
+    fn visit_strides(&self, visit: &mut impl FnMut(Option<Strides>)) {
+        visit(self.known_strides());
     }
 
     #[inline]
@@ -205,39 +266,16 @@ impl sealed::Arguments for &mut [Arg<'_>] {
         self.iter().map(Arg::ty).for_each(visit);
     }
 
+    fn visit_strides(&self, visit: &mut impl FnMut(Option<Strides>)) {
+        self.iter().for_each(|argument| match argument.form {
+            Form::View { geometry, .. } => visit(Some(Strides::of(geometry.shape, geometry.strides))),
+            _ => visit(None),
+        });
+    }
+
     #[inline]
     fn has_buffers(&self) -> bool {
-        cfg!(feature = "opencl") && self.iter().any(|argument| argument.is_buffer)
-    }
-}
-
-impl<T: Element> Results for T {}
-
-impl<T: Element> sealed::Results for T {
-    const TYPES: Option<&[Scalar]> = Some(&[T::SCALAR]);
-
-    #[inline]
-    fn read(_: &[Scalar], words: &[u64]) -> T {
-        T::from_word(words[0])
-    }
-}
-
-impl Results for Values {}
-
-impl sealed::Results for Values {
-    const TYPES: Option<&[Scalar]> = None;
-
-    #[inline]
-    fn read(types: &[Scalar], words: &[u64]) -> Values {
-        Values(types.iter().zip(words).map(|(&scalar, &word)| Value::from_bits(scalar, word)).collect())
-    }
-}
-
-impl Deref for Values {
-    type Target = [Value];
-
-    fn deref(&self) -> &[Value] {
-        &self.0
+        cfg!(feature = "opencl") && self.iter().any(Arg::is_buffer)
     }
 }
 
@@ -268,24 +306,16 @@ macro_rules! tuple {
 
             #[inline]
             fn visit_types(&self, _visit: &mut impl FnMut(Type)) {
-                $(_visit($name::TYPE);)*
+                $(_visit($name::PASSED_AS);)*
+            }
+
+            fn visit_strides(&self, _visit: &mut impl FnMut(Option<Strides>)) {
+                $(_visit(self.$index.known_strides());)*
             }
 
             #[inline]
             fn has_buffers(&self) -> bool {
                 false $(|| $name::IS_BUFFER)*
-            }
-        }
-
-        impl<$($name: Element),*> Results for ($($name,)*) {}
-
-        impl<$($name: Element),*> sealed::Results for ($($name,)*) {
-            const TYPES: Option<&[Scalar]> = Some(&[$($name::SCALAR),*]);
-
-            #[inline]
-            #[allow(clippy::unused_unit)]
-            fn read(_: &[Scalar], _words: &[u64]) -> Self {
-                ($($name::from_word(_words[$index]),)*)
             }
         }
     };

@@ -1,7 +1,8 @@
 //! What the host fixes before compiling.
 
+use crate::arrays::geometry::{PerAxis, row_major};
 use crate::width::Width;
-use crate::{Element, Error, Parameter, Result, Scalar, Type, Value};
+use crate::{Arg, Element, Error, Item, ItemType, Parameter, Result, Scalar, Strides, Type, Value, View};
 use std::hash::{Hash, Hasher};
 use swath_ir::{Flags, Table};
 
@@ -10,7 +11,8 @@ use swath_ir::{Flags, Table};
 /// | from | for |
 /// | --- | --- |
 /// | a number, a `bool` or a [`Value`] | a scalar parameter or a const generic |
-/// | a slice, which is copied | a `&[T]` parameter |
+/// | a slice, which is copied | a `&[T]` parameter, or with one record a `&R` |
+/// | a [`View`], which is copied | a `&Array<T, N>` parameter |
 /// | `"max"`, `"my_function"` or, with flags, `"add:reassoc,ftz"` | a function parameter |
 /// | a [`Scalar`], or its name | a type generic |
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +23,16 @@ pub(crate) enum Kind {
     Name(String),
     Scalar(Bits),
     Slice(Scalar, Table),
+    Array(Box<Elements>),
+}
+
+/// Records, or an array of any rank.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Elements {
+    pub item: ItemType,
+    pub shape: PerAxis<usize>,
+    /// In row-major order, with zeros for padding.
+    bytes: Vec<u8>,
 }
 
 /// A value that is compared by its representation, as a cache needs.
@@ -65,25 +77,54 @@ impl<T: Element> From<T> for Binding {
     }
 }
 
-impl<T: Element> From<&[T]> for Binding {
+impl<T: Item> From<&[T]> for Binding {
     fn from(slice: &[T]) -> Binding {
-        Binding(Kind::Slice(T::SCALAR, Table::from_lanes(T::SCALAR.elem(), slice.iter().map(|x| x.to_word()))))
+        Binding::copy(&Arg::from(slice))
     }
 }
 
-impl<T: Element, const N: usize> From<&[T; N]> for Binding {
+impl<T: Item, const N: usize> From<&[T; N]> for Binding {
     fn from(array: &[T; N]) -> Binding {
         array[..].into()
     }
 }
 
-impl<T: Element> From<&Vec<T>> for Binding {
+impl<T: Item> From<&Vec<T>> for Binding {
     fn from(vector: &Vec<T>) -> Binding {
         vector[..].into()
     }
 }
 
+impl<T: Item, const N: usize> From<View<'_, T, N>> for Binding {
+    fn from(view: View<'_, T, N>) -> Binding {
+        Binding::copy(&Arg::from(&view))
+    }
+}
+
 impl Binding {
+    /// A copy of an argument whose type is known only at run time.
+    ///
+    /// # Errors
+    ///
+    /// [`Usage`](crate::ErrorKind::Usage) for a slice of slices, and for a device's buffer.
+    pub fn from_arg(argument: &Arg) -> Result<Binding> {
+        match argument.ty {
+            Type::Scalar(scalar) => Ok(Value::from_bits(scalar, argument.word).into()),
+            Type::Rows(_) | Type::RowsMut(_) => Err(Error::usage("a slice of slices cannot be a constant")),
+            _ if argument.is_buffer() => Err(Error::usage("a device's buffer cannot be a constant")),
+            _ => Ok(Binding::copy(argument)),
+        }
+    }
+
+    /// `argument` is a slice or a view in this machine's memory.
+    fn copy(argument: &Arg) -> Binding {
+        let (item, shape, bytes) = crate::flatten::copy_elements(argument);
+        match (item.as_scalar(), argument.ty.rank()) {
+            (Some(element), None) => Binding(Kind::Slice(element, Table { elem: element.elem(), bytes: bytes.into() })),
+            _ => Binding(Kind::Array(Box::new(Elements { item, shape, bytes }))),
+        }
+    }
+
     /// A slice whose elements have a type that is known only at run time, in this machine's representation.
     ///
     /// # Errors
@@ -94,32 +135,51 @@ impl Binding {
         Ok(Binding(Kind::Slice(element, Table { elem: element.elem(), bytes: bytes.into() })))
     }
 
-    /// What the optimizer is told about a scalar or slice `parameter` that is bound to this.
+    /// Tells the optimizer that `parameter`, whose slots start `slots`, is bound to this.
     pub(crate) fn fix(
         &self,
         parameter: &Parameter,
         width: Width,
         module: &mut swath_ir::Module,
-    ) -> Result<swath_ir::Binding> {
+        slots: &mut [swath_ir::Binding],
+    ) -> Result<()> {
         let refused = |why: String| Error::usage(format!("cannot bind `{parameter}`: {why}"));
         let misfit = |error: Error| refused(error.to_string());
-        match (&self.0, parameter.ty()) {
-            (_, Type::SliceMut(_)) => Err(refused("the function may write to it".into())),
-            (Kind::Scalar(Bits(value)), Type::Scalar(scalar)) => match value.convert(width.same_as(scalar)) {
-                Some(value) => Ok(swath_ir::Binding::Constant(value.to_bits())),
-                None => Err(refused(format!("the {} {value} does not fit {scalar}", value.scalar()))),
-            },
-            (Kind::Slice(given, table), Type::Slice(wanted)) if *given == wanted => match parameter.length() {
-                Some(length) if length as u64 != table.count() => {
-                    Err(refused(format!("the slice has {} elements", table.count())))
-                }
-                _ if width.differs(wanted) => {
-                    Ok(swath_ir::Binding::Table(module.add_table(width.lanes(wanted, &table.bytes).map_err(misfit)?)))
-                }
-                _ => Ok(swath_ir::Binding::Table(module.add_table(table.clone()))),
-            },
-            _ => Err(refused(format!("it was given {}", self.describe()))),
+        let (ty, word) = (parameter.ty(), parameter.word);
+        let is_array = matches!(ty, Type::Records(_) | Type::View(..));
+        let (shape, table) = match (&self.0, ty) {
+            _ if ty.is_mutable() => return Err(refused("the function may write to it".into())),
+            (Kind::Scalar(Bits(value)), Type::Scalar(scalar)) => {
+                let too_large = || refused(format!("the {} {value} does not fit {scalar}", value.scalar()));
+                let value = value.convert(width.same_as(scalar)).ok_or_else(too_large)?;
+                slots[0] = swath_ir::Binding::Constant(value.to_bits());
+                return Ok(());
+            }
+            (Kind::Slice(given, table), Type::Slice(wanted) | Type::View(wanted, 1))
+                if *given == wanted && parameter.item().as_scalar().is_some() =>
+            {
+                (&[table.count() as usize][..], table.clone())
+            }
+            (Kind::Array(array), _) if is_array && array.shape.len() == ty.rank().unwrap_or(1) => {
+                parameter.item().check_width().and_then(|()| parameter.item().check(&array.item)).map_err(misfit)?;
+                (&array.shape[..], Table { elem: word.elem(), bytes: array.bytes[..].into() })
+            }
+            _ => return Err(refused(format!("it was given {}", self.describe()))),
+        };
+        if parameter.length().is_some_and(|length| length != shape[0]) {
+            return Err(refused(format!("the slice has {} elements", shape[0])));
         }
+        let table = if width.differs(word) { width.lanes(word, &table.bytes).map_err(misfit)? } else { table };
+        slots[0] = swath_ir::Binding::Table(module.add_table(table));
+        if ty.rank().is_some() {
+            let mut strides = PerAxis::from_elem(0, shape.len());
+            row_major(shape, &mut strides);
+            let numbers = [0].iter().chain(shape).map(|&n| n as u64).chain(strides.iter().map(|&n| n as u64));
+            for (slot, number) in slots[1..].iter_mut().zip(numbers) {
+                *slot = swath_ir::Binding::Constant(width.lane(Scalar::Usize, number).map_err(misfit)?);
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn describe(&self) -> String {
@@ -127,13 +187,35 @@ impl Binding {
             Kind::Name(name) => format!("the name `{name}`"),
             Kind::Scalar(Bits(value)) => format!("the {} {value}", value.scalar()),
             Kind::Slice(element, _) => format!("a `&[{element}]`"),
+            Kind::Array(array) => format!("an array of `{}` with the shape {:?}", array.item, array.shape),
         }
     }
 
     /// The memory that it holds on to.
     pub(crate) fn bytes(&self) -> usize {
-        if let Kind::Slice(_, table) = &self.0 { table.bytes.len() } else { size_of::<Binding>() }
+        match &self.0 {
+            Kind::Slice(_, table) => table.bytes.len(),
+            Kind::Array(array) => array.bytes.len(),
+            _ => size_of::<Binding>(),
+        }
     }
+}
+
+/// Tells the optimizer what is `known` of the strides of a view that is passed, whose slots start `slots`.
+pub(crate) fn fix_strides(view: &mut Parameter, known: Option<Strides>, slots: &mut [swath_ir::Binding]) -> Result<()> {
+    use swath_ir::Binding::Constant;
+    let rank = view.ty().rank().unwrap_or(0);
+    let [_, offset, axes @ ..] = slots else { unreachable!("a view has a slice and an offset") };
+    let strides = &mut axes[rank..2 * rank];
+    view.strides = known;
+    let Some(Strides { contiguous_axis, may_be_negative }) = known else { return Ok(()) };
+    if !may_be_negative {
+        *offset = Constant(0);
+    }
+    if let Some(axis) = contiguous_axis {
+        *strides.get_mut(axis).ok_or_else(|| Error::usage(format!("`{view}` has no axis {axis}")))? = Constant(1);
+    }
+    Ok(())
 }
 
 /// Splits `add:reassoc,ftz` into a name and flags. The name may be a path, such as `shapes::area`.

@@ -65,7 +65,7 @@ impl Module {
     /// # Errors
     ///
     /// Those of [`Module::to_bitcode`], and [`Usage`](crate::ErrorKind::Usage) for a function of another module, an
-    /// unbound generic, or an instance that is given twice.
+    /// unbound generic, bound records or a bound view, or an instance that is given twice.
     pub fn to_bitcode_with<'a>(&self, functions: impl IntoIterator<Item = &'a Function>) -> Result<Vec<u8>> {
         let (functions, mut bound): (Vec<&Function>, _) = (functions.into_iter().collect(), Vec::new());
         for &function in &functions {
@@ -81,10 +81,10 @@ impl Module {
         }
         let wanted = functions.iter().zip(&bound).map(|(function, bound)| {
             let parameters = function.bindings.iter().filter(|(name, _)| bound.generics.iter().all(|it| it.0 != name));
-            let presets = parameters.map(|(name, binding)| (name.clone(), preset(binding))).collect();
-            Wanted { request: bound.request(function), presets }
+            let presets = parameters.map(|(name, binding)| Ok((name.clone(), preset(name, binding)?)));
+            Ok(Wanted { request: bound.request(function), presets: presets.collect::<Result<_>>()? })
         });
-        let wanted: Vec<Wanted> = wanted.collect();
+        let wanted: Vec<Wanted> = wanted.collect::<Result<_>>()?;
         stack::with_room(|| self.program().to_bitcode(&wanted).map_err(Error::diagnosed))
     }
 }
@@ -99,15 +99,21 @@ pub(crate) fn presets(module: &Module, name: &str) -> Result<Vec<(String, Bindin
     Ok(bindings.collect::<Result<BTreeMap<_, _>>>()?.into_iter().collect())
 }
 
-fn preset(binding: &Binding) -> Preset {
-    match binding.0 {
+fn preset(name: &str, binding: &Binding) -> Result<Preset> {
+    Ok(match binding.0 {
         Kind::Name(ref name) => Preset::Name(name.clone()),
         Kind::Scalar(Bits(value)) => Preset::Scalar(value.scalar().inner(), value.to_word()),
         Kind::Slice(element, ref table) => {
             let words = lanes(table).map(|lane| Value::from_bits(element, lane).to_word());
             Preset::Slice(element.inner(), Table::from_lanes(stored_elem(element), words))
         }
-    }
+        Kind::Array(_) => {
+            let cure = "bind it when the bitcode is read";
+            return Err(Error::usage(format!(
+                "bitcode cannot hold the records or the array bound to `{name}`; {cure}"
+            )));
+        }
+    })
 }
 
 /// Undoes `preset`, which may have been done on a machine with a wider `usize`.

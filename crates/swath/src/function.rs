@@ -1,7 +1,7 @@
 //! A function on its way to becoming a kernel.
 
 use crate::binding::{Kind, function_and_flags};
-use crate::{Arguments, Binding, Error, Kernel, Location, Module, Options, Result, Signature, Target};
+use crate::{Arguments, Binding, Error, Kernel, Location, Module, Options, Result, Signature, Strides, Target};
 use crate::{bitcode, pipeline, runtime::stack};
 use swath_lang::{Declaration, DeclaredParameter};
 
@@ -25,6 +25,8 @@ pub struct Function {
     pub(crate) original: Option<String>,
     /// Sorted by name, so that the order of binding does not matter to a cache.
     pub(crate) bindings: Vec<(String, Binding)>,
+    /// What is known of the views that are passed, also sorted by name.
+    pub(crate) strides: Vec<(String, Strides)>,
     pub(crate) options: Options,
 }
 
@@ -44,7 +46,14 @@ impl Function {
     /// With what was bound when its bitcode was written.
     pub(crate) fn new(module: &Module, name: String) -> Function {
         let bindings = bitcode::presets(module, &name).expect("reading has tried them");
-        Function { module: module.clone(), name, original: None, bindings, options: Options::new() }
+        Function {
+            module: module.clone(),
+            name,
+            original: None,
+            bindings,
+            strides: Vec::new(),
+            options: Options::new(),
+        }
     }
 
     pub(crate) fn replaced(self, original: String) -> Function {
@@ -82,7 +91,7 @@ impl Function {
             match &value.0 {
                 Kind::Name(_) => value,
                 Kind::Scalar(number) => number.0.to_string().as_str().into(),
-                Kind::Slice(..) => return Err(refused("a type or a number")),
+                Kind::Slice(..) | Kind::Array(_) => return Err(refused("a type or a number")),
             }
         } else {
             match (&value.0, self.parameter(&declaration, name)?.is_function) {
@@ -99,16 +108,74 @@ impl Function {
         Ok(self)
     }
 
-    /// Sets the type generics that are not bound yet from the types of the arguments that a call will pass.
+    /// Sets the types and ranks that are not bound yet from the types of the arguments that a call will pass.
     pub fn infer(self, arguments: &impl Arguments) -> Result<Function> {
-        let declaration = self.declaration();
-        let passed = declaration.parameters.iter().filter(|p| !p.is_function && self.binding(p.name).is_none());
-        let (mut generics, mut found) = (passed.map(|parameter| parameter.element_generic), Vec::new());
-        arguments.visit_types(&mut |ty| found.extend(generics.next().flatten().map(|name| (name.to_owned(), ty))));
-        found.into_iter().try_fold(self, |function, (generic, ty)| match function.binding(&generic) {
+        let (declaration, mut found) = (self.declaration(), Vec::<(String, Binding)>::new());
+        let mut parameters = self.passed(&declaration);
+        arguments.visit_types(&mut |ty| {
+            let Some(parameter) = parameters.next() else { return };
+            found.extend(parameter.element_generic.map(|name| (name.to_owned(), ty.element().into())));
+            let rank = written_rank(parameter).filter(|rank| declaration.generics.contains(rank));
+            found.extend(rank.map(|name| (name.to_owned(), ty.rank().unwrap_or(1).into())));
+        });
+        drop(parameters);
+        found.into_iter().try_fold(self, |function, (generic, value)| match function.binding(&generic) {
             Some(_) => Ok(function),
-            None => function.bind(&generic, ty.element()),
+            None => function.bind(&generic, value),
         })
+    }
+
+    /// Compiles it for only such strides of the view `name`. A call with others is then an error.
+    ///
+    /// Without this, a kernel takes any strides: it has one copy of its code for views whose last stride is 1 and that
+    /// have no negative one, and a slower copy for all others.
+    ///
+    /// ```
+    /// let module = swath::Module::parse("fn corner(a: &Array<i32, 2>) -> i32 { a[[0, 1]] }")?;
+    /// let column_major = swath::Strides { contiguous_axis: Some(0), may_be_negative: false };
+    /// let corner = module.function("corner")?.strides("a", column_major)?.compile()?;
+    /// let matrix = swath::View::new(&[1, 2, 3, 4, 5, 6], [2, 3])?;
+    /// assert_eq!(corner.call::<i32>(matrix.t())?, 4);
+    /// assert!(corner.call::<i32>(matrix).is_err());
+    /// # Ok::<(), swath::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Usage`](crate::ErrorKind::Usage) if the function has no such parameter. Whether it is a view with that axis is
+    /// found when the function is compiled.
+    pub fn strides(mut self, name: &str, strides: Strides) -> Result<Function> {
+        self.parameter(&self.declaration(), name)?;
+        match self.strides.binary_search_by(|(view, _)| view.as_str().cmp(name)) {
+            Ok(index) => self.strides[index].1 = strides,
+            Err(index) => self.strides.insert(index, (name.to_owned(), strides)),
+        }
+        Ok(self)
+    }
+
+    /// Does [`Function::strides`] for each view among the arguments that a call will pass.
+    pub fn infer_strides(self, arguments: &impl Arguments) -> Result<Function> {
+        let (declaration, mut found) = (self.declaration(), Vec::new());
+        let mut parameters = self.passed(&declaration);
+        arguments.visit_strides(&mut |strides| {
+            let view = parameters.next().filter(|parameter| written_rank(parameter).is_some());
+            found.extend(view.map(|view| view.name.to_owned()).zip(strides));
+        });
+        drop(parameters);
+        found.into_iter().try_fold(self, |function, (name, strides)| function.strides(&name, strides))
+    }
+
+    fn passed<'d, 'a>(&self, declaration: &'d Declaration<'a>) -> impl Iterator<Item = &'d DeclaredParameter<'a>> {
+        declaration.parameters.iter().filter(|p| !p.is_function && self.binding(p.name).is_none())
+    }
+
+    /// The rank of `parameter` as the source has it, if it is a view: `2` for `&Array<T, 2>`, or the name of a generic.
+    ///
+    /// # Errors
+    ///
+    /// [`Usage`](crate::ErrorKind::Usage) if the function has no such parameter.
+    pub fn declared_rank(&self, parameter: &str) -> Result<Option<&str>> {
+        Ok(written_rank(&self.parameter(&self.declaration(), parameter)?))
     }
 
     /// The generic that is the type of `parameter` or of its elements, if one is: `T` for `x: T` and for `xs: &[T]`.
@@ -210,5 +277,15 @@ impl Function {
             let known = declaration.generics.iter().copied().chain(declaration.parameters.iter().map(|p| p.name));
             Error::unknown("parameter", name, known)
         })
+    }
+}
+
+/// `N` for `&Array<T, N>`, and `2` for `ArrayView2<T>`. A view behind an alias has none, and so takes any strides.
+fn written_rank<'a>(parameter: &DeclaredParameter<'a>) -> Option<&'a str> {
+    let (name, arguments) = parameter.text.strip_suffix('>')?.split_once('<')?;
+    let name = name.trim_start_matches('&').split_whitespace().last()?.strip_prefix("Array")?;
+    match ["ViewMut", "View", "Ref"].iter().find_map(|kind| name.strip_prefix(kind)).unwrap_or(name) {
+        "" => Some(arguments.rsplit_once(',')?.1.trim()),
+        digits => digits.parse::<u8>().ok().map(|_| digits),
     }
 }

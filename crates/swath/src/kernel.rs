@@ -2,10 +2,15 @@
 
 #![allow(unsafe_code)]
 
-use crate::runtime::{Executable, Fault, Layout, is_cancelled, with_default_float_mode};
+use crate::arguments::Form;
+use crate::flatten::{self, Scratch};
+use crate::results::sealed::Wanted;
+use crate::runtime::{Executable, Fault, Layout, arena::Scope, is_cancelled, with_default_float_mode};
 use crate::signature::{list, result_text};
-use crate::{Arg, Arguments, Error, Function, Module, Result, Results, Scalar, Signature, Target, Trap, Type, host};
-use std::{ffi::c_void, fmt, num::NonZeroU64, slice, sync::Arc};
+use crate::{
+    Arg, Arguments, DynamicArray, Error, Function, Module, Result, Results, Signature, Target, Trap, Type, host,
+};
+use std::{ffi::c_void, fmt, iter, num::NonZeroU64, slice, sync::Arc};
 
 /// A compiled function. Cloning it is cheap, and its code is freed with the last clone.
 #[derive(Clone)]
@@ -16,10 +21,14 @@ struct Loaded {
     layout: Layout,
     /// The signature again, in the form that a call reads fastest.
     parameters: Box<[Type]>,
-    results: Box<[Scalar]>,
-    /// Whether the call fits `FEW_WORDS`, and no slice has a fixed length.
+    results: Box<[Type]>,
+    /// Whether the call fits `FEW_WORDS`, has only scalars and slices of any length, and allocates nothing.
     is_simple: bool,
+    /// Whether a call needs a `Scope`.
+    uses_arena: bool,
     signature: Signature,
+    /// What the code takes, unless that is `signature`.
+    flat: Option<Signature>,
     name: String,
     target: Target,
     /// Locates traps, and keeps the host functions alive.
@@ -33,17 +42,24 @@ const REPEATS_PER_POLL: u64 = 256;
 
 impl Kernel {
     pub(crate) fn new(function: &Function, signature: Signature, executable: Executable) -> Kernel {
-        let (parameters, results, layout) = (signature.parameters(), signature.results(), Layout::new(&signature));
+        let (parameters, results) = (signature.parameters(), signature.results());
+        let flat = (!signature.is_plain()).then(|| signature.flat());
+        let layout = Layout::new(flat.as_ref().unwrap_or(&signature));
+        let uses_arena = executable.allocates() || results.iter().any(|result| !result.ty().is_plain());
         let takes_words = !matches!(executable, Executable::OnDevice(_));
         Kernel(Arc::new(Loaded {
             executable,
             parameters: parameters.iter().map(|parameter| parameter.ty()).collect(),
-            results: results.iter().map(|result| result.ty().element()).collect(),
+            results: results.iter().map(|result| result.ty()).collect(),
             is_simple: takes_words
+                && flat.is_none()
+                && !uses_arena
                 && layout.results.end <= FEW_WORDS
                 && parameters.iter().all(|p| p.length().is_none()),
+            uses_arena,
             layout,
             signature,
+            flat,
             name: function.name().to_owned(),
             target: function.options.target,
             module: function.module.clone(),
@@ -60,8 +76,9 @@ impl Kernel {
     ///
     /// # Errors
     ///
-    /// [`Usage`](crate::ErrorKind::Usage) if the types, or the length of a slice that stands for an array, do not fit;
-    /// nothing has run then. [`Trap`](crate::ErrorKind::Trap) if the call ends early.
+    /// [`Usage`](crate::ErrorKind::Usage) if the types, the layout of a record, the strides of a view, or the length of a
+    /// slice that stands for a fixed array, do not fit; nothing has run then.
+    /// [`Trap`](crate::ErrorKind::Trap) if the call ends early.
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if a stack cannot be had, or a device fails.
     ///
     /// # Examples
@@ -87,7 +104,7 @@ impl Kernel {
         arguments.visit(&mut |argument| place(argument, true, &mut words, &mut places));
         // SAFETY: the types have been checked, and `arguments` borrows the slices until this function returns.
         with_default_float_mode(|| unsafe { loaded.run(&mut words) })?;
-        Ok(loaded.read(&words))
+        Ok(R::read(&loaded.results, &words[loaded.layout.results.start..], &mut iter::empty()))
     }
 
     /// Calls it `times` times with the same arguments, which are checked only once, and returns the last results. This
@@ -130,11 +147,14 @@ impl Kernel {
     }
 
     /// Its address as a C function, which is valid while a clone of the kernel lives. An interpreted kernel has none,
-    /// nor has one with over 100,000 pairs of slices that could overlap.
+    /// nor has one that allocates, or has over 100,000 pairs of slices that could overlap.
     ///
     /// A slice is a pointer and a length, or only a pointer if its length is fixed. Each result is a pointer at the
     /// end. The function returns a `u32`: 0, or a code for [`Kernel::trap`]. It traps if a `&mut` slice overlaps
     /// another, or if the thread's stack would run out. It runs on the caller's stack, in the caller's floating-point mode.
+    ///
+    /// A slice of records, a view and a slice of slices are passed in parts, as "Calling the code directly" in the manual
+    /// of the C interface says.
     pub fn as_ptr(&self) -> Option<*const c_void> {
         self.0.executable.c_entry().map(<*const u8>::cast)
     }
@@ -169,48 +189,90 @@ fn place(argument: &Arg<'_>, with_length: bool, words: &mut [u64], places: &mut 
 impl Loaded {
     #[inline]
     fn check<R: Results>(&self, arguments: &impl Arguments) -> Result<()> {
-        let (mut count, mut fits) = (0, R::TYPES.is_none_or(|types| *types == *self.results));
+        let (mut count, mut fits) = (0, self.gives::<R>());
         arguments.visit_types(&mut |given| {
             fits &= self.parameters.get(count).is_some_and(|wanted| wanted.accepts(given));
             count += 1;
         });
-        if fits && count == self.parameters.len() { Ok(()) } else { Err(self.mismatch(arguments, R::TYPES)) }
+        if fits && count == self.parameters.len() { Ok(()) } else { Err(self.mismatch(arguments, R::WANTED)) }
+    }
+
+    #[inline]
+    fn gives<R: Results>(&self) -> bool {
+        match R::WANTED {
+            Wanted::Any => true,
+            Wanted::Scalars => self.results.iter().all(|ty| ty.is_plain()),
+            Wanted::Types(types, items) => {
+                let fits = |k: usize| types[k].is_plain() || self.signature.results()[k].item().check(items[k]).is_ok();
+                *types == *self.results && (0..types.len()).all(fits)
+            }
+        }
     }
 
     /// The arguments have the right types.
     #[inline(never)]
     fn call_general<R: Results>(&self, mut arguments: impl Arguments, times: u64) -> Result<R> {
-        let mut words = smallvec::SmallVec::<[u64; 96]>::from_elem(0, self.layout.results.end);
-        let (mut parameters, mut places) = (self.signature.parameters().iter(), self.layout.places.iter());
-        let mut misfit = None;
-        arguments.visit(&mut |argument| {
-            let Some(parameter) = parameters.next() else { return };
-            if parameter.length().is_some_and(|length| length != argument.len) {
-                misfit = Some(Error::usage(format!("`{parameter}` was given {} elements", argument.len)));
-            }
-            place(argument, parameter.length().is_none(), &mut words, &mut places);
-        });
-        if let Some(error) = misfit {
-            return Err(error);
-        }
-        if let Executable::OnDevice(program) = &self.executable {
-            let mut all = Vec::new();
-            arguments.visit(&mut |argument| all.push(argument.detached()));
-            // SAFETY: the types and lengths have been checked, and `arguments` keeps its borrows until this returns.
-            let results = with_default_float_mode(|| unsafe { program.call(&self.signature, &all, times) });
-            let results = results.map_err(|fault| self.error(fault))?;
-            return Ok(R::read(&self.results, &results));
-        } else if arguments.has_buffers() {
+        let is_on_device = matches!(self.executable, Executable::OnDevice(_));
+        if arguments.has_buffers() && !is_on_device {
             return Err(Error::usage(format!("a device's buffer was passed to a kernel for `{}`", self.target)));
         }
-        let words = &mut words[..];
-        let mut run = |time: u64| match time % REPEATS_PER_POLL == REPEATS_PER_POLL - 1 && is_cancelled() {
-            true => Err(self.error(Fault::Trap(Trap::Cancelled, swath_ir::Pos::NONE, Default::default()))),
-            // SAFETY: the types and lengths have been checked, and `arguments` borrows the slices until this returns.
-            false => unsafe { self.run(words) },
+        let is_bitcode = self.module.program().bitcode().is_some();
+        let mut scratch = Scratch::new(matches!(self.executable, Executable::Native(_)) && !is_bitcode);
+        let mut rows = 0;
+        arguments.visit(&mut |argument| rows += if let Form::Rows(_) = argument.form { argument.len } else { 0 });
+        scratch.reserve_rows(rows);
+
+        let mut words = smallvec::SmallVec::<[u64; 96]>::from_elem(0, self.layout.results.end);
+        let (words, mut places, mut for_device) = (&mut words[..], self.layout.places.iter(), Vec::new());
+        let mut emit = |part: &Arg, with_length: bool| match is_on_device {
+            true => for_device.push(part.detached()),
+            false => place(part, with_length, words, &mut places),
         };
-        with_default_float_mode(|| (0..times).try_for_each(&mut run))?;
-        Ok(self.read(words))
+        let (mut parameters, mut accepted) = (self.signature.parameters().iter(), Ok(()));
+        arguments.visit(&mut |argument| {
+            if let (Some(parameter), Ok(())) = (parameters.next(), &accepted) {
+                // SAFETY: the types have been checked.
+                accepted = unsafe { scratch.flatten(parameter, argument, &mut emit) };
+            }
+        });
+        accepted?;
+
+        // SAFETY: the arguments have been checked, and they and `scratch` live until this function returns.
+        let outcome = with_default_float_mode(|| unsafe { self.run_repeatedly(words, &for_device, times) });
+        // SAFETY: `arguments` keeps its borrows.
+        unsafe { scratch.write_back() };
+        if is_bitcode {
+            let mut parameters = self.signature.parameters().iter();
+            // SAFETY: each argument has been accepted, and this function owns them.
+            arguments.visit(&mut |argument| _ = parameters.next().map(|it| unsafe { flatten::tidy(it, argument) }));
+        }
+        Ok(R::read(&self.results, &words[self.layout.results.start..], &mut outcome?.into_iter()))
+    }
+
+    /// Leaves a word for each result where the layout has the first, and returns the arrays among them.
+    ///
+    /// # Safety
+    /// As for `run`. A device's arguments are in `for_device`.
+    unsafe fn run_repeatedly(&self, words: &mut [u64], for_device: &[Arg], times: u64) -> Result<Vec<DynamicArray>> {
+        let results = self.layout.results.clone();
+        if let Executable::OnDevice(program) = &self.executable {
+            // SAFETY: by this function's contract.
+            let given = unsafe { program.call(self.flat(), for_device, times) }.map_err(|fault| self.error(fault))?;
+            words[results].copy_from_slice(&given);
+            return Ok(Vec::new());
+        }
+        for time in 1..=times {
+            if time % REPEATS_PER_POLL == 0 && is_cancelled() {
+                return Err(self.error(Fault::Trap(Trap::Cancelled, swath_ir::Pos::NONE, Default::default())));
+            }
+            let scope = self.uses_arena.then(Scope::enter);
+            // SAFETY: by this function's contract.
+            unsafe { self.run(words) }?;
+            if let Some(scope) = scope.as_ref().filter(|_| time == times) {
+                return flatten::take_arrays(self.signature.results(), &mut words[results], scope);
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// # Safety
@@ -218,12 +280,12 @@ impl Loaded {
     #[inline(always)]
     unsafe fn run(&self, words: &mut [u64]) -> Result<()> {
         // SAFETY: by this function's contract.
-        unsafe { self.executable.run(&self.layout, &self.signature, words) }.map_err(|fault| self.error(fault))
+        unsafe { self.executable.run(&self.layout, self.flat(), words) }.map_err(|fault| self.error(fault))
     }
 
     #[inline]
-    fn read<R: Results>(&self, words: &[u64]) -> R {
-        R::read(&self.results, &words[self.layout.results.start..])
+    fn flat(&self) -> &Signature {
+        self.flat.as_ref().unwrap_or(&self.signature)
     }
 
     #[cold]
@@ -238,14 +300,21 @@ impl Loaded {
     }
 
     #[cold]
-    fn mismatch(&self, arguments: &impl Arguments, results: Option<&[Scalar]>) -> Error {
+    fn mismatch(&self, arguments: &impl Arguments, results: Wanted) -> Error {
         let (parameters, mut given) = (self.signature.parameters(), Vec::new());
         arguments.visit_types(&mut |ty| given.push(ty));
         let wrong = parameters.iter().zip(&given).find(|(parameter, given)| !parameter.ty().accepts(**given));
         let problem = match wrong {
             _ if given.len() != parameters.len() => format!("it was called with ({})", list(&given)),
             Some((parameter, given)) => format!("`{}` was given a `{given}`", parameter.name()),
-            None => format!("the caller expects it to return `{}`", result_text(results.unwrap_or_default())),
+            None if let Wanted::Types(types, items) = results => {
+                let wanted: Vec<_> = types.iter().zip(items).map(|(ty, item)| ty.with_item(item)).collect();
+                let mut pairs = self.signature.results().iter().zip(items).filter(|(it, _)| !it.ty().is_plain());
+                let why = pairs.find_map(|(result, item)| result.item().check(item).err());
+                let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+                format!("the caller expects it to return `{}`{why}", result_text(&wanted))
+            }
+            None => "`Values` takes no array; use `Vec<Output>`".into(),
         };
         Error::usage(format!("the kernel is `{}{}`, but {problem}", self.name, self.signature))
     }

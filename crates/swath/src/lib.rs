@@ -24,6 +24,7 @@
 //!
 //! | to | use |
 //! | --- | --- |
+//! | pass arrays of any rank, and structs | [`View`], [`Array`], [`record!`] |
 //! | choose the CPU, or the interpreter | [`Target`], [`Options`] |
 //! | compile each kernel once | [`Cache`] |
 //! | generate kernels without writing source | [`builder`] |
@@ -41,6 +42,7 @@
 //! | feature | gives | default |
 //! | --- | --- | --- |
 //! | `listing` | [`Function::assembly`], with a disassembler | on |
+//! | `ndarray` | the arrays of the crate `ndarray` as arguments | off |
 //! | `object` | [`Object`] | on |
 //! | `opencl` | the target `opencl`, whose driver is loaded at run time | off |
 //!
@@ -53,12 +55,14 @@
 #![deny(missing_docs, missing_debug_implementations)]
 
 mod arguments;
+mod arrays;
 mod binding;
 mod bitcode;
 pub mod builder;
 mod cache;
 mod canceller;
 mod error;
+mod flatten;
 mod function;
 mod host;
 mod inspect;
@@ -73,14 +77,17 @@ pub mod opencl;
 mod options;
 mod perf;
 mod pipeline;
+mod results;
 mod runtime;
 mod scalar;
 mod signature;
 mod target;
 mod threads;
+mod ty;
 mod width;
 
-pub use arguments::{Arg, Arguments, Results, Values};
+pub use arguments::{Arg, Arguments};
+pub use arrays::{Array, Complex, DynamicArray, Field, Item, ItemType, Record, Strides, View, ViewMut};
 pub use binding::Binding;
 pub use cache::Cache;
 pub use canceller::Canceller;
@@ -95,11 +102,13 @@ pub use module::{Module, Substitute};
 #[cfg(feature = "object")]
 pub use object::Object;
 pub use options::Options;
+pub use results::{Output, Results, Values};
 pub use runtime::with_default_float_mode;
 pub use scalar::{Element, Scalar, Value};
-pub use signature::{Parameter, Signature, Type};
+pub use signature::{Parameter, Signature};
 pub use target::Target;
 pub use threads::Threads;
+pub use ty::Type;
 
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]

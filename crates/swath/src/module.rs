@@ -159,7 +159,7 @@ impl Module {
         self.require_extern(name)?;
         let target = Target::native().machine;
         let declared = stack::with_room(|| self.program().extern_signature(name, &target).map_err(Error::diagnosed))?;
-        Signature::new(&declared, |_, _| Ok(true))
+        Signature::new(&declared, target.shape(), |_, _| Ok(true))
     }
 
     fn require_extern(&self, name: &str) -> Result<()> {

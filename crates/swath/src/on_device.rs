@@ -99,7 +99,10 @@ fn write(
     device: Option<Device>,
 ) -> Result<Plan> {
     let mut names = Vec::new();
-    for parameter in entry.signature.parameters() {
+    for parameter in entry.signature.flat().parameters() {
+        if !parameter.ty().is_plain() {
+            return Err(Error::usage(format!("a device cannot take `{parameter}`; use an `&Array` of rank 2")));
+        }
         names.push(parameter.name().to_owned());
         names.extend(
             (parameter.ty().is_slice() && parameter.length().is_none()).then(|| format!("{}_len", parameter.name())),
@@ -122,7 +125,9 @@ impl Program {
         let copy = |argument: &Arg| {
             // SAFETY: by this function's contract.
             let content = || unsafe { slice::from_raw_parts(start(argument), bytes(argument)) };
-            (argument.ty.is_slice() && !argument.is_buffer).then(|| Buffer::with_content(device, content())).transpose()
+            (argument.ty.is_slice() && !argument.is_buffer())
+                .then(|| Buffer::with_content(device, content()))
+                .transpose()
         };
         let copies: Vec<Option<Buffer>> = arguments.iter().map(copy).collect::<Result<_, _>>().map_err(failed)?;
 

@@ -37,6 +37,7 @@ fn kernel_name(function: &Function) -> String {
         Kind::Name(text) => format!("{name}={text}"),
         Kind::Scalar(number) => format!("{name}={}", number.0),
         Kind::Slice(element, table) => format!("{name}=[{element};{}]", table.count()),
+        Kind::Array(array) => format!("{name}=[{};{}]", array.item, array.shape.iter().product::<usize>()),
     });
     match bindings.collect::<Vec<_>>().join(",") {
         none if none.is_empty() => format!("swath:{}", function.name()),

@@ -1,6 +1,6 @@
 //! The way from a function to its code. Everything here recurses, so it runs inside `stack::with_room`.
 
-use crate::binding::{Kind, function_and_flags};
+use crate::binding::{Kind, fix_strides, function_and_flags};
 use crate::runtime::{Executable, Hosts, Interpreted, stack};
 use crate::width::Width;
 use crate::{Error, Function, Kernel, Options, Parameter, Result, Scalar, Signature, Type, on_device};
@@ -30,6 +30,7 @@ pub fn kernel(function: &Function, log: &mut Log) -> Result<Kernel> {
     }
     target.check_cpu()?;
     let entry = timed("lower", log, |_| lower(function))?;
+    entry.signature.check_widths()?;
     let hosts = hosts(function, &entry.externs)?;
     let lowered = optimize(function, &entry, log)?;
     if target.is_interpreter() {
@@ -132,7 +133,7 @@ pub fn signature(function: &Function) -> Result<Signature> {
 fn lower_or_open(function: &Function, is_open: bool) -> Result<Entry> {
     let bound = Bound::of(function)?;
     let lowered = function.module.program().lower(&Request { is_open, ..bound.request(function) });
-    bind(lowered.map_err(Error::diagnosed)?, bound.constants, Width::of(function.options.target))
+    bind(function, lowered.map_err(Error::diagnosed)?, bound.constants)
 }
 
 /// A function's bindings, by their kind.
@@ -166,6 +167,7 @@ impl<'f> Bound<'f> {
             for &(name, binding) in &constants {
                 let element = match binding.0 {
                     Kind::Slice(element, _) if wants_slice => element,
+                    Kind::Array(ref array) if wants_slice => array.item.first(),
                     Kind::Scalar(number) if !wants_slice => number.0.scalar(),
                     _ => continue,
                 };
@@ -187,17 +189,27 @@ impl<'f> Bound<'f> {
     }
 }
 
-fn bind(lowered: Lowered, mut constants: Vec<(&str, &crate::Binding)>, width: Width) -> Result<Entry> {
+fn bind(function: &Function, lowered: Lowered, mut constants: Vec<(&str, &crate::Binding)>) -> Result<Entry> {
     let Lowered { mut module, entry, signature, externs } = lowered;
+    let (target, mut strides) = (function.options.target, Vec::from_iter(&function.strides));
     let mut bindings: Vec<Binding> = signature.slots.iter().map(|slot| slot.binding()).collect();
-    let signature = Signature::new(&signature, |parameter, slot| {
-        let Some(index) = constants.iter().position(|(name, _)| *name == parameter.name()) else { return Ok(true) };
-        bindings[slot] = constants.swap_remove(index).1.fix(parameter, width, &mut module)?;
-        Ok(false)
+    let signature = Signature::new(&signature, target.machine.shape(), |parameter, slot| {
+        if let Some(index) = constants.iter().position(|(name, _)| *name == parameter.name()) {
+            constants.swap_remove(index).1.fix(parameter, Width::of(target), &mut module, &mut bindings[slot..])?;
+            return Ok(false);
+        }
+        if parameter.ty().rank().is_some() {
+            let index = strides.iter().position(|(name, _)| name == parameter.name());
+            fix_strides(parameter, index.map(|index| strides.swap_remove(index).1), &mut bindings[slot..])?;
+        }
+        Ok(true)
     })?;
-    match constants.first() {
-        Some((name, _)) => Err(Error::unknown("parameter", name, signature.parameters().iter().map(Parameter::name))),
-        None => Ok(Entry { module, function: entry, bindings, signature, externs }),
+    match (constants.first(), strides.first()) {
+        (Some((name, _)), _) => {
+            Err(Error::unknown("parameter", name, signature.parameters().iter().map(Parameter::name)))
+        }
+        (_, Some((name, _))) => Err(Error::usage(format!("`{name}` has no strides: it is not a view that calls pass"))),
+        _ => Ok(Entry { module, function: entry, bindings, signature, externs }),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The scalar types, at three levels: their names, their values, and the Rust types that stand for them.
 
-use crate::Error;
+use crate::{Arg, Error, Type, arguments::sealed::Argument};
 use half::{bf16, f16};
 use std::{fmt, str::FromStr};
 use swath_ir::Elem;
@@ -13,7 +13,7 @@ pub trait Element: Copy + Into<Value> + Send + Sync + 'static + sealed::Word {
 
 pub(crate) mod sealed {
     /// A value in 64-bit registers. A signed integer is extended by its sign, and all else by zeros.
-    pub trait Word: Sized {
+    pub trait Word: Sized + super::Argument {
         /// Only a 128-bit integer needs the upper word.
         fn to_words(self) -> u128;
         /// Ignores the bits above the type's width.
@@ -109,6 +109,16 @@ macro_rules! scalars {
                 fn from_words(words: u128) -> $ty {
                     let convert: fn(u128) -> $ty = $from_words;
                     convert(words)
+                }
+            }
+
+            /// One for all of `Element` would clash with that for references to records.
+            impl Argument for $ty {
+                const PASSED_AS: Type = Type::Scalar(Scalar::$variant);
+
+                #[inline]
+                fn to_arg(&mut self) -> Arg<'_> {
+                    Arg::from(*self)
                 }
             }
 

@@ -29,8 +29,14 @@ fn files() -> Vec<Vec<u8>> {
     let mut files = vec![seeds::read("examples/data.npy")];
     files.extend(TABLES.map(|table| table.as_bytes().to_vec()));
     files.push([0xfeff].into_iter().chain(TABLES[3].encode_utf16()).flat_map(u16::to_le_bytes).collect());
-    for (dtype, is_fortran, shape) in [("|b1", "False", "24,"), (">i2", "True", "2, 3, 2"), ("<u8", "False", "1, 3")] {
-        let header = format!("{{'descr': '{dtype}', 'fortran_order': {is_fortran}, 'shape': ({shape}), }}\n");
+    for (dtype, is_fortran, shape) in [
+        ("'|b1'", "False", "24,"),
+        ("'>i2'", "True", "2, 3, 2"),
+        ("'<u8'", "False", "1, 3"),
+        ("'<c8'", "False", "3,"),
+        ("[('a', '|u1'), ('', '|V1'), ('b', [('c', '>i2', (2,))])]", "True", "2, 2"),
+    ] {
+        let header = format!("{{'descr': {dtype}, 'fortran_order': {is_fortran}, 'shape': ({shape}), }}\n");
         files.push(
             [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &[1; 24]].concat(),
         );
@@ -48,7 +54,14 @@ fn read(input: &[u8]) {
         source += ["", ":1", ":2", ":x", ":Y"][choices.usize(..5)];
         source += ["", "", ":header=yes", ":header=no", ":sep= ", ":decimal=,"][choices.usize(..6)];
     }
-    _ = data::element_of(&source);
+    _ = data::header_of(&source);
+    let cells = [("x".to_owned(), 0), ("y".to_owned(), 0)];
+    let elements = [(data::Place { axes: vec![(2, 8)], ..Default::default() }, F64)];
+    if let Ok(table) = data::load_table(&source, data::Cells::Records { cells: &cells, elements: &elements }) {
+        let table = table.into_row_major();
+        let count: usize = table.shape.iter().product();
+        table.columns.iter().for_each(|(place, array)| assert_eq!(array.len(), count * place.width()));
+    }
     if let Ok((shape, array)) = data::load_shaped(&source) {
         assert_eq!(shape.iter().product::<usize>(), array.len());
     }

@@ -1,11 +1,12 @@
 //! `swath bench`.
 
 use crate::call::{self, Prepared};
-use crate::{failure::Result, output::Output, usage::Bench, values::Data};
+use crate::shaped::{self, Shaped};
+use crate::{failure::Result, output::Output, usage::Bench};
 use serde_json::json;
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
-use swath::{Arg, Function, Kernel, Target, Type, Values};
+use swath::{Arg, Function, Kernel, Target};
 
 /// How long each of the two measurements goes on, once it has its fewest samples.
 const SPAN: Duration = Duration::from_millis(200);
@@ -19,10 +20,12 @@ pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
     let kernel = prepared.bound.function.compile()?;
     // Later compilations find their program in the device's cache.
     let driver_us = (kernel.target() == Target::opencl()).then(|| 1e6 * start.elapsed().as_secs_f64());
-    let arguments = call::arguments(kernel.signature(), &bench.call.arguments, bench.call.bindings.seed)?;
+    let mut arguments: Vec<Shaped> =
+        call::arguments(kernel.signature(), &bench.call.arguments, bench.call.bindings.seed)?;
     let (call_ns, on_device) = match kernel.target() == Target::opencl() {
-        true => nanoseconds_on_device(&kernel, arguments).map(|parts| (parts[0].1 + parts[1].1, parts.to_vec()))?,
-        false => (1e9 * time_per_call(&kernel, &arguments)?, Vec::new()),
+        true => shaped::lend(&mut arguments, false, |lent| nanoseconds_on_device(&kernel, lent))
+            .map(|parts| (parts[0].1 + parts[1].1, parts.to_vec()))?,
+        false => (1e9 * shaped::lend(&mut arguments, true, |lent| time_per_call(&kernel, lent))?, Vec::new()),
     };
     let compile_us = 1e6 * median(samples(SPAN, || timed(|| from_source(&mut prepared)?.compile()))?);
     let passes =
@@ -47,19 +50,14 @@ pub fn bench(bench: &Bench, out: &mut Output) -> Result<()> {
 }
 
 /// Parses and binds again, from text and data that are in memory.
-fn from_source(Prepared { files, options, bound }: &mut Prepared) -> swath::Result<Function> {
+fn from_source(Prepared { files, options, bound, strides }: &mut Prepared) -> swath::Result<Function> {
     let function = files.parse()?.function(bound.function.name())?.options(options.clone());
+    let function = strides.iter().try_fold(function, |function, (name, it)| function.strides(name, *it))?;
     bound.bindings.iter().try_fold(function, |function, (name, value)| function.bind(name, value.clone()))
 }
 
-fn time_per_call(kernel: &Kernel, arguments: &[Data]) -> swath::Result<f64> {
-    let mut copies: Vec<Vec<CacheLine>> = arguments.iter().map(aligned_copy).collect();
-    let arguments = arguments.iter().zip(&mut copies).map(|(data, copy)| match data.ty {
-        Type::Scalar(_) => Ok(data.value(0).into()),
-        ty => Arg::from_bytes_mut(ty.element(), &mut bytemuck::cast_slice_mut(copy)[..data.bytes().len()]),
-    });
-    let mut arguments = arguments.collect::<swath::Result<Vec<Arg>>>()?;
-    let mut batch = |calls| timed(|| kernel.repeat::<Values>(calls, &mut arguments[..]));
+fn time_per_call(kernel: &Kernel, arguments: &mut [Arg]) -> swath::Result<f64> {
+    let mut batch = |calls| timed(|| kernel.repeat::<Vec<swath::Output>>(calls, &mut *arguments));
     let mut calls = NonZeroU64::MIN;
     while batch(calls)? < BATCH.as_secs_f64() {
         calls = calls.saturating_add(calls.get());
@@ -68,28 +66,16 @@ fn time_per_call(kernel: &Kernel, arguments: &[Data]) -> swath::Result<f64> {
 }
 
 /// A call on a device, split in two. Repeating a call copies the slices only once, which tells the two apart.
-fn nanoseconds_on_device(kernel: &Kernel, mut arguments: Vec<Data>) -> swath::Result<[(&'static str, f64); 2]> {
+fn nanoseconds_on_device(kernel: &Kernel, arguments: &mut [Arg]) -> swath::Result<[(&'static str, f64); 2]> {
     const REPEATS: u64 = 8;
-    let mut arguments = arguments.iter_mut().map(Data::borrow).collect::<swath::Result<Vec<Arg>>>()?;
     let mut typical = |repeats: u64| {
         let calls = NonZeroU64::MIN.saturating_add(repeats);
-        samples(SPAN, || timed(|| kernel.repeat::<Values>(calls, &mut arguments[..]))).map(|times| 1e9 * median(times))
+        samples(SPAN, || timed(|| kernel.repeat::<swath::Values>(calls, &mut *arguments)))
+            .map(|times| 1e9 * median(times))
     };
     let (once, repeated) = (typical(0)?, typical(REPEATS)?);
     let running = ((repeated - once) / REPEATS as f64).clamp(0.0, once);
     Ok([("kernel", running), ("transfer", once - running)])
-}
-
-/// Vectors that straddle cache lines are slower, and whether they do should not be the allocator's whim.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([u8; 64]);
-
-fn aligned_copy(data: &Data) -> Vec<CacheLine> {
-    let bytes = data.bytes();
-    let mut lines = vec![CacheLine([0; 64]); bytes.len().div_ceil(64)];
-    bytemuck::cast_slice_mut(&mut lines)[..bytes.len()].copy_from_slice(bytes);
-    lines
 }
 
 /// The median time of each phase, over as many compilations as fit into `span`.

@@ -1,11 +1,11 @@
 //! `swath run`, and the way it prints values.
 
 use crate::failure::Result;
+use crate::shaped::{Shaped, sequence};
 use crate::usage::{Assignment, Run};
-use crate::values::Data;
 use crate::{call, data, output::Output};
 use std::{fmt, path::Path};
-use swath::{Parameter, Signature, Type, Value};
+use swath::{Parameter, Signature};
 
 pub fn run(run: &Run, out: &mut Output) -> Result<()> {
     let kernel = call::prepare(&run.call)?.bound.function.compile()?;
@@ -15,14 +15,14 @@ pub fn run(run: &Run, out: &mut Output) -> Result<()> {
     data::check_save_paths(&paths)?;
     let mut arguments = call::arguments(signature, &run.call.arguments, run.call.bindings.seed)?;
     let results = call::invoke(&kernel, &mut arguments)?;
-    let saved = paths.into_iter().zip(saves.iter().map(|&index| &arguments[index].array));
-    data::save(&saved.collect::<Vec<_>>())?;
+    let all: Vec<Leaf> = parts(signature).zip(arguments.iter().chain(&results)).collect();
+    data::save(&paths.into_iter().zip(saves.iter().map(|&index| all[index].1)).collect::<Vec<_>>())?;
 
-    let results: Vec<Data> = results.iter().map(|r| Data::from_bits(Type::Scalar(r.scalar()), [r.to_bits()])).collect();
-    let written = signature.parameters().iter().zip(&arguments).filter(|(parameter, _)| is_written(parameter));
-    let (mut result, mutated): (Vec<_>, Vec<_>) = written.partition(|(parameter, _)| parameter.is_result());
-    result.extend(signature.results().iter().zip(&results));
-    let shown = |leaves| Shown { leaves, depth: 1, json: out.json };
+    let written = all.iter().copied().filter(|(parameter, _)| parameter.is_result() || parameter.ty().is_mutable());
+    let (result, mutated): (Vec<_>, Vec<_>) = written.partition(|(parameter, _)| parameter.is_result());
+    let saved = saves.iter().zip(&run.save).filter(|_| !out.json);
+    let saved: Vec<_> = saved.map(|(&index, save)| (all[index].0, save.value.as_str())).collect();
+    let shown = |leaves| Shown { leaves, depth: 1, json: out.json, saved: &saved };
     let (result, mutated) = (shown(&result[..]), fields(&mutated, 0).map(|(name, leaves)| (name, shown(leaves))));
     let mutated: Vec<_> = mutated.collect();
     let has_result = !result.leaves.is_empty();
@@ -48,22 +48,29 @@ pub fn run(run: &Run, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
-fn is_written(parameter: &Parameter) -> bool {
-    matches!(parameter.ty(), Type::SliceMut(_))
+/// The parameters, and then the results.
+fn parts(signature: &Signature) -> impl Iterator<Item = &Parameter> {
+    signature.parameters().iter().chain(signature.results())
 }
 
-/// The place among the arguments of the slice that `--save` names.
+/// The place among the `parts` of the slice or array that `--save` names.
 fn saved_index(signature: &Signature, save: &Assignment) -> Result<usize> {
-    let parameters = signature.parameters();
-    parameters.iter().position(|p| is_written(p) && p.name() == save.name).ok_or_else(|| {
-        let names: Vec<&str> = parameters.iter().filter(|p| is_written(p)).map(Parameter::name).collect();
+    let is_written = |part: &Parameter| part.ty().is_mutable() || part.is_result() && part.ty().rank().is_some();
+    let found = parts(signature).enumerate().find(|(_, part)| is_written(part) && part.name() == save.name);
+    let Some((index, part)) = found else {
+        let names: Vec<&str> = parts(signature).filter(|part| is_written(part)).map(Parameter::name).collect();
         let choices = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-        format!("cannot save `{}`: it is not a `&mut` slice; the function has {choices}", save.name).into()
-    })
+        let what = "it is not a `&mut` slice or array, or a returned array";
+        return Err(format!("cannot save `{}`: {what}; the function has {choices}", save.name).into());
+    };
+    if data::is_csv(Path::new(&save.value)) {
+        Shaped::check_csv(part.ty(), part.item()).map_err(|cause| format!("cannot save `{part}`: {cause}"))?;
+    }
+    Ok(index)
 }
 
-/// A scalar or slice of a call, whose name is its path in a tuple or struct.
-type Leaf<'a> = (&'a Parameter, &'a Data);
+/// A scalar, a slice or an array of a call, whose name is its path in a tuple or struct.
+type Leaf<'a> = (&'a Parameter, &'a Shaped);
 
 /// Groups leaves by the step of their paths at `depth`.
 fn fields<'a>(leaves: &'a [Leaf<'a>], depth: usize) -> impl Iterator<Item = (&'a str, &'a [Leaf<'a>])> {
@@ -77,6 +84,8 @@ struct Shown<'a> {
     leaves: &'a [Leaf<'a>],
     depth: usize,
     json: bool,
+    /// An `Array` among these is shown as the path that it was saved to.
+    saved: &'a [(&'a Parameter, &'a str)],
 }
 
 impl fmt::Display for Shown<'_> {
@@ -87,8 +96,10 @@ impl fmt::Display for Shown<'_> {
         match parts.peek() {
             None => {
                 let (parameter, data) = self.leaves[0];
-                let (open, close) = if parameter.is_scalar() { ("", "") } else { ("[", "]") };
-                sequence(f, open, data.values().map(|value| number(value, quote)), close)
+                match self.saved.iter().find(|(it, _)| std::ptr::eq(*it, parameter) && it.ty().rank().is_some()) {
+                    Some((_, path)) => write!(f, "saved to {path}"),
+                    None => write!(f, "{}", data.show(parameter.is_scalar(), self.json)),
+                }
             }
             Some((name, _)) if name.parse::<usize>().is_ok() => {
                 let (open, close) = if self.json { ("[", "]") } else { ("(", ")") };
@@ -100,30 +111,4 @@ impl fmt::Display for Shown<'_> {
             }
         }
     }
-}
-
-fn number(value: Value, quote: &str) -> impl fmt::Display {
-    let float = match value {
-        Value::F32(float) => float.into(),
-        Value::F64(float) => float,
-        _ => 0.0,
-    };
-    fmt::from_fn(move |f| match () {
-        _ if float.is_nan() => write!(f, "{quote}nan{quote}"),
-        _ if float.is_infinite() => write!(f, "{quote}{value}{quote}"),
-        _ => write!(f, "{value}"),
-    })
-}
-
-fn sequence<T: fmt::Display>(
-    f: &mut fmt::Formatter<'_>,
-    open: &str,
-    items: impl IntoIterator<Item = T>,
-    close: &str,
-) -> fmt::Result {
-    f.write_str(open)?;
-    for (index, item) in items.into_iter().enumerate() {
-        write!(f, "{}{item}", if index == 0 { "" } else { ", " })?;
-    }
-    f.write_str(close)
 }

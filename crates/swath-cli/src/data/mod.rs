@@ -4,9 +4,11 @@
 
 mod array;
 mod csv;
-mod npy;
+mod descr;
+pub mod npy;
 mod number;
 mod save;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +16,9 @@ use std::{fs, path::Path};
 
 pub(crate) use array::with_elements;
 pub use array::{Array, Element};
-pub use save::{check_save_paths, save, write_atomically};
+pub(crate) use number::excerpt;
+pub use save::{Contents, check_save_paths, is_csv, save, write_atomically};
+pub use table::{Place, Table, to_row_major};
 
 /// Reads what follows the `@` of an argument, `PATH` or `PATH:COLUMN`, as an array of `element`.
 pub fn load(source: &str, element: Element) -> Result<Array, String> {
@@ -38,14 +42,44 @@ pub fn load_shaped(source: &str) -> Result<(Vec<usize>, Array), String> {
     decode().map_err(|error| format!("{}: {error}", path.display()))
 }
 
-/// The element type that `source` declares. Only `.npy` files have one.
-pub fn element_of(source: &str) -> Result<Option<Element>, String> {
+/// What an array's elements are read as, from a file that does not say.
+pub enum Cells<'a> {
+    /// Numbers, which with `is_matrix` may stand in several columns.
+    Numbers { element: Element, is_matrix: bool },
+    /// A record in each row. Each of its numbers has a name, and the index of its column among the `elements`.
+    Records { cells: &'a [(String, usize)], elements: &'a [(Place, Element)] },
+}
+
+/// Reads an array of any rank, whose elements may have fields. Those of a `.npy` file keep the file's types.
+pub fn load_table(source: &str, cells: Cells) -> Result<Table, String> {
+    let (path, column) = split_column(source);
+    let bytes = fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let decode = || match (content(&bytes, Format::of(path), column)?, cells) {
+        // Only a file that `header_of` has seen may keep its order.
+        (Format::Npy, _) if Format::of(path).is_none() => npy::read_table(&bytes).map(Table::into_row_major),
+        (Format::Npy, _) => npy::read_table(&bytes),
+        (Format::Csv, Cells::Numbers { element, is_matrix }) => {
+            let mut array = Array::new(element);
+            Ok(Table::plain(csv::read(&bytes, column, is_matrix, |literal| array.push_text(literal))?, array))
+        }
+        (Format::Csv, Cells::Records { cells, elements }) => {
+            let mut columns: Vec<_> = elements.iter().map(|(place, it)| (place.clone(), Array::new(*it))).collect();
+            let names: Vec<&str> = cells.iter().map(|(name, _)| name.as_str()).collect();
+            let push = |cell: usize, literal: &str| columns[cells[cell].1].1.push_text(literal);
+            Ok(Table { shape: vec![csv::read_records(&bytes, column, &names, push)?], is_column_major: false, columns })
+        }
+    };
+    decode().map_err(|error| format!("{}: {error}", path.display()))
+}
+
+/// The types and the shape that `source` declares. Only `.npy` files do.
+pub fn header_of(source: &str) -> Result<Option<npy::Header>, String> {
     let (path, _) = split_column(source);
     if Format::of(path) != Some(Format::Npy) {
         return Ok(None);
     }
     let file = fs::File::open(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    npy::element_of(file).map(Some).map_err(|error| format!("{}: {error}", path.display()))
+    npy::header_of(file).map(Some).map_err(|error| format!("{}: {error}", path.display()))
 }
 
 #[derive(Clone, Copy, PartialEq)]

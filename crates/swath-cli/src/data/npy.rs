@@ -1,11 +1,12 @@
-//! NumPy's `.npy` format. An array of any rank becomes its elements in row-major order, as `ravel` gives them.
+//! NumPy's `.npy` format. Complex and structured arrays are read as a column for each field.
 
 use std::io::{self, Read};
 
-use npyz::{NpyFile, NpyHeader, Order, WriterBuilder};
+use npyz::{NpyFile, NpyHeader};
 use regex_lite::Regex;
 
-use super::{Array, Element, number::excerpt, with_elements};
+use super::descr::{self, Dtype};
+use super::{Array, Element, Place, Table, number::excerpt, with_elements};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -27,43 +28,90 @@ const DTYPES: [(Element, &str); 11] = [
     (Element::F64, "f8 d float64 float double"),
 ];
 
-/// The shape and the elements.
+/// The ways to spell each complex dtype, after the dtype of its parts.
+const COMPLEX_DTYPES: [(&str, &str); 2] =
+    [("f4", "c8 F complex64 csingle"), ("f8", "c16 D complex128 cdouble complex")];
+
+/// What the start of a file says.
+pub struct Header {
+    pub shape: Vec<usize>,
+    pub is_column_major: bool,
+    columns: Vec<Column>,
+    /// Of one element.
+    size: usize,
+}
+
+struct Column {
+    place: Place,
+    element: Element,
+    /// As today's NumPy spells it.
+    descr: String,
+    size: usize,
+}
+
+impl Header {
+    /// The type of the first number in an element.
+    pub fn element(&self) -> Element {
+        self.columns[0].element
+    }
+}
+
+/// The shape, and the elements in row-major order, of an array of real numbers.
 pub fn read(bytes: &[u8]) -> Result<(Vec<usize>, Array), String> {
-    let (element, header, data) = split_header(bytes)?;
-    let expected = u128::from(header.len()) * header.dtype().num_bytes().unwrap_or_default() as u128;
-    let shape: Vec<usize> = header.shape().iter().map(|&length| length as usize).collect();
+    read_table(bytes)?.into_plain()
+}
+
+pub fn read_table(bytes: &[u8]) -> Result<Table, String> {
+    let (Header { shape, is_column_major, columns, size }, data) = split_header(bytes)?;
+    let expected = shape.iter().product::<usize>() as u128 * size as u128;
     if expected != data.len() as u128 {
         let found = data.len();
         let cause = if expected > found as u128 { "is cut short" } else { "holds more than one array" };
+        let element = if let [only] = &columns[..] { only.element.to_string() } else { format!("{size} bytes each") };
         return Err(format!("the file {cause}: shape {shape:?} of {element} takes {expected} bytes, not {found}"));
     }
-    let mut array = Array::new(element);
-    with_elements!(&mut array, elements => read_elements(header, data).map(|read| *elements = read))
-        .map_err(|error| error.to_string())?;
-    Ok((shape, array))
+    let read = |column: &Column| match column.size == size {
+        true => read_elements(column, data),
+        false => read_elements(column, &column.place.gather(data, size, column.size)),
+    };
+    let columns = columns.iter().map(|column| Ok((column.place.clone(), read(column)?)));
+    Ok(Table {
+        shape,
+        is_column_major,
+        columns: columns.collect::<io::Result<_>>().map_err(|error| error.to_string())?,
+    })
 }
 
-pub fn element_of(file: impl Read) -> Result<Element, String> {
+pub fn header_of(file: impl Read) -> Result<Header, String> {
     let mut start = Vec::new();
     file.take(HEADER_LIMIT as u64).read_to_end(&mut start).map_err(|error| error.to_string())?;
     Ok(split_header(&start)?.0)
 }
 
-pub fn write(array: &Array) -> io::Result<Vec<u8>> {
-    fn write_elements<T: npyz::AutoSerialize + Copy>(elements: &[T]) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let options = npyz::WriteOptions::new().default_dtype().shape(&[elements.len() as u64]);
-        let mut writer = options.writer(&mut bytes).begin_nd()?;
-        writer.extend(elements.iter().copied())?;
-        writer.finish()?;
-        Ok(bytes)
-    }
-    with_elements!(array, elements => write_elements(elements))
+/// The `descr` of `element` in this machine's byte order, with its quotes.
+pub fn descr_of(element: Element) -> Result<String, String> {
+    let found = DTYPES.iter().find(|(known, _)| *known == element);
+    let names = found.ok_or_else(|| format!("NumPy has no dtype for {element}; save it as .csv"))?.1;
+    Ok(format!("'{}{}'", if &names[1..2] == "1" { '|' } else { NATIVE_ORDER }, &names[..2]))
+}
+
+pub const NATIVE_ORDER: char = if cfg!(target_endian = "big") { '>' } else { '<' };
+
+/// A file of `data`, which is in row-major order. `descr` is in Python's syntax.
+pub fn write(descr: &str, shape: &[usize], data: &[u8]) -> Vec<u8> {
+    let shape: String = shape.iter().map(|extent| format!("{extent}, ")).collect();
+    let text = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({}), }}", shape.trim_end());
+    // Version 3 has a longer length, and is UTF-8. The data starts at a multiple of 64.
+    let (version, width) = if text.is_ascii() && text.len() < 65_000 { (1, 2) } else { (3, 4) };
+    let before = MAGIC.len() + 2 + width;
+    let length = (before + text.len() + 1).next_multiple_of(64) - before;
+    let padding = " ".repeat(length - text.len() - 1) + "\n";
+    [MAGIC, &[version, 0], &(length as u32).to_le_bytes()[..width], text.as_bytes(), padding.as_bytes(), data].concat()
 }
 
 /// `npyz` knows only the spelling that today's NumPy writes, believes a header's length, recurses on its brackets and
-/// multiplies its dimensions unchecked. So the three fields are picked out here, and it gets a clean header.
-fn split_header(bytes: &[u8]) -> Result<(Element, NpyHeader, &[u8]), String> {
+/// multiplies its dimensions unchecked. So the three fields are picked out here, and it gets only the numbers.
+fn split_header(bytes: &[u8]) -> Result<(Header, &[u8]), String> {
     let damaged = |cause: &str| format!("the .npy header is damaged: {cause}");
     let (length, rest) = match bytes.strip_prefix(MAGIC).ok_or("this is not a .npy file: it lacks NumPy's signature")? {
         [1, _, a, b, rest @ ..] => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
@@ -76,26 +124,69 @@ fn split_header(bytes: &[u8]) -> Result<(Element, NpyHeader, &[u8]), String> {
     }
     let (text, data) = rest.split_at_checked(length as usize).ok_or("the file is cut short in its header")?;
     let text = String::from_utf8_lossy(text).replace('"', "'");
+    let invalid = |key: &str| damaged(&format!("it needs one valid '{key}'"));
+    let pattern =
+        |key: &str, value: &str| Regex::new(&format!(r"'{key}'\s*:\s*{value}")).expect("the patterns are valid");
+    // A field's name may be anything, so the other keys are looked for around the dtype.
+    let key = pattern("descr", "").find(&text).ok_or_else(|| invalid("descr"))?;
+    let mut after = &text[key.end()..];
+    let dtype =
+        descr::parse(&mut after).filter(|_| after.trim_start().starts_with([',', '}']) && !after.contains("descr"));
+    let (dtype, text) = (dtype.ok_or_else(|| invalid("descr"))?, [&text[..key.start()], after].concat());
     let field = |key: &str, value: &str| {
-        let pattern = Regex::new(&format!(r"'{key}'\s*:\s*{value}")).expect("the patterns are valid");
-        let found = pattern.captures(&text).and_then(|found| found.get(1)).filter(|_| text.matches(key).count() == 1);
-        found.map(|found| found.as_str()).ok_or_else(|| damaged(&format!("it needs one valid '{key}'")))
+        let found = pattern(key, value).captures(&text).and_then(|found| found.get(1));
+        found.filter(|_| text.matches(key).count() == 1).map(|found| found.as_str()).ok_or_else(|| invalid(key))
     };
-    if field("descr", r"(\[)").is_ok() {
-        return Err(
-            "structured arrays are not supported; save one field, as in numpy.save(path, array['field'])".into()
-        );
+    let mut columns = Vec::new();
+    let size = add_columns(&dtype, Place::default(), &mut columns)?;
+    if columns.is_empty() {
+        return Err("its dtype has no fields".into());
     }
-    let (element, descr) = dtype(field("descr", r"u?'([^']*)'\s*[,}]")?)?;
-    let is_fortran = field("fortran_order", r"(True|False)\s*[,}]")?;
+    let is_column_major = field("fortran_order", r"(True|False)\s*[,}]")? == "True";
     // Python 2 wrote `(3L,)`.
     let shape = field("shape", r"\(((?:\s*\d+L?\s*,)*(?:\s*\d+L?)?)\s*\)\s*[,}]")?.split_terminator(',');
     let shape = shape.map(|length| length.trim().trim_end_matches('L').parse().ok()).collect::<Option<Vec<usize>>>();
     let is_possible = |shape: &Vec<usize>| shape.iter().try_fold(1, |count, &n| n.max(1).checked_mul(count)).is_some();
     let shape = shape.filter(is_possible).ok_or_else(|| damaged("no array has its shape"))?;
-    let clean = format!("{{'descr': '{descr}', 'fortran_order': {is_fortran}, 'shape': {shape:?}}}\n");
-    let clean = [MAGIC, &[2, 0], &(clean.len() as u32).to_le_bytes(), clean.as_bytes()].concat();
-    Ok((element, NpyHeader::from_reader(&clean[..]).map_err(|error| damaged(&error.to_string()))?, data))
+    Ok((Header { shape, is_column_major, columns, size }, data))
+}
+
+/// Adds the columns of a value of `dtype` at `place`, and returns its size.
+fn add_columns(dtype: &Dtype, place: Place, columns: &mut Vec<Column>) -> Result<usize, String> {
+    let fields = match dtype {
+        Dtype::Record(fields) => fields,
+        Dtype::Named(descr) => return add_number(descr, place, columns),
+    };
+    let mut end = 0;
+    for descr::Field { name, dtype, shape } in fields {
+        let padding = if let Dtype::Named(descr) = dtype { descr.strip_prefix("|V") } else { None };
+        let (first, place) = (columns.len(), place.field(name, end));
+        let element = match padding.filter(|_| name.is_empty()).and_then(|bytes| bytes.parse().ok()) {
+            Some(bytes) => bytes,
+            None => add_columns(dtype, place, columns)?,
+        };
+        let too_large = || format!("its field '{}' is empty or too large", excerpt(name));
+        let size = descr::size_of_array(1, &[&[element], &shape[..]].concat()).ok_or_else(too_large)?;
+        let axes = (0..shape.len()).map(|axis| (shape[axis], element * shape[axis + 1..].iter().product::<usize>()));
+        columns[first..].iter_mut().for_each(|column| _ = column.place.axes.splice(..0, axes.clone()));
+        end = descr::size_of_array(end + size, &[1]).ok_or_else(too_large)?;
+    }
+    Ok(end)
+}
+
+fn add_number(descr: &str, place: Place, columns: &mut Vec<Column>) -> Result<usize, String> {
+    let name = descr.trim_start_matches(['<', '>', '=', '|']);
+    if let Some((part, _)) = COMPLEX_DTYPES.iter().find(|(_, names)| names.split(' ').any(|known| known == name)) {
+        let part = [&descr[..descr.len() - name.len()], part].concat();
+        let size = add_number(&part, place.field("re", 0), columns)?;
+        return Ok(size + add_number(&part, place.field("im", size), columns)?);
+    }
+    let in_field =
+        |error| if place.name.is_empty() { error } else { format!("field '{}': {error}", excerpt(&place.name)) };
+    let (element, descr) = dtype(descr).map_err(in_field)?;
+    let size = descr[2..].parse().expect("the usual spelling ends with the size");
+    columns.push(Column { place, element, descr, size });
+    Ok(size)
 }
 
 /// The type that a dtype such as `=f8` or `?` stands for, and its usual spelling.
@@ -107,8 +198,7 @@ fn dtype(descr: &str) -> Result<(Element, String), String> {
     }
     let kind = match name.as_bytes() {
         b"f2" | b"e" | b"float16" => "float16",
-        [b'f' | b'g', ..] => "long double",
-        [b'c' | b'F' | b'D', ..] => "complex numbers",
+        [b'f' | b'g' | b'c' | b'G', ..] => "long double",
         [b'M' | b'm', ..] => "dates or times",
         [b'O', ..] => "pickled objects",
         [b'S' | b'U' | b'V' | b'a', ..] => "strings or raw bytes",
@@ -117,18 +207,9 @@ fn dtype(descr: &str) -> Result<(Element, String), String> {
     Err(format!("its dtype '{}' ({kind}) is not supported; convert it with astype first", excerpt(descr)))
 }
 
-fn read_elements<T: npyz::Deserialize + Copy>(header: NpyHeader, data: &[u8]) -> io::Result<Vec<T>> {
-    let stored: Vec<T> = NpyFile::with_header(header.clone(), data).into_vec()?;
-    if header.order() == Order::C {
-        return Ok(stored);
-    }
-    let stored_index = |mut row_major: u64| {
-        let mut index = 0;
-        for (length, stride) in header.shape().iter().zip(header.strides()).rev() {
-            index += row_major % length * stride;
-            row_major /= length;
-        }
-        index as usize
-    };
-    Ok((0..header.len()).map(|index| stored[stored_index(index)]).collect())
+fn read_elements(Column { element, descr, size, .. }: &Column, data: &[u8]) -> io::Result<Array> {
+    let header = NpyHeader::from_reader(&write(&format!("'{descr}'"), &[data.len() / size], &[])[..])?;
+    let (file, mut array) = (NpyFile::with_header(header, data), Array::new(*element));
+    with_elements!(&mut array, elements => *elements = file.into_vec()?);
+    Ok(array)
 }

@@ -4,16 +4,38 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{fs, path};
 
-use super::{Array, Format, npy};
+use super::{Array, Format, npy, with_elements};
 
 /// As on Linux.
 const MOST_LINKS: usize = 40;
 
+/// What can be saved.
+pub trait Contents {
+    fn to_npy(&self) -> Result<Vec<u8>, String>;
+    fn to_csv(&self) -> Result<String, String>;
+}
+
+impl Contents for Array {
+    fn to_npy(&self) -> Result<Vec<u8>, String> {
+        let bytes = with_elements!(self, elements => bytemuck::cast_slice(elements));
+        Ok(npy::write(&npy::descr_of(self.element())?, &[self.len()], bytes))
+    }
+
+    fn to_csv(&self) -> Result<String, String> {
+        Ok((0..self.len()).map(|index| self.text(index) + "\n").collect())
+    }
+}
+
+pub fn is_csv(path: &Path) -> bool {
+    Format::of(path) == Some(Format::Csv)
+}
+
 /// Writes each array in the format that the ending of its path names, as [`write_atomically`] does.
-pub fn save(arrays: &[(&Path, &Array)]) -> Result<(), String> {
-    let encode = |&(path, array): &(&Path, &Array)| match format_for(path)? {
-        Format::Npy => npy::write(array).map_err(|error| error.to_string()),
-        Format::Csv => Ok((0..array.len()).flat_map(|index| (array.text(index) + "\n").into_bytes()).collect()),
+pub fn save<T: Contents>(arrays: &[(&Path, &T)]) -> Result<(), String> {
+    let encode = |&(path, array): &(&Path, &T)| {
+        let bytes =
+            if format_for(path)? == Format::Npy { array.to_npy() } else { array.to_csv().map(String::into_bytes) };
+        bytes.map_err(|cause| format!("cannot save as {}: {cause}", path.display()))
     };
     let contents = arrays.iter().map(encode).collect::<Result<Vec<Vec<u8>>, String>>()?;
     write_atomically(&arrays.iter().zip(&contents).map(|(&(path, _), bytes)| (path, &bytes[..])).collect::<Vec<_>>())

@@ -332,7 +332,7 @@ fn saved_arrays_read_back() {
             check(load(path.to_str().unwrap(), array.element()), Ok(&show(Ok(array.clone()))));
         }
     }
-    assert_eq!(element_of(folder.path().join("a:b.npy").to_str().unwrap()), Ok(Some(Element::Bool)));
+    assert_eq!(header_of(folder.path().join("a:b.npy").to_str().unwrap()).unwrap().unwrap().element(), Element::Bool);
     assert!(save(&[(&folder.path().join("out.txt"), &arrays[0])]).is_err());
     assert!(save(&[(&folder.path().join("missing/out.npy"), &arrays[0])]).is_err());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);

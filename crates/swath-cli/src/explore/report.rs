@@ -125,7 +125,7 @@ impl Report<'_> {
             true => Files::of_bitcode(BITCODE_FILE.to_owned(), self.bitcode.to_vec()),
             false => Files::of_text(FILE.to_owned(), self.query.source.clone()),
         };
-        let mut prepared = Prepared { files, options, bound };
+        let mut prepared = Prepared { files, options, bound, strides: Vec::new() };
         for (phase, time) in microseconds_by_pass(&mut prepared, Function::check_times, TIMING_SPAN)? {
             column["microseconds"][phase] = time.into();
         }
@@ -172,7 +172,7 @@ fn parameters(function: &Function, given: &[Assignment]) -> Vec<Value> {
 
 /// The scalars and slices that can be constants, which are those that the function cannot write to.
 fn bindable(signature: &Signature) -> impl Iterator<Item = &Parameter> {
-    signature.parameters().iter().filter(|parameter| !matches!(parameter.ty(), Type::SliceMut(_)))
+    signature.parameters().iter().filter(|it| !it.ty().is_mutable() && !matches!(it.ty(), Type::Rows(_)))
 }
 
 fn bind_template(function: Function, given: &[Assignment]) -> Result<Bound> {
@@ -191,12 +191,15 @@ fn bind(function: Function, given: &[Assignment]) -> Result<Bound> {
     let names: Vec<&str> = function.template_parameters().chain(bindable(&signature).map(Parameter::name)).collect();
     let known: Vec<Assignment> = given.iter().filter(|given| names.contains(&given.name.as_str())).cloned().collect();
     for Assignment { name, value } in &known {
-        match value.split_once(':') {
+        let size = signature.parameters().iter().find(|it| it.name() == name).map_or(1, |it| it.item().size());
+        let most = MOST_ELEMENTS / size.div_ceil(8) as u64;
+        let count = |shape: &str| shape.split('x').try_fold(1, |count: u64, n| count.checked_mul(n.parse().ok()?));
+        match value.trim_start().split_once(':') {
             _ if value.trim_start().starts_with('@') => {
                 return Err(format!("`{name}`: the explorer reads no files; write the values as [1,2,3]").into());
             }
-            Some(("zeros" | "iota" | "random", count)) if !count.parse().is_ok_and(|n: u64| n <= MOST_ELEMENTS) => {
-                return Err(format!("`{name}`: the number of elements must be from 0 to {MOST_ELEMENTS}").into());
+            Some(("zeros" | "iota" | "random", shape)) if count(shape).is_none_or(|count| count > most) => {
+                return Err(format!("`{name}`: the number of elements must be from 0 to {most}").into());
             }
             _ => {}
         }

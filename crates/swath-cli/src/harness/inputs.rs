@@ -1,17 +1,19 @@
 //! Edge and random arguments for any signature.
 
-use crate::values::Data;
+use crate::shaped::Shaped;
 use fastrand::Rng;
-use swath::{Parameter, Scalar, Signature, Value};
+use swath::{Parameter, Scalar, Signature, Type, Value};
 
 /// How many combinations of edge values are tried; all of them if there are no more than this.
 const EDGE_CASES: usize = 1200;
 const RANDOM_CASES: usize = 500;
 /// Past two of the widest vectors.
 const LONGEST_SLICE: usize = 130;
+/// Slices of large records are shorter.
+const MOST_BYTES: usize = 4096;
 
 /// The same cases every time. With `finite`, no float is NaN or infinite.
-pub fn cases(signature: &Signature, finite: bool) -> impl Iterator<Item = Vec<Data>> {
+pub fn cases(signature: &Signature, finite: bool) -> impl Iterator<Item = Vec<Shaped>> {
     let parameters = signature.parameters();
     let edges: Vec<Vec<u64>> = parameters.iter().map(|parameter| edges(parameter.ty().element(), finite)).collect();
     let combinations = edges.iter().fold(1usize, |count, edges| count.saturating_mul(edges.len()));
@@ -22,16 +24,30 @@ pub fn cases(signature: &Signature, finite: bool) -> impl Iterator<Item = Vec<Da
         let argument = |(parameter, edges): (&Parameter, &Vec<u64>)| {
             let counted = edges[digits % edges.len()];
             digits /= edges.len();
-            let count = if parameter.is_scalar() { 1 } else { parameter.length().unwrap_or(length) };
-            let element = |index| match () {
-                _ if case >= edge_cases => random(parameter.ty().element(), &mut rng, finite),
-                _ if index == 0 && combinations <= EDGE_CASES => counted,
-                _ => edges[rng.usize(..edges.len())],
-            };
-            Data::from_bits(parameter.ty(), (0..count).map(element))
+            let (first, mut is_first) = (parameter.ty().element(), true);
+            Shaped::filled(parameter, &shape(parameter, case, length), |scalar| match std::mem::take(&mut is_first) {
+                _ if case >= edge_cases => random(scalar, &mut rng, finite),
+                true if combinations <= EDGE_CASES => counted,
+                _ if scalar == first => edges[rng.usize(..edges.len())],
+                _ => rng.choice(self::edges(scalar, finite)).unwrap_or_default(),
+            })
         };
         parameters.iter().zip(&edges).map(argument).collect()
     })
+}
+
+/// About `length` elements. All views of a case have equal extents on an axis, and in two cases of three on all axes.
+fn shape(parameter: &Parameter, case: usize, length: usize) -> Vec<usize> {
+    let length = length.min(1 + MOST_BYTES / parameter.item().size());
+    match (parameter.ty(), parameter.ty().rank()) {
+        (Type::Rows(_) | Type::RowsMut(_), _) => vec![case % 4, length],
+        (_, Some(rank)) => {
+            let side = (length as f64).powf(1.0 / rank as f64) as usize;
+            (0..rank).map(|axis| side + if case % 3 == 2 && axis < 3 { axis } else { 0 }).collect()
+        }
+        _ if parameter.is_scalar() => vec![1],
+        _ => vec![parameter.length().unwrap_or(length)],
+    }
 }
 
 fn float_bits(scalar: Scalar, float: f64) -> u64 {

@@ -4,13 +4,13 @@
 //! machine code gets only the inputs on which they ended.
 
 use super::{Outcome, Settings, Status, inputs};
-use crate::{call, values::Data};
-use swath::{ErrorKind, Function, Kernel, Scalar, Substitute, Target, Trap, Type, Value};
+use crate::{call, shaped::Shaped};
+use swath::{ErrorKind, Function, Kernel, Scalar, Substitute, Target, Trap, Value};
 
 const MOST_STEPS: u64 = 5_000;
 
-/// The results and then the content of each `&mut` slice, or a trap.
-type Answer = swath::Result<Vec<Value>>;
+/// The results and then the content of each `&mut` parameter, or a trap.
+type Answer = swath::Result<Vec<Shaped>>;
 
 pub fn compare(substitute: &Substitute, settings: &Settings, outcomes: &mut Vec<Outcome>) {
     let Substitute { original, replacement, .. } = substitute;
@@ -106,15 +106,18 @@ fn agreement(kernels: &[Kernel], substitute: &Substitute) -> Option<Status> {
     status
 }
 
-fn answer(kernel: &Kernel, mut arguments: Vec<Data>) -> Answer {
+fn answer(kernel: &Kernel, mut arguments: Vec<Shaped>) -> Answer {
     let results = call::invoke(kernel, &mut arguments)?;
-    let written = arguments.iter().filter(|argument| matches!(argument.ty, Type::SliceMut(_)));
-    Ok(results.iter().copied().chain(written.flat_map(Data::values)).collect())
+    Ok(results.into_iter().chain(arguments.into_iter().filter(|argument| argument.ty.is_mutable())).collect())
 }
 
 fn agree(wanted: &Answer, found: &Answer, tolerance: u64) -> bool {
     let (Ok(wanted), Ok(found)) = (wanted, found) else { return wanted.is_err() && found.is_err() };
-    wanted.iter().zip(found).all(|(&wanted, &found)| match (rank(wanted), rank(found)) {
+    if wanted.iter().zip(found).any(|(wanted, found)| wanted.shape != found.shape) {
+        return false;
+    }
+    let [wanted, found] = [wanted, found].map(|answer| answer.iter().flat_map(Shaped::values));
+    wanted.zip(found).all(|(wanted, found)| match (rank(wanted), rank(found)) {
         (Some(wanted), Some(found)) => wanted.abs_diff(found) <= tolerance.into(),
         (wanted, found) => wanted == found,
     })
@@ -133,14 +136,14 @@ fn rank(value: Value) -> Option<i128> {
     }
 }
 
-fn difference(kernel: &Kernel, arguments: &[Data], answers: [Answer; 2], tolerance: u64) -> String {
-    let list = |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(",");
+fn difference(kernel: &Kernel, arguments: &[Shaped], answers: [Answer; 2], tolerance: u64) -> String {
+    let text = |data: &Shaped, is_single| data.show(is_single, false).to_string().replace(' ', "");
     let inputs = kernel.signature().parameters().iter().zip(arguments).filter(|(parameter, _)| !parameter.is_result());
-    let inputs = inputs.map(|(parameter, data)| match list(&data.values().collect::<Vec<_>>()) {
-        scalar if parameter.is_scalar() => format!(" {}={scalar}", parameter.name()),
-        elements => format!(" {}=[{elements}]", parameter.name()),
-    });
-    let [wanted, found] = answers.map(|answer| answer.map_or_else(|trap| format!("a trap, {trap}"), |all| list(&all)));
+    let inputs = inputs.map(|(parameter, data)| format!(" {}={}", parameter.name(), text(data, parameter.is_scalar())));
+    let list = |all: Vec<Shaped>| {
+        all.iter().map(|data| text(data, matches!(data.ty, swath::Type::Scalar(_)))).collect::<Vec<_>>().join(",")
+    };
+    let [wanted, found] = answers.map(|answer| answer.map_or_else(|trap| format!("a trap, {trap}"), list));
     let (inputs, target): (String, _) = (inputs.collect(), kernel.target());
     format!(
         "they differ by more than {tolerance} ULP on {target} for{inputs}\n  original:   {wanted}\n  substitute: {found}"

@@ -63,7 +63,9 @@ def plain(name: str, value: Any) -> NDArray[Any]:
     if fill := _cure_for_nulls(value):
         raise ValueError(f"`{name}` has missing values, which an array cannot hold: drop them, or pass `{name}.{fill}`")
     array = np.asanyarray(value)
-    if hasattr(array, "mask") and array.dtype.names is None and np.any(array.mask):
+    # The mask of a structured array is structured too, and a record array may have a field called `mask`.
+    mask = getattr(array, "mask", None) if array.dtype.names is None or hasattr(type(array), "mask") else None
+    if mask is not None and np.any(np.frombuffer(mask.tobytes(), bool) if array.dtype.names else mask):
         raise ValueError(
             f"`{name}` has masked elements, whose hidden values would be used: "
             f"pass `{name}.filled(VALUE)`, or `{name}.compressed()` for the others alone"

@@ -3,17 +3,18 @@
 #![allow(unsafe_code)]
 
 use super::variant::{Feed, Variant};
-use super::{Given, convert};
+use super::view::{self, View};
+use super::{Given, convert, overlap};
 use crate::array::{self, Array, Span};
 use crate::foreign::{self, Foreign};
 use crate::{error::OrRaise, host::Externs};
-use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::types::PyTuple;
 use pyo3::{buffer::PyUntypedBuffer, exceptions::PyValueError, prelude::*};
 use smallvec::SmallVec;
-use swath::{Arg, Parameter, Type, Values};
+use swath::{Arg, Output, Parameter, Strides, Type, Values};
 
-/// The argument for a slice parameter. It keeps the memory alive.
+/// The argument for a slice, for one row of a slice of slices, or for a view. It keeps the memory alive.
 struct Slice<'a, 'py> {
     parameter: &'a Parameter,
     feed: &'a Feed,
@@ -39,60 +40,112 @@ pub fn call<'py>(
     given: &Given<'_, 'py>,
     externs: &Externs,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let signature = variant.kernel.signature();
+    let signature = &variant.signature;
+    let (mut views, mut rows) = (Vec::new(), Vec::<Vec<Arg>>::new());
     let mut arguments = SmallVec::<[Arg; 8]>::new();
     let (mut slices, mut foreign) = (SmallVec::<[Slice; 4]>::new(), Foreign::default());
     for (index, (parameter, feed)) in signature.parameters().iter().zip(&variant.feeds).enumerate() {
         let object = match feed.slot.and_then(|slot| given[slot]) {
             Some(argument) if feed.is_field => convert::part(parameter, &argument)?,
             Some(argument) => argument.to_owned(),
-            None => array::empty(py, feed.dtype, &[parameter.length().unwrap_or(1)], &[0])?.into_any(),
-        };
-        arguments.push(match feed.ty {
-            Type::Scalar(_) => convert::scalar(parameter, &object)?.into(),
-            _ => {
-                slices.push(Slice::new(parameter, feed, index, object, &mut foreign)?);
-                false.into()
+            None => {
+                let descr = feed.descr.as_ref().map_or(feed.dtype.descr(py), |descr| descr.bind(py));
+                array::empty_of(descr, &[parameter.length().unwrap_or(1)])?.into_any()
             }
-        });
+        };
+        match (feed.ty, &feed.descr) {
+            (Type::Scalar(_), _) => {
+                arguments.push(convert::scalar(parameter, &object)?.into());
+                continue;
+            }
+            (_, Some(descr)) => {
+                let view = View::new(parameter, descr.bind(py), &object)?;
+                slices.push(Slice::of_view(parameter, feed, index, &view));
+                views.push((index, view));
+                foreign.add_if_converted(parameter.name(), &object)?;
+            }
+            (Type::Rows(_) | Type::RowsMut(_), _) => {
+                for row in convert::rows(parameter, &object)? {
+                    slices.push(Slice::new(parameter, feed, index, row, &mut Foreign::default())?);
+                }
+            }
+            _ => slices.push(Slice::new(parameter, feed, index, object, &mut foreign)?),
+        }
+        arguments.push(false.into());
     }
     if let Some(values) = foreign.values().filter(|values| values.len() > 1) {
         foreign::call(py, "check_arguments", (values,))?;
     }
-    for (count, slice) in slices.iter().enumerate() {
-        slices[..count].iter().try_for_each(|earlier| earlier.check_apart(slice))?;
-    }
-    for slice in &mut slices {
-        // SAFETY: `slices` outlives the call, and none that is written overlaps another.
-        arguments[slice.index] = unsafe { slice.argument() }?;
-    }
-    // Nothing tells how long a call will take, and giving up the GIL takes little.
-    let outcome = crate::interrupt::detached(py, || variant.kernel.call(&mut arguments[..]))?;
-    let values: Values = outcome.or_raise().map_err(|failure| externs.blame(py, failure))?;
+    overlap::for_each_clash(&slices, |slice| (&slice.span, slice.is_mutable()), Slice::check_apart)?;
 
+    if variant.has_rows {
+        rows.resize_with(variant.feeds.len(), Vec::new);
+    }
+    for slice in slices.iter_mut().filter(|slice| slice.feed.descr.is_none()) {
+        // SAFETY: `slices` outlives the call, and none that is written overlaps another.
+        let argument = unsafe { slice.argument() }?;
+        match slice.feed.ty {
+            Type::Rows(_) | Type::RowsMut(_) => rows[slice.index].push(argument),
+            _ => arguments[slice.index] = argument,
+        }
+    }
+    for ((argument, feed), rows) in arguments.iter_mut().zip(&variant.feeds).zip(&mut rows) {
+        if let Type::Rows(element) | Type::RowsMut(element) = feed.ty {
+            *argument = Arg::from_rows(element, rows).or_raise()?;
+        }
+    }
+    let mut strides = SmallVec::<[Strides; 4]>::new();
+    for (index, view) in &views {
+        // SAFETY: as for the slices.
+        arguments[*index] = unsafe { view.argument() }?;
+        strides.extend(variant.feeds[*index].fixes_strides.then(|| view.strides()));
+    }
+
+    let (kernel, mut parts) = (variant.kernel(&strides)?, SmallVec::<[_; 4]>::new());
+    if variant.returned.is_empty() {
+        let values: Values = run(py, &kernel, &mut arguments, externs)?;
+        for (result, &value) in signature.results().iter().zip(values.iter()) {
+            parts.push((result, convert::to_python(py, value)?));
+        }
+    } else {
+        let (outputs, mut descrs): (Vec<Output>, _) =
+            (run(py, &kernel, &mut arguments, externs)?, variant.returned.iter());
+        for (result, output) in signature.results().iter().zip(outputs) {
+            parts.push(match output {
+                Output::Scalar(value) => (result, convert::to_python(py, value)?),
+                Output::Array(array) if let Some(descr) = descrs.next() => {
+                    (result, view::adopt(descr.bind(py), array)?.into_any())
+                }
+                _ => unreachable!("a result is a scalar or an array with a dtype"),
+            });
+        }
+    }
     for slice in slices.iter().filter(|slice| slice.is_mutable()) {
         slice.copy.as_ref().map(|copy| array::copy_into(&slice.array()?, copy)).transpose()?;
-    }
-    match values[..] {
-        [] if !variant.has_array_result => return Ok(py.None().into_bound(py)),
-        [only] if signature.results()[0].name() == "result" => return convert::to_python(py, only),
-        _ => {}
-    }
-    let mut parts = SmallVec::<[_; 4]>::new();
-    for (result, &value) in signature.results().iter().zip(values.iter()) {
-        parts.push((result.name(), convert::to_python(py, value)?));
-    }
-    for slice in slices.iter().filter(|slice| slice.parameter.is_result()) {
-        let array = slice.array()?.into_any();
-        parts.push((
-            slice.parameter.name(),
-            if slice.parameter.is_scalar() { array.call_method0("item")? } else { array },
-        ));
+        if slice.parameter.is_result() {
+            let array = slice.array()?.into_any();
+            parts
+                .push((slice.parameter, if slice.parameter.is_scalar() { array.call_method0("item")? } else { array }));
+        }
     }
     match &parts[..] {
-        [("result.0", first), ("result.1", second)] => Ok(PyTuple::new(py, [first, second])?.into_any()),
+        [] => Ok(py.None().into_bound(py)),
+        [(only, value)] if only.name() == "result" => Ok(value.clone()),
+        [(a, first), (b, second)] if (a.name(), b.name()) == ("result.0", "result.1") => {
+            Ok(PyTuple::new(py, [first, second])?.into_any())
+        }
         _ => convert::assemble(py, &parts, 0),
     }
+}
+
+fn run<R: swath::Results + Send>(
+    py: Python<'_>,
+    kernel: &swath::Kernel,
+    arguments: &mut [Arg],
+    externs: &Externs,
+) -> PyResult<R> {
+    // Nothing tells how long a call will take, and giving up the GIL takes little.
+    crate::interrupt::detached(py, || kernel.call(arguments))?.or_raise().map_err(|failure| externs.blame(py, failure))
 }
 
 impl<'a, 'py> Slice<'a, 'py> {
@@ -104,7 +157,7 @@ impl<'a, 'py> Slice<'a, 'py> {
         object: Bound<'py, PyAny>,
         foreign: &mut Foreign<'py>,
     ) -> PyResult<Self> {
-        let (dtype, is_mutable) = (feed.dtype, matches!(feed.ty, Type::SliceMut(_)));
+        let (dtype, is_mutable) = (feed.dtype, feed.ty.is_mutable());
         let object = match object.cast_into_exact::<PyUntypedArray>() {
             Ok(array) if let Some(span) = Span::of_plain(&array, dtype, is_mutable) => {
                 let owner = Owner::Array(array);
@@ -126,10 +179,7 @@ impl<'a, 'py> Slice<'a, 'py> {
             return Ok(Slice { parameter, feed, index, owner, span, is_contiguous: true, copy: None });
         }
         let array = convert::array(parameter, &object)?;
-        // Only an object that has been converted can have had labels.
-        if !object.is_instance_of::<PyUntypedArray>() && !convert::is_sequence(&object) {
-            foreign.add(parameter.name(), &object)?;
-        }
+        foreign.add_if_converted(parameter.name(), &object)?;
         let is_contiguous = array.is_c_contiguous() && array::is_addressable(&array, dtype);
         Ok(Slice {
             parameter,
@@ -142,8 +192,14 @@ impl<'a, 'py> Slice<'a, 'py> {
         })
     }
 
+    fn of_view(parameter: &'a Parameter, feed: &'a Feed, index: usize, view: &View<'a, 'py>) -> Self {
+        let span = Span::with_item_size(&view.array, view.array.dtype().itemsize());
+        let (is_contiguous, owner) = (view.array.is_contiguous(), Owner::Array(view.array.clone()));
+        Slice { parameter, feed, index, owner, span, is_contiguous, copy: view.copy.clone() }
+    }
+
     fn is_mutable(&self) -> bool {
-        matches!(self.feed.ty, Type::SliceMut(_))
+        self.feed.ty.is_mutable()
     }
 
     fn array(&self) -> PyResult<Array<'py>> {
@@ -153,15 +209,17 @@ impl<'a, 'py> Slice<'a, 'py> {
         }
     }
 
-    /// Views with gaps, such as two columns of a table, may interleave. Two that are used in place have no gaps.
+    /// Their spans overlap, and one is written to. But views with gaps, such as two columns of a table, may interleave.
+    #[cold]
     fn check_apart(&self, other: &Slice<'a, 'py>) -> PyResult<()> {
-        if !(self.is_mutable() || other.is_mutable()) || !self.span.overlaps(&other.span) {
-            return Ok(());
-        }
         let (first, second) = (self.array()?, other.array()?);
         let have_gaps = !(self.is_contiguous && other.is_contiguous);
         if have_gaps && !array::numpy(first.py()).call_method1("shares_memory", (&first, second))?.is_truthy()? {
             return Ok(());
+        }
+        if self.index == other.index {
+            let name = self.parameter.name();
+            return Err(PyValueError::new_err(format!("`{name}` is written to, so its rows must not overlap")));
         }
         let (written, other) = if self.is_mutable() { (self, other) } else { (other, self) };
         let (written, other) = (written.parameter.name(), other.parameter.name());

@@ -1,32 +1,51 @@
 //! Python's values as the scalars and arrays that parameters take. Every refusal names the parameter.
 
+#![allow(unsafe_code)]
+
+use super::{item, view::View};
 use crate::array::{self, Array};
 use crate::error::{OrRaise, type_name};
 use crate::{dtype::Dtype, foreign, python::imports};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
-use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PyRange, PyTuple};
+use pyo3::types::{PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PyRange, PyTuple};
 use pyo3::{IntoPyObjectExt, prelude::*};
 use swath::{Binding, Parameter, Scalar, Type, Value};
 
 /// The part of `argument` that a parameter such as `p.x` or `p.0` stands for: a key, an attribute or an item.
 pub fn part<'py>(parameter: &Parameter, argument: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    let mut part = argument.clone();
-    for field in parameter.name().split('.').skip(1) {
-        let found = match field.parse::<usize>() {
-            Ok(index) => part.get_item(index),
-            Err(_) if part.is_instance_of::<PyMapping>() => part.get_item(field),
-            Err(_) => part.getattr(field),
-        };
-        let missing = |_| format!("`{parameter}` is missing: the `{}` has no field `{field}`", type_name(&part));
-        part = found.map_err(missing).map_err(PyTypeError::new_err)?;
+    let (mut part, mut steps) = (argument.clone(), parameter.name().split('.').skip(1).peekable());
+    while let Some(step) = steps.next() {
+        part = field(parameter, &part, step, parameter.is_complex_part() && steps.peek().is_none())?;
     }
     Ok(part)
 }
 
+/// One step of `part`. With `is_complex`, the object may be a number.
+pub fn field<'py>(
+    parameter: &Parameter,
+    object: &Bound<'py, PyAny>,
+    name: &str,
+    is_complex: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let has_keys = || object.is_instance_of::<PyMapping>() || array::is_numpy_record(object);
+    let found = match name.parse::<usize>() {
+        Ok(index) => object.get_item(index),
+        Err(_) if has_keys() => object.get_item(name),
+        Err(_) if is_complex && object.hasattr("imag")? => object.getattr(if name == "re" { "real" } else { "imag" }),
+        Err(_) => object.getattr(name),
+    };
+    let missing = |_| format!("`{parameter}` is missing: the `{}` has no field `{name}`", type_name(object));
+    found.map_err(missing).map_err(PyTypeError::new_err)
+}
+
 /// A number that fits the parameter's element type. Only a float type rounds it, and never to an infinity.
 pub fn scalar(parameter: &Parameter, object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    let scalar = parameter.ty().element();
+    scalar_of(parameter, parameter.ty().element(), object)
+}
+
+/// The same for a field of the parameter's elements.
+pub fn scalar_of(parameter: &Parameter, scalar: Scalar, object: &Bound<'_, PyAny>) -> PyResult<Value> {
     let too_large = || PyOverflowError::new_err(format!("`{parameter}` was given {object}, which does not fit"));
     let refused = |error: PyErr| match error.is_instance_of::<PyOverflowError>(object.py()) {
         true => too_large(),
@@ -77,14 +96,10 @@ pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
 /// An array of the parameter's element type, in any layout. It is a view, unless `object` is a list of numbers.
 pub fn array<'py>(parameter: &Parameter, object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
     let wanted = Dtype::of_scalar(parameter.ty().element());
-    let is_mutable = matches!(parameter.ty(), Type::SliceMut(_));
+    let is_mutable = parameter.ty().is_mutable();
     let array = match object.cast::<PyUntypedArray>() {
         Ok(_) => foreign::plain(parameter.name(), object)?,
-        Err(_) if is_mutable && !array::has_buffer(object) => {
-            let problem =
-                format!("`{parameter}` needs an array or a buffer to write to, not a `{}`", type_name(object));
-            return Err(PyTypeError::new_err(problem));
-        }
+        Err(_) if is_mutable && !array::has_buffer(object) => return Err(not_writable(parameter, object)),
         Err(_) if is_sequence(object) => {
             let mut numbers = Vec::new();
             flatten(parameter, object, 0, &mut numbers)?;
@@ -96,9 +111,32 @@ pub fn array<'py>(parameter: &Parameter, object: &Bound<'py, PyAny>) -> PyResult
         return Err(PyTypeError::new_err(format!("`{parameter}` takes the dtype {wanted}, not {}", array.dtype())));
     }
     if is_mutable && !array::is_writable(&array) {
-        return Err(PyValueError::new_err(format!("`{parameter}` is written to, but its argument is read-only")));
+        return Err(read_only(parameter));
     }
     Ok(array)
+}
+
+pub fn not_writable(parameter: &Parameter, object: &Bound<'_, PyAny>) -> PyErr {
+    PyTypeError::new_err(format!("`{parameter}` needs an array or a buffer to write to, not a `{}`", type_name(object)))
+}
+
+pub fn read_only(parameter: &Parameter) -> PyErr {
+    PyValueError::new_err(format!("`{parameter}` is written to, but its argument is read-only"))
+}
+
+/// The rows of a slice of slices: the items of a list or a tuple, or those along the first axis of an array.
+pub fn rows<'py>(parameter: &Parameter, object: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    if is_sequence(object) {
+        return object.try_iter()?.collect();
+    } else if parameter.ty().is_mutable() && !array::has_buffer(object) {
+        return Err(not_writable(parameter, object));
+    }
+    let table = array(parameter, object)?;
+    if table.ndim() != 2 {
+        let wanted = "a list of arrays, or an array with 2 dimensions";
+        return Err(PyValueError::new_err(format!("`{parameter}` takes {wanted}, not one with {}", table.ndim())));
+    }
+    table.try_iter()?.collect()
 }
 
 /// A view of a buffer, or of an object such as a pandas series.
@@ -117,7 +155,7 @@ pub fn is_sequence(object: &Bound<'_, PyAny>) -> bool {
 }
 
 /// NumPy's own limit on dimensions. It also ends the walk of a list that holds itself.
-const DEEPEST: usize = 64;
+pub const DEEPEST: usize = 64;
 
 fn flatten<'py>(
     parameter: &Parameter,
@@ -141,13 +179,21 @@ pub fn binding(parameter: &Parameter, object: &Bound<'_, PyAny>) -> PyResult<Bin
             let copy = array::plain_copy(&array(parameter, object)?, Dtype::of_scalar(element))?;
             Binding::from_bytes(element, copy.call_method0("tobytes")?.cast::<PyBytes>()?.as_bytes()).or_raise()
         }
+        Type::Records(_) | Type::View(..) => {
+            let view = View::new(parameter, &item::descr(object.py(), parameter.item())?, object)?;
+            // SAFETY: the parameter is not mutable.
+            Binding::from_arg(&unsafe { view.argument() }?).or_raise()
+        }
+        Type::Rows(_) => Err(PyTypeError::new_err(format!("cannot bind `{parameter}`: it is a slice of slices"))),
         _ => Err(PyTypeError::new_err(format!("cannot bind `{parameter}`: the function may write to it"))),
     }
 }
 
 /// A copy of a constant, which can be pickled and which later changes to `object` do not reach.
 pub fn snapshot<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    if object.is_instance_of::<super::Kernel>() || array::is_numpy_scalar(object) {
+    if array::is_numpy_record(object) {
+        object.call_method0("copy")
+    } else if object.is_instance_of::<super::Kernel>() || array::is_numpy_scalar(object) {
         Ok(object.clone())
     } else if array::has_buffer(object) && !object.is_instance_of::<PyUntypedArray>() {
         array::as_array(PyMemoryView::from(object)?.as_any())?.call_method0("copy")
@@ -156,15 +202,23 @@ pub fn snapshot<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> 
     }
 }
 
-/// Puts the parts of a result, named `result`, `result.0`, `result.x` and so on, together as tuples and dicts.
-pub fn assemble<'py>(
+/// Puts the parts of a result, named `result`, `result.0`, `result.x` and so on, together as tuples, dicts and complex
+/// numbers.
+pub fn assemble<'a, 'py>(
     py: Python<'py>,
-    parts: &[(&str, Bound<'py, PyAny>)],
+    parts: &[(&'a Parameter, Bound<'py, PyAny>)],
     depth: usize,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let field = |name| str::split(name, '.').nth(depth + 1);
-    let Some((name, first)) = parts.first() else { return Ok(py.None().into_bound(py)) };
-    let Some(first_field) = field(name) else { return Ok(first.clone()) };
+    let field = |part: &'a Parameter| part.name().split('.').nth(depth + 1);
+    let Some((parameter, first)) = parts.first() else { return Ok(py.None().into_bound(py)) };
+    let Some(first_field) = field(parameter) else { return Ok(first.clone()) };
+    if let [(_, re), (_, im)] = parts
+        && parameter.is_complex_part()
+        && parameter.name().split('.').count() == depth + 2
+        && re.is_instance_of::<PyFloat>()
+    {
+        return Ok(PyComplex::from_doubles(py, re.extract()?, im.extract()?).into_any());
+    }
     let fields = PyDict::new(py);
     for group in parts.chunk_by(|a, b| field(a.0) == field(b.0)) {
         fields.set_item(field(group[0].0), assemble(py, group, depth + 1)?)?;

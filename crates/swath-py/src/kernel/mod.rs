@@ -2,11 +2,17 @@
 
 mod call;
 pub mod convert;
+mod item;
+mod overlap;
 mod variant;
+mod view;
+
+pub use view::Block;
 
 use crate::error::OrRaise;
 use crate::{lock, program::Program};
-use pyo3::types::{PyDict, PyTuple};
+use item::Descr;
+use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, exceptions::PyTypeError, prelude::*};
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex};
@@ -15,7 +21,7 @@ use variant::{Choice, Variant};
 
 /// A function of a module. Call it with arguments by position or by name.
 ///
-/// It is compiled at the first call with each combination of element types and function values.
+/// It is compiled at the first call with each combination of element types, function values and memory orders.
 #[pyclass(frozen, weakref, module = "swath")]
 pub struct Kernel {
     program: Py<Program>,
@@ -33,6 +39,10 @@ pub struct Kernel {
 struct Slot {
     name: String,
     role: Role,
+    /// Whether it is an `&Array` that has a name.
+    is_view: bool,
+    /// The slot of the generic that is its rank, if one is.
+    rank_generic: Option<usize>,
     /// What `bind` was given, as a copy that nothing else can change.
     constant: Option<Py<PyAny>>,
 }
@@ -75,7 +85,9 @@ impl Kernel {
             return Err(self.misuse(format!("is missing the argument `{}`", self.slots[missing].name)));
         }
         // Converting arguments and results rounds too.
-        with_default_float_mode(|| call::call(args.py(), &*self.variant(&given)?, &given, &self.program.get().externs))
+        with_default_float_mode(|| {
+            call::call(args.py(), &*self.variant(args.py(), &given)?, &given, &self.program.get().externs)
+        })
     }
 
     /// A kernel in which these parameters are compile-time constants, or these generics are set. Arrays are copied.
@@ -122,6 +134,15 @@ impl Kernel {
         Ok(self.inspected(args, kwargs)?.assembly().or_raise()?.to_string())
     }
 
+    /// The dtype of the parameter `name`, or of its elements. Keywords set generics.
+    #[pyo3(signature = (name, /, **generics))]
+    fn dtype<'py>(&self, name: &Bound<'py, PyString>, generics: Option<&Bound<'py, PyDict>>) -> PyResult<Descr<'py>> {
+        let (py, name) = (name.py(), name.to_str()?);
+        let signature = self.inspected(&PyTuple::empty(py), generics)?.signature().or_raise()?;
+        let found = signature.parameters().iter().chain(signature.results()).find(|it| it.name() == name);
+        item::descr(py, found.ok_or_else(|| self.misuse(format!("has no array or scalar `{name}`")))?.item())
+    }
+
     /// The names of the parameters that a call passes, in order.
     #[getter]
     fn parameters(&self) -> Vec<&str> {
@@ -157,15 +178,17 @@ impl Kernel {
         let count = names.len();
         names.extend(templates.iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
         let slot = |(index, &name): (usize, &&str)| {
-            let role = match templates.contains(&name) {
-                true if index < count => Role::Function,
-                true => Role::Generic,
+            let slot_of = |generic: &str| names.iter().rposition(|&other| other == generic);
+            let (role, rank) = match templates.contains(&name) {
+                true if index < count => (Role::Function, None),
+                true => (Role::Generic, None),
                 false => {
                     let generic = function.element_generic(name).or_raise()?;
-                    Role::Value(generic.and_then(|generic| names.iter().rposition(|&other| other == generic)))
+                    (Role::Value(generic.and_then(slot_of)), function.declared_rank(name).or_raise()?)
                 }
             };
-            Ok(Slot { name: name.to_owned(), role, constant: None })
+            let (is_view, rank_generic) = (rank.is_some() && name != "_", rank.and_then(slot_of));
+            Ok(Slot { name: name.to_owned(), role, is_view, rank_generic, constant: None })
         };
         let slots = names.iter().enumerate().map(slot).collect::<PyResult<_>>()?;
         let (program, positions) = (program.clone().unbind(), (0..count).collect());
@@ -201,19 +224,13 @@ impl Kernel {
     }
 
     /// The code for the types and functions that `given` chooses.
-    fn variant(&self, given: &Given) -> PyResult<Arc<Variant>> {
+    fn variant(&self, py: Python<'_>, given: &Given) -> PyResult<Arc<Variant>> {
         let choices = Choice::all(self, given)?;
-        {
-            let mut variants = lock(&self.variants);
-            if let Some(index) = variants.iter().position(|variant| variant.is_for(&choices)) {
-                variants[..=index].rotate_right(1);
-                return Ok(variants[0].clone());
-            }
+        if let Some(variant) = variant::move_to_front(&mut lock(&self.variants), |variant| variant.is_for(&choices)) {
+            return Ok(variant.clone());
         }
-        let variant = Arc::new(Variant::compile(self, given, choices)?);
-        let mut variants = lock(&self.variants);
-        variants.truncate(variant::MOST_KEPT - 1);
-        variants.insert(0, variant.clone());
+        let variant = Arc::new(Variant::new(py, self, given, choices)?);
+        variant::keep(&mut lock(&self.variants), variant.clone());
         Ok(variant)
     }
 
@@ -221,8 +238,8 @@ impl Kernel {
         let keywords = kwargs.map(|kwargs| kwargs.iter().collect::<Vec<_>>()).unwrap_or_default();
         let last = lock(&self.variants).first().filter(|_| args.is_empty() && keywords.is_empty()).cloned();
         match last {
-            Some(variant) => Ok(variant.function.clone()),
-            None => with_default_float_mode(|| variant::specialize(self, &self.gather(args, &keywords)?)),
+            Some(variant) => variant.last_function(),
+            None => with_default_float_mode(|| variant::specialize_with_strides(self, &self.gather(args, &keywords)?)),
         }
     }
 

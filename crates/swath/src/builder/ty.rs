@@ -92,6 +92,7 @@ impl From<crate::Type> for Ty {
             crate::Type::Scalar(scalar) => scalar.into(),
             crate::Type::Slice(element) => Ty::slice(element),
             crate::Type::SliceMut(element) => Ty::slice_mut(element),
+            _ => Ty(Type::Other(ty.to_string())),
         }
     }
 }

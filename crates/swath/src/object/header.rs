@@ -84,8 +84,7 @@ fn parameter_list(declared: Vec<String>) -> String {
 fn before_name(ty: Type) -> String {
     match ty {
         Type::Scalar(scalar) => format!("{} ", c_type(scalar)),
-        Type::Slice(element) => format!("const {} *", c_type(element)),
-        Type::SliceMut(element) => format!("{} *", c_type(element)),
+        _ => format!("{}{} *", if ty.is_mutable() { "" } else { "const " }, c_type(ty.element())),
     }
 }
 

@@ -2,7 +2,10 @@
 
 mod header;
 
-use crate::{Error, Function, Result, Signature, Target, pipeline, runtime::stack};
+use crate::{
+    Error, Function, Result, Signature, Target, pipeline,
+    runtime::{arena, stack},
+};
 use std::fmt;
 use swath_codegen::{Code, Linkage, MAX_SLICE_PAIRS};
 use swath_lang::Extern;
@@ -77,7 +80,11 @@ impl Object {
             return Err(Error::usage(format!("`{symbol}` cannot be the name of a C function")));
         }
         let (entry, code) = stack::with_room(|| pipeline::code(function, Linkage::Object))?;
-        if code.overlap_checks.is_none() {
+        if [&code].into_iter().chain(code.tasks.iter().map(|task| &task.code)).any(arena::is_used_by) {
+            return Err(Error::usage(format!(
+                "`{symbol}` allocates, which needs Swath's runtime; let the caller pass the arrays, or compile it at run time"
+            )));
+        } else if code.overlap_checks.is_none() {
             return Err(Error::usage(format!(
                 "`{symbol}` takes over {MAX_SLICE_PAIRS} pairs of slices that could overlap, which is the limit for C"
             )));

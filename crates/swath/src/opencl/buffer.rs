@@ -109,7 +109,7 @@ impl<'a, T: Element> From<&'a mut Buffer<T>> for Arg<'a> {
 }
 
 impl<T: Element> Argument for &Buffer<T> {
-    const TYPE: Type = Type::Slice(T::SCALAR);
+    const PASSED_AS: Type = Type::Slice(T::SCALAR);
     const IS_BUFFER: bool = true;
 
     fn to_arg(&mut self) -> Arg<'_> {
@@ -118,7 +118,7 @@ impl<T: Element> Argument for &Buffer<T> {
 }
 
 impl<T: Element> Argument for &mut Buffer<T> {
-    const TYPE: Type = Type::SliceMut(T::SCALAR);
+    const PASSED_AS: Type = Type::SliceMut(T::SCALAR);
     const IS_BUFFER: bool = true;
 
     fn to_arg(&mut self) -> Arg<'_> {

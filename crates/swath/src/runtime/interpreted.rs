@@ -1,6 +1,6 @@
 //! Runs a kernel's input IR, with no optimization, on the words that machine code would get.
 
-use super::{Fault, Hosts, Layout};
+use super::{Fault, Hosts, Layout, arena};
 use crate::host::Host;
 use crate::pipeline::Entry;
 use crate::width::Width;
@@ -38,9 +38,14 @@ impl Interpreted {
             signature.parameters().iter().map(pass).collect::<Result<_>>().map_err(Fault::Other)?;
         let lanes = self.interpret(&mut passed, width)?;
         passed.into_iter().try_for_each(|passed| passed.finish(width)).map_err(Fault::Other)?;
-        for ((word, result), lanes) in words[layout.results.clone()].iter_mut().zip(signature.results()).zip(lanes) {
-            *word = width.word(result.ty().element(), lanes[0]).map_err(Fault::Other)?;
+        let mut returned = Vec::new();
+        for (result, lanes) in signature.results().iter().zip(lanes) {
+            match result.ty() {
+                Type::Scalar(scalar) => returned.push(width.word(scalar, lanes[0]).map_err(Fault::Other)?),
+                ty => returned.extend(adopt(ty.element(), bytemuck::cast_slice(&lanes), width).map_err(Fault::Other)?),
+            }
         }
+        words[layout.results.clone()].copy_from_slice(&returned);
         Ok(())
     }
 
@@ -50,7 +55,7 @@ impl Interpreted {
             Binding::Constant(lane) => Some(Argument::Lanes(vec![lane])),
             Binding::Table(table) => Some(Argument::Memory(Buffer::Shared(&self.module[table].bytes))),
             Binding::Function(function, flags) => Some(Argument::Function(function, flags)),
-            Binding::Passed | Binding::Length(_) => passed.next().map(Passed::lend),
+            _ => passed.next().map(Passed::lend),
         };
         let arguments = self.bindings.iter().filter_map(argument).collect();
 
@@ -74,6 +79,14 @@ impl Interpreted {
             (Stop::Invalid(error), _) => Fault::Other(self.function.module.diagnose(&error)),
         })
     }
+}
+
+/// Copies a returned buffer to the call's arena, and gives its address and its length, as machine code would.
+fn adopt(element: Scalar, bytes: &[u8], width: Width) -> Result<[u64; 2]> {
+    let resized = width.differs(element).then(|| width.words(element, bytes)).transpose()?;
+    let bytes = resized.as_ref().map_or(bytes, |table| &table.bytes);
+    let address = arena::adopt(crate::flatten::copied(bytes)?).unwrap_or(0);
+    Ok([address, bytes.len() / element.bytes()].map(|word| word as u64))
 }
 
 /// An argument of the call.

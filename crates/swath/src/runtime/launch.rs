@@ -3,7 +3,7 @@
 //! Code calls it as it calls a host function, with the number of chunks and then the task's other arguments.
 
 use super::cancel::{Entries, is_cancelled};
-use super::{Executable, Fault, FloatMode, Layout, team};
+use super::{Executable, Fault, FloatMode, Layout, arena::Scope, team};
 use crate::{Signature, Threads, Trap, host};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -63,6 +63,7 @@ impl Launcher {
             let mut placed = SmallVec::<[u64; 40]>::from_elem(0, self.layout.results.end);
             let arguments = [chunk as u64].into_iter().chain(words[1..].iter().copied());
             self.layout.places.iter().zip(arguments).for_each(|(&place, word)| placed[place as usize] = word);
+            let _scope = self.task.allocates().then(Scope::enter);
             // SAFETY: by this function's contract.
             unsafe { self.task.run(&self.layout, &self.signature, &mut placed) }
         };

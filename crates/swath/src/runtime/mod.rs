@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod arena;
 mod cancel;
 #[cfg(all(target_os = "linux", any(target_arch = "aarch64", target_arch = "arm")))]
 mod coherence;
@@ -53,6 +54,7 @@ pub struct Native {
     code: Box<Code>,
     /// From `entry` on.
     len: usize,
+    allocates: bool,
     /// The code holds their addresses.
     launchers: Box<[Launcher]>,
 }
@@ -97,6 +99,7 @@ impl Executable {
                 None if import.function == STACK_CHECK => [stack_check::check as *const () as usize, 0],
                 None if import.function == NOTE => stubs::note(),
                 None if import.function == SHOULD_STOP => stubs::should_stop(),
+                None if let Some(entry) = arena::import(&import.name) => [entry as usize, 0],
                 None => [Host::entry as *const () as usize, host(&import.name).expose_provenance()],
             };
             let slot = slot.map(usize::to_ne_bytes).concat();
@@ -104,12 +107,23 @@ impl Executable {
         }
         let (len, prefix) = (bytes.len(), code.prefix());
         let entry = prefix.len();
-        let c_entry = code.overlap_checks.take().map(|checks| entry - checks.len());
+        // A call from C would have no `Scope`.
+        let allocates = arena::is_used_by(&code);
+        let c_entry = code.overlap_checks.take().filter(|_| !allocates).map(|checks| entry - checks.len());
         bytes.splice(..0, prefix);
         let pages = publish(&bytes)?;
         let own_stack = (code.stack_bytes > SMALL_STACK_BYTES).then(|| code.stack_bytes as usize + STACK_MARGIN_BYTES);
         (code.positions, code.inner_loops) = (Vec::new(), Vec::new());
-        Ok(Executable::Native(Native { pages, entry, c_entry, own_stack, code: Box::new(code), len, launchers }))
+        Ok(Executable::Native(Native {
+            pages,
+            entry,
+            c_entry,
+            own_stack,
+            code: Box::new(code),
+            len,
+            allocates,
+            launchers,
+        }))
     }
 
     /// # Safety
@@ -161,6 +175,11 @@ impl Executable {
 
     fn native(&self) -> Option<&Native> {
         if let Executable::Native(native) = self { Some(native) } else { None }
+    }
+
+    /// Whether its machine code must run in an `arena::Scope`.
+    pub fn allocates(&self) -> bool {
+        self.native().is_some_and(|native| native.allocates)
     }
 
     pub fn c_entry(&self) -> Option<*const u8> {

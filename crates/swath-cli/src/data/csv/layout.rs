@@ -18,7 +18,7 @@ pub struct Layout<'a> {
     pub rows: &'a [Row],
     /// The header if there is one, or else a row of data. All rows must be as wide.
     model: &'a Row,
-    has_header: bool,
+    pub has_header: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -52,6 +52,11 @@ impl<'a> Layout<'a> {
         let has_header = has_header.ok_or(shown + "; if that is a header add `:header=yes`, or else `:header=no`")?;
         let rows = &rows[top + usize::from(has_header)..];
         Ok(Layout { columns, rows, model: if has_header { row } else { usual }, has_header })
+    }
+
+    /// The same rows, with only this column.
+    pub fn column(&self, column: usize) -> Layout<'a> {
+        Layout { columns: column..column + 1, ..*self }
     }
 
     /// Refuses a row whose cells may be shifted, or that sums up others.

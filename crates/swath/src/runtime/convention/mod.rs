@@ -29,18 +29,20 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// `signature` is flat.
     pub fn new(signature: &Signature) -> Layout {
         let (mut general, mut float, mut stack) = (0..GENERAL, GENERAL..REGISTERS, REGISTERS..);
         let parameters = signature.parameters().iter().flat_map(|parameter| match parameter.ty() {
             Type::Scalar(scalar) => std::iter::repeat_n(scalar, 1),
             _ => std::iter::repeat_n(Scalar::Usize, 1 + usize::from(parameter.length().is_none())),
         });
-        let scalars = parameters.chain(signature.results().iter().map(|_| Scalar::Usize));
+        let result_words = signature.results().iter().map(|result| 1 + usize::from(result.ty().is_slice())).sum();
+        let scalars = parameters.chain(std::iter::repeat_n(Scalar::Usize, result_words));
         let place = |scalar: Scalar| {
             if scalar.elem().is_float() { float.next() } else { general.next() }.or_else(|| stack.next())
         };
         let places = scalars.clone().filter_map(place).map(|place| place as u32).collect();
-        Layout { places, results: stack.start..stack.start + signature.results().len(), caller: Caller::new(scalars) }
+        Layout { places, results: stack.start..stack.start + result_words, caller: Caller::new(scalars) }
     }
 
     /// # Safety
