@@ -11,6 +11,8 @@
 //! The rows share what they all read, and their chains overlap. A copy of the loop does the rows that are left. The pass
 //! `version` has shown that this order is allowed, and has left the number of rows as a hint.
 
+mod strips;
+
 use crate::analysis::{cost, has_loops, has_writes};
 use crate::copier::{self, Copier, Hook, Operands, Verbatim};
 use crate::{Context, Log, Outcome, Topic};
@@ -46,40 +48,77 @@ impl Hook for Jammer<'_> {
             0 => format!("{rows} iterations run side by side, and share their inner loops"),
             lag => format!("{rows} iterations run side by side in scalar code, each {lag} behind the one before"),
         });
-        let ForLoop { counter, body, .. } = source.for_loop(label);
-        let Operands { start, end, step, .. } = copier.operands(label);
-        let (stride, hints, lag) =
-            (b.usize(rows), Hints { tuned: true, ..Hints::default() }, source.node(label).hints.lag.into());
-        let mut copies = Copies { rows: vec![copier.clone(); rows as usize], actives: Values::new(), lag };
-        if rows == cost::TILE_ROWS.into() && can_repeat_a_row(source, body) {
-            let (first, last) =
-                (b.begin_for([start, end, stride], &[], &[], hints).1[0], b.binary_imm(Op::Sub, end, 1));
-            for (row, copy) in (0..).zip(&mut copies.rows) {
-                let own = b.binary_imm(Op::Add, first, row);
-                copy.set(counter, b.binary(Op::MinU, own, last));
-                copies.actives.push(b.binary(Op::LtU, own, end));
-            }
-            copies.region(b, body)?;
-            b.end(&[]);
-            return Ok(true);
-        }
-        let span = b.binary(Op::SubSatU, end, start);
-        let left = b.binary_imm(Op::RemU, span, rows);
-        let whole = b.binary(Op::Sub, span, left);
-        let middle = b.binary(Op::Add, start, whole);
-        if !b.is_empty_range(start, middle) {
-            let first = b.begin_for([start, middle, stride], &[], &[], hints).1[0];
-            for (row, copy) in (0..).zip(&mut copies.rows) {
-                copy.set(counter, b.binary_imm(Op::Add, first, row));
-            }
-            copies.region(b, body)?;
-            b.end(&[]);
-        }
-        copier.locate(b, label);
-        let rest = Operands { start: middle, end, step, inits: Values::new() };
-        copier.for_loop_with(b, label, &rest, hints, &mut Verbatim)?;
+        let Some(inner) = strips::find(source, label) else {
+            return jam(copier, b, label, rows, Strip(None)).map(|()| true);
+        };
+        self.log.remark(Topic::Loop, source[inner].pos, || {
+            format!("its range is cut into strips of {}, whose cache lines all rows share", strips::COLUMNS)
+        });
+        let range = strips::begin(copier, b, inner);
+        jam(copier, b, label, rows, Strip(Some((inner, range))))?;
+        b.end(&[]);
         Ok(true)
     }
+}
+
+/// An inner loop that runs over only a part of its range, and that part.
+#[derive(Clone, Copy)]
+struct Strip(Option<(Value, [Value; 2])>);
+
+impl Strip {
+    fn operands(self, copier: &Copier, label: Value) -> Operands {
+        match self.0 {
+            Some((inner, [start, end])) if inner == label => Operands { start, end, ..copier.operands(label) },
+            _ => copier.operands(label),
+        }
+    }
+}
+
+impl Hook for Strip {
+    fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool> {
+        let is_cut = self.0.is_some_and(|(inner, _)| inner == value);
+        if is_cut {
+            copier.for_loop(b, value, &self.operands(copier, value), &mut Verbatim)?;
+        }
+        Ok(is_cut)
+    }
+}
+
+/// Builds the loop `label` for `rows` at a time, and then for those that are left.
+fn jam(copier: &mut Copier, b: &mut Builder, label: Value, rows: u64, mut strip: Strip) -> Outcome {
+    let source = copier.source;
+    let ForLoop { counter, body, .. } = source.for_loop(label);
+    let Operands { start, end, step, .. } = copier.operands(label);
+    let (stride, hints, lag) =
+        (b.usize(rows), Hints { tuned: true, ..Hints::default() }, source.node(label).hints.lag.into());
+    let mut copies = Copies { rows: vec![copier.clone(); rows as usize], actives: Values::new(), lag, strip };
+    if rows == cost::TILE_ROWS.into() && can_repeat_a_row(source, body) {
+        let (first, last) = (b.begin_for([start, end, stride], &[], &[], hints).1[0], b.binary_imm(Op::Sub, end, 1));
+        for (row, copy) in (0..).zip(&mut copies.rows) {
+            let own = b.binary_imm(Op::Add, first, row);
+            copy.set(counter, b.binary(Op::MinU, own, last));
+            copies.actives.push(b.binary(Op::LtU, own, end));
+        }
+        copies.region(b, body)?;
+        b.end(&[]);
+        return Ok(());
+    }
+    let span = b.binary(Op::SubSatU, end, start);
+    let left = b.binary_imm(Op::RemU, span, rows);
+    let whole = b.binary(Op::Sub, span, left);
+    let middle = b.binary(Op::Add, start, whole);
+    if !b.is_empty_range(start, middle) {
+        let first = b.begin_for([start, middle, stride], &[], &[], hints).1[0];
+        for (row, copy) in (0..).zip(&mut copies.rows) {
+            copy.set(counter, b.binary_imm(Op::Add, first, row));
+        }
+        copies.region(b, body)?;
+        b.end(&[]);
+    }
+    copier.locate(b, label);
+    let rest = Operands { start: middle, end, step, inits: Values::new() };
+    copier.for_loop_with(b, label, &rest, hints, &mut strip)?;
+    Ok(())
 }
 
 /// Whether a tile that reaches past the last row may compute that row again, and drop the result. One row by itself would
@@ -112,6 +151,7 @@ struct Copies<'a> {
     actives: Values,
     /// By how many iterations of the inner loop each row stays behind the one before.
     lag: u64,
+    strip: Strip,
 }
 
 impl<'a> Copies<'a> {
@@ -155,7 +195,7 @@ impl<'a> Copies<'a> {
             let Operands { start, end, .. } = first.operands(label);
             self.wavefront(b, label, [start, end], &firsts)?
         } else if source.op(label) == Op::For {
-            let (_, params) = b.begin_for(first.operands(label).range(), &firsts, &[], hints);
+            let (_, params) = b.begin_for(self.strip.operands(first, label).range(), &firsts, &[], hints);
             self.rows.iter_mut().for_each(|row| row.set(source.for_loop(label).counter, params[0]));
             self.deal(source.carried(label).0, &params[1..]);
             self.region(b, source.region(label, 0))?

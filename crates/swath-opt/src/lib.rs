@@ -59,7 +59,7 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "threading", checks_program: false, run: threading::run },
     Pass { name: "edges", checks_program: false, run: run_edges },
     Pass { name: "strips", checks_program: false, run: strips::run },
-    Pass { name: "version", checks_program: false, run: version::run },
+    Pass { name: "version", checks_program: false, run: run_version },
     Pass { name: "strides", checks_program: false, run: unit_stride::run },
     Pass { name: "forward", checks_program: false, run: forward::run },
     Pass { name: "factor", checks_program: false, run: factor::run },
@@ -226,6 +226,12 @@ fn too_many_instructions(pos: Pos) -> Box<Error> {
 fn run_edges(module: &mut Module, context: &mut Context) -> Outcome {
     let has_short_loops = split::run(module, context)?;
     if has_short_loops { unroll::run(module, context) } else { Ok(()) }
+}
+
+fn run_version(module: &mut Module, context: &mut Context) -> Outcome {
+    // Copies of a statement that counted in a narrow type can now be seen to reach neighbours.
+    let has_widened = version::run(module, context)?;
+    if has_widened { roll::run(module, context) } else { Ok(()) }
 }
 
 fn run_legalize(module: &mut Module, context: &mut Context) -> Outcome {

@@ -54,6 +54,15 @@ impl Affine {
         Affine::of_all(source, &parts) + &Affine::atom(base)
     }
 
+    /// What the form would be if no narrow number in it wrapped, and no range were empty. It serves only for estimates.
+    pub fn as_intended(&self, source: &Function) -> Affine {
+        self.substituted(&|atom| match (source.op(atom), source.args(atom)) {
+            (Op::ExtendS | Op::ExtendU, &[narrow]) => Affine::of(source, narrow).as_intended(source),
+            (Op::MaxS, &[end, zero]) if source.constant(zero) == Some(0) => Affine::of(source, end),
+            _ => Affine::atom(atom),
+        })
+    }
+
     /// `self - other`, if that is a constant which is too small to have wrapped.
     pub fn minus(&self, other: &Affine) -> Option<i64> {
         self.gap(other).filter(|gap| gap.unsigned_abs() < 1 << 31).map(|gap| gap as i64)

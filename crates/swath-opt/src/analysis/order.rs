@@ -8,6 +8,8 @@
 //! | `a[i] = x; b[i] = a[i + 1]` | any lanes, once the write waits until the end of the body |
 //! | `a[i] = a[i - gap]` | `gap` is tested ahead of the loop |
 
+mod blocks;
+
 use super::accesses::{data_of, may_write};
 use super::dependence::{Distance, distance};
 use crate::analysis::{Affine, Assumption, MAX_FIELDS, Obstacle, Plan, Role, Site, Uniformity, has_extent};
@@ -136,6 +138,9 @@ pub fn analyze(plan: &mut Plan) -> Result<Dependences, Obstacle> {
         }
         role.into_iter().for_each(|role| plan.roles.set(access.site.value, role));
     }
+    if is_checked && plan.nesting == 0 && !plan.divergence.has_exit && accesses.len().pow(2) <= MAX_PAIRS {
+        blocks::find(plan, &accesses);
+    }
     Ok(found)
 }
 
@@ -247,7 +252,9 @@ impl Dependences {
 fn surely_meet(plan: &Plan, one: &Stream, other: &Stream) -> bool {
     let ForLoop { counter, end, .. } = plan.source.for_loop(plan.label);
     let last = Affine::of(plan.source, end) + -1;
-    let ends = |access: &Stream| [plan.at_start(&access.address), access.address.with(counter, &last)];
+    let ends = |access: &Stream| {
+        [plan.at_start(&access.address), access.address.with(counter, &last)].map(|end| end.as_intended(plan.source))
+    };
     ends(one).iter().any(|end| ends(other).contains(end))
 }
 

@@ -19,6 +19,9 @@ pub enum Role {
     /// A strided write to a record that is written whole. Each of its `fields` has a write, or else a read whose lanes
     /// go back. All wait for the one that `is_last`.
     Field { fields: [Value; MAX_FIELDS as usize], is_last: bool },
+    /// One of the reads, or of the writes, that reach `side` neighbouring `columns` of a matrix, while the lanes walk down
+    /// its rows. The one that `is_due` makes them all.
+    Block { columns: [Value; 4], side: u8, is_due: bool },
     /// A write at a cursor, which moves on if the write happens, or else where `keep` holds. If it
     /// `has_room`, the loop tests the room in its slice.
     Packed { keep: Value, has_room: bool },

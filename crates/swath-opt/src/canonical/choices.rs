@@ -24,8 +24,9 @@ pub fn shared_writes(source: &Function, branch: Value) -> Option<[Value; 2]> {
     let place = |write: Value| {
         (source.arg(write, 0), Affine::of(source, source.arg(write, 1)), source.ty(source.arg(write, 2)))
     };
+    let [first, second] = writes.map(place);
     // What both sides name is from before the `if`.
-    (place(writes[0]) == place(writes[1]) && !place(writes[0]).1.is_lost).then_some(writes)
+    (first == second && !first.1.is_lost).then_some(writes)
 }
 
 pub fn sink(copier: &mut Copier, b: &mut Builder, branch: Value, writes: [Value; 2]) -> Outcome<Values> {

@@ -6,6 +6,9 @@
 //! | `if c {} else { update }`, `if !c { a } else { b }` | the update, or the plain test, comes first |
 //! | `if c { d[j] = x; } else { d[j] = y; }` | one write after the `if`: see `choices` |
 //! | `k += step` in every iteration | `first + i * step`, and the last value is worked out after the loop |
+//! | `met = true` in every iteration | `met` is set after the loop, if that has run |
+//! | `for j in i..n`, signed or inclusive | `j` is the counter again: see `triangles` |
+//! | `(p / m, p % m)` of the counter `p` | a loop over rows, and one over columns: see `flat` |
 //! | `a[j + starts[i]]` in a loop over `j` | `starts[i]` is read ahead of the loop: see `invariants` |
 //! | `if !(x <= best) { best = x; }` | `x > best`, up to the first NaN: see `unordered` |
 //! | `if xs[i] > xs[at] { at = i; }` | `xs[at]` is carried beside `at`: see `follower` |
@@ -13,8 +16,10 @@
 //! One rewrite can uncover another, as the last value of an inner loop's `k` does for the outer one, so it runs in rounds.
 
 mod choices;
+mod flat;
 mod follower;
 mod invariants;
+mod triangles;
 mod unordered;
 
 use crate::analysis::recurrences::induction_step;
@@ -22,10 +27,12 @@ use crate::analysis::{Affine, Local, find_loops, has_parallel_loop, has_unit_ste
 use crate::copier::{self, Copier, Hook};
 use crate::formulas::affine;
 use crate::{Context, Outcome};
+use flat::Flat;
 use follower::Follower;
 use smallvec::SmallVec;
 use std::mem::replace;
 use swath_ir::{Builder, ForLoop, Function, Module, Op, Value, Values};
+use triangles::Triangle;
 use unordered::Unordered;
 
 const MAX_ROUNDS: usize = 6;
@@ -59,15 +66,28 @@ enum Rewrite {
     Invariants(Values),
     /// The place of each among the carried parameters, and its step.
     Inductions(Vec<(usize, Affine)>),
+    /// The place of each carried parameter that is never read, and the invariant that it is set to.
+    Settings(Vec<(usize, Value)>),
+    Triangle(Triangle),
+    Flat(Flat),
     Follower(Follower),
     Unordered(Unordered),
 }
 
 fn find(source: &Function, label: Value) -> Option<Rewrite> {
-    let ForLoop { carried, body, .. } = source.for_loop(label);
     if is_large_nest(source, label) {
         return None;
-    } else if let Some(reads) = invariants::find(source, label) {
+    }
+    let range = || {
+        triangles::find(source, label).map(Rewrite::Triangle).or_else(|| flat::find(source, label).map(Rewrite::Flat))
+    };
+    // The proof of a `#[parallel]` loop speaks of the ranges as they were written.
+    find_in_body(source, label).or_else(|| range().filter(|_| !has_parallel_loop(source)))
+}
+
+fn find_in_body(source: &Function, label: Value) -> Option<Rewrite> {
+    let ForLoop { carried, body, .. } = source.for_loop(label);
+    if let Some(reads) = invariants::find(source, label) {
         return Some(Rewrite::Invariants(reads));
     } else if carried.is_empty() && !body.iter().any(|&value| source.op(value) == Op::If) {
         return None;
@@ -101,6 +121,13 @@ fn find(source: &Function, label: Value) -> Option<Rewrite> {
         return Some(Rewrite::Inductions(inductions));
     }
     let &[jump] = &continues[..] else { return None };
+    let is_setting = |&(k, next): &(usize, Value)| {
+        !inside.get(next) && !source.contains(body, &mut |value| source.args(value).contains(&carried[k]))
+    };
+    let settings: Vec<(usize, Value)> = source.args(jump).iter().copied().enumerate().filter(is_setting).collect();
+    if !settings.is_empty() {
+        return Some(Rewrite::Settings(settings));
+    }
     let is_parallel = source.node(label).hints.parallel;
     (0..carried.len()).find_map(|k| {
         let unordered = || unordered::find(source, label, jump, k).filter(|_| !is_parallel).map(Rewrite::Unordered);
@@ -155,6 +182,9 @@ impl Hook for Rewriter<'_> {
                 match &self.rewrites[index].1 {
                     Rewrite::Branches => self.branches(copier, b, value)?,
                     Rewrite::Inductions(steps) => self.inductions(copier, b, value, steps)?,
+                    Rewrite::Settings(settings) => self.settings(copier, b, value, settings)?,
+                    Rewrite::Triangle(triangle) => triangle.rebase(copier, b, value, self)?,
+                    Rewrite::Flat(flat) => flat.unflatten(copier, b, value)?,
                     Rewrite::Invariants(reads) => invariants::hoist(copier, b, value, reads)?,
                     Rewrite::Unordered(unordered) => unordered.order(copier, b, value)?,
                     Rewrite::Follower(follower) => follower.carry(copier, b, value)?,
@@ -246,6 +276,22 @@ impl Rewriter<'_> {
         let is_wanted = source.op(last) == op && source[last].label() == target;
         copier.region(b, &region[..region.len() - usize::from(is_wanted)], self)?;
         Ok(if b.is_reachable() { copier.get_all(source.args(last)) } else { Values::new() })
+    }
+
+    fn settings(
+        &mut self,
+        copier: &mut Copier,
+        b: &mut Builder,
+        label: Value,
+        settings: &[(usize, Value)],
+    ) -> Outcome<Values> {
+        let operands = copier.operands(label);
+        // Nothing uses the loop's own results for them, so they are swept away.
+        let (mut results, runs) = (copier.construct(b, label, self)?, operands.runs(b));
+        for &(k, setting) in settings {
+            results[k] = b.select(runs, copier.get(setting), operands.inits[k]);
+        }
+        Ok(results)
     }
 
     fn inductions(

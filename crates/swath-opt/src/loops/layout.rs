@@ -5,9 +5,9 @@
 //!                                                    96..100   one vector of 8, masked, or moved back to 92..100
 //! ```
 
-use super::limits;
 use super::stage::{Stage, Stages, TailPolicy};
 use super::vectorize::Design;
+use super::{Loops, limits, tune};
 use crate::analysis::recurrences::Kind;
 use crate::analysis::{Assumption, Plan};
 use crate::copier::{Copier, Operands};
@@ -15,16 +15,17 @@ use crate::{Outcome, widen};
 use smallvec::SmallVec;
 use swath_ir::{Builder, Function, Hints, Op, Value, Values};
 
-/// Emits the stages, and `scalar` for the iterations from a counter on that they may leave. Returns the loop's results.
+/// Emits the stages, and scalar code for the iterations that they may leave. Returns the loop's results.
 pub fn emit(
+    loops: &mut Loops,
     plan: &Plan,
     design: &Design,
-    functions: &[Function],
     copier: &mut Copier,
     b: &mut Builder,
     operands: &Operands,
-    scalar: &mut impl FnMut(&mut Copier, &mut Builder, Value, &[Value]) -> Outcome<Values>,
 ) -> Outcome<Values> {
+    let (functions, label) = (loops.functions, plan.label);
+    let is_seldom_scalar = !plan.is_inner || (design.least_trips == 0 && !plan.is_inner_search());
     let gives_up = design.carried.gives_up(plan);
     let retried: SmallVec<[usize; 2]> = design
         .carried
@@ -63,7 +64,9 @@ pub fn emit(
         let results = if b.func().constant(fits) == Some(1) {
             operands.inits.clone()
         } else {
-            scalar(copier, b, operands.start, &operands.inits)?
+            let (distance, carried) = run_short(loops, plan, design, copier, b, operands)?;
+            let from = plan.counter_after(b, operands.start, distance);
+            loops.finish(copier, b, label, from, &carried, is_seldom_scalar)?
         };
         return Ok(b.end(&results));
     }
@@ -82,15 +85,40 @@ pub fn emit(
     if is_guarded {
         carried.push(distance);
         b.begin_else(&carried);
-        let untouched = untouched(b, operands);
-        carried = b.end(&untouched);
+        let (reached, mut short) = run_short(loops, plan, design, copier, b, operands)?;
+        short.push(reached);
+        carried = b.end(&short);
         distance = carried.pop().unwrap_or(distance);
     }
     if distance == span || !b.is_reachable() {
         return Ok(carried);
     }
     let from = plan.counter_after(b, operands.start, distance);
-    scalar(copier, b, from, &carried)
+    loops.finish(copier, b, label, from, &carried, is_seldom_scalar)
+}
+
+/// Starts on a range that is too short for vectors. Returns the distance that it comes to, and the carried values.
+///
+/// Picking among lanes, or packing them, needs so many iterations to pay that whole rows are often shorter. So such an inner
+/// loop gets the unrolled stage that it would have had as scalar code.
+fn run_short(
+    loops: &mut Loops,
+    plan: &Plan,
+    design: &Design,
+    copier: &mut Copier,
+    b: &mut Builder,
+    operands: &Operands,
+) -> Outcome<(Value, Values)> {
+    let is_slow_to_start = |kind: &Kind| matches!(kind, Kind::Recorded(_) | Kind::Cursor { .. });
+    let pays = plan.is_inner && !plan.divergence.has_exit && design.carried.kinds.iter().any(is_slow_to_start);
+    if pays && loops.context.options.is_enabled("tune") {
+        let tuning = tune::design(plan, loops.functions, loops.context.target);
+        if tuning.unroll > 1 {
+            let (_, limit) = limits::least(plan, plan.assumptions.iter(), copier, b, operands, tuning.unroll);
+            return tune::run_stages(loops, plan, &tuning, copier, b, operands, limit);
+        }
+    }
+    Ok((b.usize(0), operands.inits.clone()))
 }
 
 /// The carried values and the distance before any stage has run.

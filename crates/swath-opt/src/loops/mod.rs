@@ -165,18 +165,8 @@ impl Loops<'_, '_> {
             }
             Ok(design) => {
                 self.report(source, label, Verdict::Vectorized(&design))?;
-                let (was_copy, functions) = (replace(&mut self.is_copy, true), self.functions);
-                let mut scalar = |copier: &mut Copier, b: &mut Builder, from, carried: &[Value]| {
-                    self.finish(
-                        copier,
-                        b,
-                        label,
-                        from,
-                        carried,
-                        !plan.is_inner || (design.least_trips == 0 && !plan.is_inner_search()),
-                    )
-                };
-                let results = layout::emit(&plan, &design, functions, copier, b, &operands, &mut scalar)?;
+                let was_copy = replace(&mut self.is_copy, true);
+                let results = layout::emit(self, &plan, &design, copier, b, &operands)?;
                 self.is_copy = was_copy;
                 results
             }

@@ -114,16 +114,33 @@ pub fn emit(
     b: &mut Builder,
     operands: &Operands,
 ) -> Outcome<Values> {
-    let (label, mut carried) = (plan.label, operands.inits.clone());
+    let label = plan.label;
     if tuning.unroll <= 1 && !tuning.drops_checks {
-        return loops.finish(copier, b, label, operands.start, &carried, false);
+        return loops.finish(copier, b, label, operands.start, &operands.inits, false);
     }
     let (_, limit) = limits::least(plan, plan.assumptions.iter(), copier, b, operands, tuning.unroll);
-    let (whole, mut distance) = (b.begin_block(), b.usize(0));
     let was_copy = loops.is_copy;
+    copier.set(label, b.begin_block());
+    let (distance, carried) = run_stages(loops, plan, tuning, copier, b, operands, limit)?;
+    let from = plan.counter_after(b, operands.start, distance);
+    let results = if b.is_reachable() { loops.finish(copier, b, label, from, &carried, true)? } else { carried };
+    loops.is_copy = was_copy;
+    Ok(b.end(&results))
+}
+
+/// Runs as far towards `limit` as the stages can. Returns the distance that they come to, and the carried values.
+pub fn run_stages(
+    loops: &mut Loops,
+    plan: &Plan,
+    tuning: &Tuning,
+    copier: &mut Copier,
+    b: &mut Builder,
+    operands: &Operands,
+    limit: Value,
+) -> Outcome<(Value, Values)> {
+    let (mut distance, mut carried) = (b.usize(0), operands.inits.clone());
     for copies in [tuning.unroll].into_iter().chain((tuning.peels && tuning.unroll > 1).then_some(1)) {
         let end = limits::covered(plan, b, limit, copies);
-        copier.set(label, whole);
         if !b.is_empty_range(distance, end) {
             carried = loops.unchecked(plan, |loops| {
                 stage(loops, plan, tuning, copier, b, [operands.start, distance, end], copies, &carried)
@@ -131,10 +148,7 @@ pub fn emit(
         }
         distance = end;
     }
-    let from = plan.counter_after(b, operands.start, distance);
-    let results = if b.is_reachable() { loops.finish(copier, b, label, from, &carried, true)? } else { carried };
-    loops.is_copy = was_copy;
-    Ok(b.end(&results))
+    Ok((distance, carried))
 }
 
 /// A loop of `copies` iterations at a time, between two distances from `start`.

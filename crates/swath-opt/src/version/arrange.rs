@@ -193,7 +193,12 @@ impl Chooser<'_, '_, '_> {
             let Span { low, high, .. } = self.bounds.hull(best, band[0])?;
             self.bounds.require_everywhere(&(high - &low + (1 - MIN_TRIPS)), None, true)?;
         }
-        let jams = gets_lanes && inner.is_empty() && walks.accumulates_along(last) && !self.are_linked(best, last);
+        // Rows gain from running side by side if they update one array, or read neighbouring columns of another.
+        let is_transposed = |(_, index): &(&Access, Affine)| {
+            walks.along(index, best) == Walk::Far && walks.along(index, last) == Walk::Near
+        };
+        let rows_gain = walks.accumulates_along(last) || walks.hot().any(is_transposed);
+        let jams = gets_lanes && inner.is_empty() && rows_gain && !self.are_linked(best, last);
         Some(Arrangement {
             levels: band.iter().copied().filter(|&level| level != best).chain([best]).collect(),
             lanes: gets_lanes.then_some(best),

@@ -35,7 +35,8 @@ use promote::Held;
 use smallvec::SmallVec;
 use swath_ir::{Attributes, Builder, Function, Hints, Module, Op, Value, Values, Variable};
 
-pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
+/// Returns whether a narrow counter has been widened.
+pub fn run(module: &mut Module, context: &mut Context) -> Outcome<bool> {
     let has =
         |attribute: fn(&Attributes) -> bool| module.functions.iter().any(|function| attribute(&function.attributes));
     let permits = Permits {
@@ -48,28 +49,56 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
             has_threads: has(|attributes| attributes.launches),
         },
     };
+    let mut has_widened = false;
     for index in (0..module.functions.len()).filter(|_| permits.tests || permits.promotes) {
-        // A loop that has become innermost has new cells.
-        if rebuild(module, index, context, permits)? {
-            rebuild(module, index, context, Permits { tests: false, ..permits })?;
+        let mut next = rebuild(module, index, context, permits, &mut has_widened)?;
+        if next == Next::Schedule {
+            next = rebuild(module, index, context, permits, &mut has_widened)?;
+        }
+        if next != Next::Done {
+            rebuild(module, index, context, Permits { tests: false, ..permits }, &mut has_widened)?;
         }
     }
-    Ok(())
+    Ok(has_widened)
 }
 
-/// Returns whether a nest has been reordered.
-fn rebuild(module: &mut Module, index: usize, context: &mut Context, permits: Permits) -> Outcome<bool> {
+/// What a function that has been rebuilt is worth another look for.
+#[derive(Clone, Copy, PartialEq)]
+enum Next {
+    /// A test has given an inner loop a fixed range, and so far nothing else.
+    Schedule,
+    /// A loop that has become innermost has new cells.
+    Promote,
+    Done,
+}
+
+fn rebuild(
+    module: &mut Module,
+    index: usize,
+    context: &mut Context,
+    permits: Permits,
+    has_widened: &mut bool,
+) -> Outcome<Next> {
     let (source, functions, mut versions) = (&module.functions[index], &module.functions[..], Vec::new());
     find_loops(source, source.body(), &mut |label| {
         plan::plan(source, functions, label, permits).map(|version| versions.push(version)).is_some()
     });
-    let is_reordered = versions.iter().any(|version| !version.schedules.is_empty());
+    // The other nests wait for the next look, so that none gets its test twice.
+    let next = if versions.iter().any(|version| !version.fixed_ends.is_empty()) {
+        versions.retain(|version| !version.fixed_ends.is_empty());
+        Next::Schedule
+    } else if versions.iter().any(|version| !version.schedules.is_empty()) {
+        Next::Promote
+    } else {
+        Next::Done
+    };
+    *has_widened |= versions.iter().any(|version| !version.widened.is_empty());
     if !versions.is_empty() {
         let b = context.builder(source, &module.tables);
         let mut hook = Versioner { versions: &versions, open: None, held: Vec::new(), log: context.log };
         module.functions[index] = copier::rebuild(source, b, &mut hook)?;
     }
-    Ok(is_reordered)
+    Ok(next)
 }
 
 struct Versioner<'a> {
@@ -99,6 +128,9 @@ impl Hook for Versioner<'_> {
             {
                 let wide = affine(b, form, source.ty(value).elem(), &|atom| copier.get(atom));
                 copier.set(value, wide);
+            }
+            Op::MinU if let Some(&[_, fixed]) = version.fixed_ends.iter().find(|known| known[0] == value) => {
+                copier.set(value, copier.get(fixed));
             }
             op @ (Op::Read | Op::Write)
                 if let Some(held) = self.held.iter().find(|held| held.accesses.contains(&value)) =>
@@ -197,6 +229,7 @@ impl<'a> Versioner<'a> {
 fn describe(version: &Version) -> String {
     let shown = [
         (!version.decided.is_empty(), "its checks hold"),
+        (!version.fixed_ends.is_empty(), "no strided iterator ends early"),
         (!version.widened.is_empty(), "its narrow counters do not wrap"),
         (
             !version.hints.is_empty()

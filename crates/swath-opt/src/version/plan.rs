@@ -27,6 +27,8 @@ pub struct Version<'a> {
     pub flattened: Values,
     /// Extensions of narrow counters, and their forms.
     pub widened: Vec<(Value, Affine)>,
+    /// Ends of inner loops, and the values from before the nest that they equal. A version with these has nothing else.
+    pub fixed_ends: Vec<[Value; 2]>,
     /// The new hints of loops that stay in their places.
     pub hints: Vec<(Value, Hints)>,
     pub schedules: Vec<Schedule<'a>>,
@@ -56,10 +58,15 @@ pub fn plan<'a>(source: &'a Function, functions: &[Function], label: Value, perm
         decided: Values::new(),
         flattened: Values::new(),
         widened: Vec::new(),
+        fixed_ends: Vec::new(),
         hints: Vec::new(),
         schedules: Vec::new(),
         cells: Vec::new(),
     };
+    version.fixed_ends.extend((1..nest.loops.len()).filter(|_| may_test).filter_map(|level| bounds.fix_end(level)));
+    if !version.fixed_ends.is_empty() {
+        return Some(Version { conditions: bounds.conditions, ..version });
+    }
     let before = bounds.conditions.len();
     nest.accesses.iter().for_each(|access| _ = bounds.index(access));
     let mut needs_test = !bounds.widened.is_empty() && (before > 0 || !bounds.conditions.is_empty());

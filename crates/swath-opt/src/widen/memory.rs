@@ -7,7 +7,10 @@
 //! | `rgb[3 * i + 1]` | whole records, and shuffles |
 //! | `xs[i / 2]` | neighbouring elements, each repeated |
 //! | `xs[i * pitch]` | a scalar for each lane, through a pointer that is stepped |
+//! | `xs[i * pitch]`, `xs[i * pitch + 1]`, ... | a piece of each row, and shuffles: see `blocks` |
 //! | `xs[ks[i]]` | a gather or a scatter |
+
+mod blocks;
 
 use super::Widener;
 use crate::analysis::{Affine, MAX_FIELDS, Packed, Role, Uniformity};
@@ -18,7 +21,15 @@ use swath_ir::{Builder, Elem, Op, Type, Value, Values, map_values};
 impl Widener<'_> {
     pub(super) fn access(&mut self, b: &mut Builder, access: Value) {
         let (source, role, stride) = (self.source, self.role(access), self.divergence.address(access).stride());
-        if source.op(access) == Op::Write {
+        if let Role::Block { columns, side, is_due } = role
+            && self.lanes >= side.into()
+            && let Some(rows) = self.strided(b, columns[0])
+        {
+            if is_due {
+                self.block(b, &columns[..side.into()], &rows);
+            }
+            return;
+        } else if source.op(access) == Op::Write {
             return self.write(b, access, role, stride);
         }
         // It may have been read early.

@@ -41,6 +41,12 @@ impl Writer {
     fn loops(&mut self, words: &str, sizes: &[String], counters: &mut Vec<Counter>) -> String {
         let mut places: Vec<usize> = words.split(' ').filter_map(place_of).collect();
         self.base.rng.shuffle(&mut places);
+        if let &[row, column] = &places[..]
+            && !words.contains("inside")
+            && self.base.chance(12)
+        {
+            return self.flat_loop([row, column].map(|place| (COUNTERS[place], &sizes[place])), counters);
+        }
         let head = |place: usize| {
             let (name, size) = (COUNTERS[place], &sizes[place]);
             let (low, high, margin) = match words.contains("inside") {
@@ -57,6 +63,16 @@ impl Writer {
             head
         };
         places.into_iter().map(head).collect()
+    }
+
+    /// One loop that divides its counter into the two `axes`, and may stop within its last row.
+    fn flat_loop(&mut self, axes: [(&str, &String); 2], counters: &mut Vec<Counter>) -> String {
+        let ([(i, rows), (j, columns)], p) = (axes, self.base.name("p"));
+        counters.extend(axes.map(|(name, size)| Counter { name: name.into(), size: size.clone(), margin: 0 }));
+        self.model.paths.push(counters.iter().map(|counter| counter.size.clone()).collect());
+        let end = self.base.pick(&["R * C", "R * C", "max(R * C, 3) - 3"]).replace('R', rows).replace('C', columns);
+        let column = self.base.pick(&["P % C", "P - P / C * C"]).replace('P', &p).replace('C', columns);
+        format!("for {p} in 0{}..{end} {{\n{{\nlet ({i}, {j}) = ({p} / {columns}, {column});\n", self.index)
     }
 
     /// Turns each `C[i, j]` into an element of the array that has this letter and these sizes.

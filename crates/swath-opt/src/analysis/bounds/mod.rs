@@ -14,6 +14,7 @@
 mod checks;
 mod extensions;
 mod spans;
+mod zips;
 
 use super::accesses::{Access, length_of};
 use super::affine::{Affine, negated, negative_part};

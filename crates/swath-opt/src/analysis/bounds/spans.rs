@@ -48,16 +48,16 @@ impl Bounds<'_, '_> {
             return Some(form);
         }
         match (source.op(end), source.args(end)) {
+            (AddSatU, &[last, one]) if source.constant(one) == Some(1) => {
+                let last = self.read(&[last], level, is_certain);
+                self.require_everywhere(&last, level, may_test)?;
+                return self.unwrapped(last + 1, end, level);
+            }
             _ if is_fixed => {}
             // An inclusive range has one more, if it has any.
             (Select, &[has_any, count, zero]) if source.constant(zero) == Some(0) => {
                 let length = Length::of_inclusive(source, has_any, count)?;
                 return Some(self.read_length(length, level, is_certain, may_test)? + 1);
-            }
-            (AddSatU, &[last, one]) if source.constant(one) == Some(1) => {
-                let last = self.read(&[last], level, is_certain);
-                self.require_everywhere(&last, level, is_certain)?;
-                return self.unwrapped(last + 1, end, level);
             }
             _ => {}
         }
@@ -76,7 +76,7 @@ impl Bounds<'_, '_> {
     }
 
     /// The form `top - bottom`, once conditions make both exact.
-    fn read_length(
+    pub(super) fn read_length(
         &mut self,
         length: Length,
         level: Option<usize>,
