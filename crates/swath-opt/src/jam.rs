@@ -11,51 +11,72 @@
 //! The rows share what they all read, and their chains overlap. A copy of the loop does the rows that are left. The pass
 //! `version` has shown that this order is allowed, and has left the number of rows as a hint.
 
+mod row;
 mod strips;
 
-use crate::analysis::{cost, has_loops, has_writes};
+use crate::analysis::recurrences::classify;
+use crate::analysis::{
+    Handover, Hoisting, Plan, constant_trips, cost, handovers, has_loops, has_writes, split_after_loops,
+};
 use crate::copier::{self, Copier, Hook, Operands, Verbatim};
 use crate::{Context, Log, Outcome, Topic};
-use smallvec::SmallVec;
-use swath_ir::{Builder, Effect, ForLoop, Function, Hints, Module, Op, Type, Value, Values};
+use row::Row;
+use swath_ir::{Builder, ForLoop, Function, Hints, Module, Op, Value, Values};
+use swath_target::Target;
 
 pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
     for function in module.functions.iter_mut().filter(|_| context.options.is_enabled("jam")) {
         if function.contains(function.body(), &mut |value| rows(function, value) > 1) {
             let b = context.builder(function, &module.tables);
-            *function = copier::rebuild(function, b, &mut Jammer { log: context.log })?;
+            let vectors = context.options.is_enabled("vectorize").then_some(context.target);
+            *function = copier::rebuild(function, b, &mut Jammer { vectors, log: context.log })?;
         }
     }
     Ok(())
 }
 
 fn rows(source: &Function, label: Value) -> u64 {
-    let is_plain = source.op(label) == Op::For && source.carried(label).0.is_empty();
-    if is_plain { source.node(label).hints.jam.into() } else { 0 }
+    if source.op(label) == Op::For { source.node(label).hints.jam.into() } else { 0 }
+}
+
+/// Whether the inner loop of the wavefront `label` can use vectors after all. That shows only now that its branches are
+/// selects, and it carries its last result in a variable.
+fn is_better_scanned(source: &Function, label: Value, target: &Target) -> bool {
+    let is_scanned = |&inner: &Value| {
+        let Ok(carried) = classify(&mut Plan::new(&[], source, inner, Hoisting::Nothing), &[]) else { return false };
+        let mut kinds = carried.kinds.iter().zip(source.carried(inner).0);
+        kinds.any(|(kind, &param)| kind.is_min_plus() && cost::scan_beats_wavefront(source.ty(param).elem(), target))
+    };
+    let mut inner_loops = source.region(label, 0).iter().filter(|&&value| source.op(value) == Op::For);
+    source.node(label).hints.lag > 0 && inner_loops.any(is_scanned)
 }
 
 struct Jammer<'a> {
+    /// The target, unless loops are not to be vectorized.
+    vectors: Option<&'a Target>,
     log: &'a mut Log,
 }
 
 impl Hook for Jammer<'_> {
     fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, label: Value) -> Outcome<bool> {
         let (source, rows) = (copier.source, rows(copier.source, label));
-        if rows < 2 || !stays_inside(source, label) {
+        let is_scanned = || self.vectors.is_some_and(|target| is_better_scanned(source, label, target));
+        if rows < 2 || !stays_inside(source, label) || is_scanned() {
             return Ok(false);
         }
+        let Some(handovers) = handovers(source, label) else { return Ok(false) };
         self.log.remark(Topic::Loop, b.pos, || match source.node(label).hints.lag {
             0 => format!("{rows} iterations run side by side, and share their inner loops"),
             lag => format!("{rows} iterations run side by side in scalar code, each {lag} behind the one before"),
         });
         let Some(inner) = strips::find(source, label) else {
-            return jam(copier, b, label, rows, Strip(None)).map(|()| true);
+            return jam(copier, b, label, &handovers, Strip(None)).map(|()| true);
         };
         self.log.remark(Topic::Loop, source[inner].pos, || {
             format!("its range is cut into strips of {}, whose cache lines all rows share", strips::COLUMNS)
         });
         let range = strips::begin(copier, b, inner);
-        jam(copier, b, label, rows, Strip(Some((inner, range))))?;
+        jam(copier, b, label, &handovers, Strip(Some((inner, range))))?;
         b.end(&[]);
         Ok(true)
     }
@@ -84,15 +105,16 @@ impl Hook for Strip {
     }
 }
 
-/// Builds the loop `label` for `rows` at a time, and then for those that are left.
-fn jam(copier: &mut Copier, b: &mut Builder, label: Value, rows: u64, mut strip: Strip) -> Outcome {
-    let source = copier.source;
+/// Builds the loop `label` for several rows at a time, and then for those that are left.
+fn jam(copier: &mut Copier, b: &mut Builder, label: Value, handovers: &[Handover], mut strip: Strip) -> Outcome {
+    let (source, rows) = (copier.source, rows(copier.source, label));
     let ForLoop { counter, body, .. } = source.for_loop(label);
-    let Operands { start, end, step, .. } = copier.operands(label);
+    let Operands { start, end, step, mut inits } = copier.operands(label);
     let (stride, hints, lag) =
         (b.usize(rows), Hints { tuned: true, ..Hints::default() }, source.node(label).hints.lag.into());
-    let mut copies = Copies { rows: vec![copier.clone(); rows as usize], actives: Values::new(), lag, strip };
-    if rows == cost::TILE_ROWS.into() && can_repeat_a_row(source, body) {
+    let mut copies = Copies { rows: vec![copier.clone(); rows as usize], counter, actives: Values::new(), lag, strip };
+    let is_whole = constant_trips(b.func(), [start, end, step]).is_some_and(|trips| trips % rows == 0);
+    if rows == cost::TILE_ROWS.into() && !is_whole && inits.is_empty() && can_repeat_a_row(source, body) {
         let (first, last) = (b.begin_for([start, end, stride], &[], &[], hints).1[0], b.binary_imm(Op::Sub, end, 1));
         for (row, copy) in (0..).zip(&mut copies.rows) {
             let own = b.binary_imm(Op::Add, first, row);
@@ -108,16 +130,16 @@ fn jam(copier: &mut Copier, b: &mut Builder, label: Value, rows: u64, mut strip:
     let whole = b.binary(Op::Sub, span, left);
     let middle = b.binary(Op::Add, start, whole);
     if !b.is_empty_range(start, middle) {
-        let first = b.begin_for([start, middle, stride], &[], &[], hints).1[0];
+        let params = b.begin_for([start, middle, stride], &inits, &[], hints).1;
         for (row, copy) in (0..).zip(&mut copies.rows) {
-            copy.set(counter, b.binary_imm(Op::Add, first, row));
+            copy.set(counter, b.binary_imm(Op::Add, params[0], row));
         }
-        copies.region(b, body)?;
-        b.end(&[]);
+        let next = copies.iterations(b, label, handovers, &params[1..])?;
+        inits = b.end(&next);
     }
     copier.locate(b, label);
-    let rest = Operands { start: middle, end, step, inits: Values::new() };
-    copier.for_loop_with(b, label, &rest, hints, &mut strip)?;
+    let results = copier.for_loop_with(b, label, &Operands { start: middle, end, step, inits }, hints, &mut strip)?;
+    copier.set_all(source.results(label), &results);
     Ok(())
 }
 
@@ -147,6 +169,8 @@ fn stays_inside(source: &Function, label: Value) -> bool {
 /// One copier for each row.
 struct Copies<'a> {
     rows: Vec<Copier<'a>>,
+    /// The counter of the jammed loop, as it was.
+    counter: Value,
     /// For each row, if not all are sure to come here: whether it does. The others compute too, and write nothing.
     actives: Values,
     /// By how many iterations of the inner loop each row stays behind the one before.
@@ -155,21 +179,62 @@ struct Copies<'a> {
 }
 
 impl<'a> Copies<'a> {
+    /// Copies the body of the jammed loop `label`, and returns what that carries on after all rows.
+    fn iterations(
+        &mut self,
+        b: &mut Builder,
+        label: Value,
+        handovers: &[Handover],
+        firsts: &[Value],
+    ) -> Outcome<Values> {
+        let source = self.rows[0].source;
+        let (params, (early, late)) = (source.carried(label).0, split_after_loops(source, label));
+        for (&param, handover) in params.iter().zip(handovers) {
+            if let Handover::Apart(combiner) = handover {
+                let identity = combiner.identity(b, &[], source.ty(param));
+                self.rows.iter_mut().for_each(|row| row.set(param, identity));
+            }
+        }
+        self.values(b, early)?;
+
+        let (&last, late) = late.split_last().expect("a region ends with a jump");
+        let (mut hook, mut carried) = (Row::new(late, self.counter), Values::from(firsts));
+        for row in &mut self.rows {
+            for k in (0..params.len()).filter(|&k| handovers[k] == Handover::Late) {
+                row.set(params[k], carried[k]);
+            }
+            late.iter().try_for_each(|&value| row.one(b, value, &mut hook))?;
+            for (k, next) in row.get_all(source.args(last)).into_iter().enumerate() {
+                carried[k] = match handovers[k] {
+                    Handover::Apart(combiner) if b.is_reachable() => combiner.apply(b, &[], carried[k], next),
+                    _ => next,
+                };
+            }
+        }
+        hook.flush(b);
+        Ok(carried)
+    }
+
     /// Copies all but the last instruction of `region` for each row, and returns that one's operands, row after row.
     fn region(&mut self, b: &mut Builder, region: &'a [Value]) -> Outcome<Values> {
-        let (source, mut start) = (self.rows[0].source, 0);
         let (&last, rest) = region.split_last().expect("a region ends with a jump");
-        for (place, &value) in rest.iter().enumerate().filter(|&(_, &value)| has_loops(source, &[value])) {
-            self.straight(b, &rest[start..place])?;
+        self.values(b, rest)?;
+        Ok(self.rows.iter().flat_map(|row| row.get_all(row.source.args(last))).collect())
+    }
+
+    /// Copies `values` for each row, with the loops among them shared.
+    fn values(&mut self, b: &mut Builder, values: &'a [Value]) -> Outcome {
+        let (source, mut start) = (self.rows[0].source, 0);
+        for (place, &value) in values.iter().enumerate().filter(|&(_, &value)| has_loops(source, &[value])) {
+            self.straight(b, &values[start..place])?;
             start = place + usize::from(b.is_reachable() && self.share(b, value)?);
         }
-        self.straight(b, &rest[start..])?;
-        Ok(self.rows.iter().flat_map(|row| row.get_all(source.args(last))).collect())
+        self.straight(b, &values[start..])
     }
 
     /// Copies `values` for one row after the other.
     fn straight(&mut self, b: &mut Builder, values: &[Value]) -> Outcome {
-        let mut hook = Row { values, active: None, held: SmallVec::new() };
+        let mut hook = Row::new(values, self.counter);
         for (index, row) in self.rows.iter_mut().enumerate() {
             hook.active = self.actives.get(index).copied();
             values.iter().try_for_each(|&value| row.one(b, value, &mut hook))?;
@@ -269,52 +334,5 @@ impl<'a> Copies<'a> {
     /// Gives each row its share of `new`, for the values `old`.
     fn deal(&mut self, old: &[Value], new: &[Value]) {
         self.rows.iter_mut().zip(new.chunks(old.len().max(1))).for_each(|(row, own)| row.set_all(old, own));
-    }
-}
-
-/// Copies straight code for one row.
-struct Row<'v> {
-    values: &'v [Value],
-    active: Option<Value>,
-    /// Writes that wait, since the next row may overwrite them: each with its new pointer, index and value.
-    held: SmallVec<[[Value; 3]; 2]>,
-}
-
-impl Row<'_> {
-    fn flush(&mut self, b: &mut Builder) {
-        self.held.drain(..).for_each(|write| _ = b.emit(Op::Write, Type::VOID, &write, 0));
-    }
-}
-
-impl Hook for Row<'_> {
-    fn rewrite(&mut self, copier: &mut Copier, b: &mut Builder, value: Value) -> Outcome<bool> {
-        let (source, op) = (copier.source, copier.source.op(value));
-        let args = copier.get_all(source.args(value));
-        if let (Op::Write, Some(active)) = (op, self.active) {
-            b.begin_if(active);
-            b.emit(op, Type::VOID, &args, 0);
-            b.end(&[]);
-            return Ok(true);
-        } else if !matches!(op, Op::Read | Op::Write) || !self.values.contains(&value) {
-            if !matches!(op.effect(), Effect::Pure | Effect::Guarded | Effect::Traps) {
-                self.flush(b);
-            }
-            return Ok(false);
-        }
-        // Each row of `y[j] += ...` gets the element from the row before, and only the last one writes it.
-        let ty = source.ty(if op == Op::Read { value } else { source.arg(value, 2) });
-        let rival = self.held.iter().position(|held| b.func().root(held[0]).interferes(b.func().root(args[0])));
-        match rival.filter(|&k| self.held[k][..2] == args[..2] && b.ty(self.held[k][2]) == ty) {
-            Some(k) if op == Op::Read => copier.set(value, self.held[k][2]),
-            Some(k) => self.held[k][2] = args[2],
-            None => {
-                if rival.is_some() {
-                    self.flush(b);
-                }
-                self.held.extend((op == Op::Write).then(|| [args[0], args[1], args[2]]));
-                return Ok(op == Op::Write);
-            }
-        }
-        Ok(true)
     }
 }

@@ -16,9 +16,11 @@ use super::accesses::Access;
 use super::affine::{Affine, index_parts};
 use super::bounds::Bounds;
 use super::polynomial::Monomial;
+use super::roles::MAX_FIELDS;
 use swath_ir::{Function, Value};
 
-/// A constant factor below this is taken to be the size of a record, and not the length of a row.
+/// A constant factor below this is taken to be the size of a record, and not the length of a row, unless another
+/// counter runs along it.
 const MIN_ROW: u128 = 16;
 const TYPICAL_SIZE: i128 = 1024;
 /// Pairs are tested one by one, so this bounds the time.
@@ -127,9 +129,11 @@ impl Bounds<'_, '_> {
         self.differ_as_wholes(x, y, among).or_else(|| {
             let row = self.row_length(x, y, among.run)?;
             let [(x_row, x_column), (y_row, y_column)] = [x, y].map(|whole| split(whole, &row));
+            // Each round must take something out of the columns.
+            (x_column != *x || y_column != *y).then_some(())?;
             self.attempt(|bounds| {
                 let by_rows = bounds.differ(&x_row, &y_row, among);
-                let by_columns = by_rows.or_else(|| bounds.differ_as_wholes(&x_column, &y_column, among));
+                let by_columns = by_rows.or_else(|| bounds.differ(&x_column, &y_column, among));
                 by_columns
                     .or_else(|| bounds.differ_on_the_diagonal([&x_row, &x_column], [&y_row, &y_column], among))?;
                 bounds.require_one_row([&x_column, &y_column], &row, among.run)
@@ -238,8 +242,10 @@ impl Bounds<'_, '_> {
             || x.0.terms().iter().chain(y.0.terms()).filter(|term| term.0.iter().any(|&atom| nest.varies(atom, level)));
         let mut products = moving().filter(|term| term.0.len() > 1).peekable();
         let Some((first, _)) = products.peek().copied() else {
-            let largest = moving().map(|term| term.1.unsigned_abs()).max().filter(|&largest| largest >= MIN_ROW)?;
-            return Some(Affine::from(largest as i128));
+            let sizes = || moving().map(|term| term.1.unsigned_abs());
+            let largest = sizes().max()?;
+            let has_columns = largest > MAX_FIELDS as u128 && sizes().any(|size| size < largest);
+            return (largest >= MIN_ROW || has_columns).then(|| Affine::from(largest as i128));
         };
         let is_common = |atom: &&Value| !nest.varies(**atom, 0) && products.clone().all(|term| term.0.contains(atom));
         first.iter().find(is_common).map(|&atom| Affine::atom(atom))

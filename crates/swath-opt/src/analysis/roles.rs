@@ -31,6 +31,14 @@ pub enum Role {
     Watched,
 }
 
+/// How the next value of a parameter follows from the parameter itself.
+#[derive(Clone, Copy)]
+pub enum Scan {
+    Step(ScanStep),
+    /// By sums and minima: see `MinPlus`.
+    MinPlus,
+}
+
 /// `next = if condition { op(param, operand) } else { param }`, with the instruction `step` for the `op`.
 #[derive(Clone, Copy)]
 pub struct ScanStep {

@@ -1,6 +1,6 @@
 //! What a target does with an operation, where both the cost model and `legalize` must know.
 
-use swath_ir::{Flags, Function, Fusion, Op, Root, Type, Value};
+use swath_ir::{Elem, Flags, Function, Fusion, Op, Root, Type, Value};
 use swath_target::{Arch, Feature, Target};
 
 pub fn fusion(target: &Target) -> Fusion {
@@ -9,6 +9,11 @@ pub fn fusion(target: &Target) -> Fusion {
         Arch::X86_64 => Fusion::None,
         Arch::Aarch64 | Arch::Armv7 | Arch::OpenCl => Fusion::Products,
     }
+}
+
+/// The side of a square of `elem` that is quick to transpose: every target interleaves within 128 bits in one instruction.
+pub fn square_side(elem: Elem) -> Option<u32> {
+    (elem.bytes() >= 4).then(|| 16 / elem.bytes())
 }
 
 /// `indexes` without the scalar that is added to all of its lanes, and that scalar.

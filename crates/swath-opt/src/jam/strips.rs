@@ -33,6 +33,7 @@ pub fn find(source: &Function, label: Value) -> Option<Value> {
     let inside = Local::defined_in(source, label);
     let is_plain = source.node(label).hints.lag == 0
         && carried.is_empty()
+        && source.carried(label).0.is_empty()
         && !has_loops(source, body)
         && stays_inside(source, inner);
     let is_wide = !inside.get(start) && !inside.get(end) && source.range(end).max() > COLUMNS;

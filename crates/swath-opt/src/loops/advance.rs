@@ -6,6 +6,7 @@
 //! ```
 
 use super::stage::Stages;
+use crate::analysis::Scan;
 use crate::analysis::recurrences::{Advance, Combiner, Kind, Widening};
 use crate::widen::Widener;
 use rustc_hash::FxHashMap;
@@ -27,7 +28,7 @@ impl Stages<'_> {
         match self.carried.kinds[k] {
             Kind::Induction => own,
             Kind::Recorded(group) if self.recomputed(group, k).is_some() => own,
-            Kind::Recorded(_) | Kind::Chained { scan: None, .. } => widener.outcome(b, k, elem),
+            Kind::Recorded(_) | Kind::Chained { scan: None | Some(Scan::MinPlus), .. } => widener.outcome(b, k, elem),
             Kind::Chained { next, .. } => {
                 widener.vector(b, next);
                 widener.totals.iter().rfind(|(owner, _)| *owner == param).map_or(own, |&(_, carry)| carry)

@@ -11,6 +11,7 @@ use super::{Loops, limits, tune};
 use crate::analysis::recurrences::Kind;
 use crate::analysis::{Assumption, Plan};
 use crate::copier::{Copier, Operands};
+use crate::formulas::either;
 use crate::{Outcome, widen};
 use smallvec::SmallVec;
 use swath_ir::{Builder, Function, Hints, Op, Value, Values};
@@ -35,14 +36,15 @@ pub fn emit(
         .map(|extremum| extremum.members[0].0)
         .collect();
     let all_assumptions = || plan.assumptions.iter().chain(&design.assumptions);
-    let is_all_or_nothing = design.tail == TailPolicy::Overlap
+    let is_masked = design.tail == TailPolicy::Mask;
+    let is_all_or_nothing = (design.tail == TailPolicy::Overlap || (is_masked && design.least_trips > 0))
         && !gives_up
         && retried.is_empty()
         && all_assumptions().all(|assumption| matches!(assumption, Assumption::Short));
     // A search within another loop is often short, and then has no time to work out how far it may run.
-    let is_search = gives_up && plan.is_inner && design.tail != TailPolicy::Mask;
-    let (is_guarded, least) =
-        (!is_all_or_nothing && (is_search || design.least_trips > 0), design.tail_lanes.max(design.least_trips));
+    let is_search = gives_up && plan.is_inner && !is_masked;
+    let is_guarded = !is_all_or_nothing && (is_search || design.least_trips > 0);
+    let least = design.least_trips.max(if is_masked { 0 } else { design.tail_lanes });
     if is_guarded {
         let (span, lanes) = (operands.span(b), b.usize(least.into()));
         let is_long = b.binary(Op::LeU, lanes, span);
@@ -54,6 +56,9 @@ pub fn emit(
         let (lanes, is_whole) = (b.usize(least.into()), b.binary(Op::Eq, limit, span));
         let is_long = b.binary(Op::LeU, lanes, span);
         let fits = b.binary(Op::And, is_long, is_whole);
+        if b.known(fits) == Some(true) {
+            return Ok(run_stages(plan, design, functions, copier, b, operands, span).1);
+        }
         b.begin_if(fits);
         let results = if b.known(is_long) == Some(false) {
             operands.inits.clone()
@@ -61,13 +66,9 @@ pub fn emit(
             run_stages(plan, design, functions, copier, b, operands, span).1
         };
         b.begin_else(&results);
-        let results = if b.func().constant(fits) == Some(1) {
-            operands.inits.clone()
-        } else {
-            let (distance, carried) = run_short(loops, plan, design, copier, b, operands)?;
-            let from = plan.counter_after(b, operands.start, distance);
-            loops.finish(copier, b, label, from, &carried, is_seldom_scalar)?
-        };
+        let (distance, carried) = run_short(loops, plan, design, copier, b, operands)?;
+        let from = plan.counter_after(b, operands.start, distance);
+        let results = loops.finish(copier, b, label, from, &carried, is_seldom_scalar)?;
         return Ok(b.end(&results));
     }
     let (mut distance, mut carried) = run_stages(plan, design, functions, copier, b, operands, limit);
@@ -99,7 +100,7 @@ pub fn emit(
 
 /// Starts on a range that is too short for vectors. Returns the distance that it comes to, and the carried values.
 ///
-/// Picking among lanes, or packing them, needs so many iterations to pay that whole rows are often shorter. So such an inner
+/// Picking among lanes, packing them or scanning them needs so many iterations to pay that whole rows are often shorter. So such an inner
 /// loop gets the unrolled stage that it would have had as scalar code.
 fn run_short(
     loops: &mut Loops,
@@ -109,7 +110,7 @@ fn run_short(
     b: &mut Builder,
     operands: &Operands,
 ) -> Outcome<(Value, Values)> {
-    let is_slow_to_start = |kind: &Kind| matches!(kind, Kind::Recorded(_) | Kind::Cursor { .. });
+    let is_slow_to_start = |kind: &Kind| matches!(kind, Kind::Recorded(_) | Kind::Cursor { .. }) || kind.is_min_plus();
     let pays = plan.is_inner && !plan.divergence.has_exit && design.carried.kinds.iter().any(is_slow_to_start);
     if pays && loops.context.options.is_enabled("tune") {
         let tuning = tune::design(plan, loops.functions, loops.context.target);
@@ -182,24 +183,18 @@ fn run_stages(
             end = or_nothing(b, end, 4 * lanes);
         }
         let runs = b.binary(Op::LtU, distance, end);
-        let mut reached = distance;
-        if b.known(runs) != Some(false) {
-            // What the stage sets up and takes down is skipped with it.
-            let before: Values = state.iter().copied().chain([distance]).collect();
-            b.begin_if(runs);
-            let width = b.func().constant(end).zip(b.func().constant(distance)).map(|(end, start)| end - start);
-            let is_one_vector = tail == TailPolicy::Exact && width == Some(step * u64::from(lanes));
-            let runs_once = (is_one_vector || (index > 0 && row[index - 1].0 == lanes)) && !gives_up;
-            let stopped = stages.run(
-                b,
-                Stage { lanes, range: [distance, end], tail, runs_once, is_brief: index > 0 },
-                &mut state,
-            );
-            state.push(stopped);
-            b.begin_else(&state);
-            state = b.end(&before);
-            reached = state.pop().unwrap_or(distance);
-        }
+        let width = b.func().constant(end).zip(b.func().constant(distance)).map(|(end, start)| end.wrapping_sub(start));
+        let is_one_vector = tail == TailPolicy::Exact && width == Some(step * u64::from(lanes));
+        let runs_once = (is_one_vector || (index > 0 && row[index - 1].0 == lanes)) && !gives_up;
+        let stage = Stage { lanes, range: [distance, end], tail, runs_once, is_brief: index > 0 };
+        // What the stage sets up and takes down is skipped with it.
+        let before: Values = state.iter().copied().chain([distance]).collect();
+        let run = |b: &mut Builder| {
+            let stopped = stages.run(b, stage, &mut state);
+            state.iter().copied().chain([stopped]).collect()
+        };
+        state = either(b, runs, run, &before);
+        let reached = state.pop().unwrap_or(distance);
         if !b.is_reachable() {
             return (distance, Values::new());
         }

@@ -171,11 +171,17 @@ fn limit(
             if address_stride(earlier) < 0 {
                 ends.reverse();
             }
-            let reach = (address_stride(earlier) * size(earlier)).unsigned_abs() * u64::from(lanes);
-            let reach = reach.min(usize.sign_bit());
+            let pace = (address_stride(earlier) * size(earlier)).unsigned_abs();
+            let mut reach = b.usize((pace * u64::from(lanes)).min(usize.sign_bit()));
+            // A row of a narrow table is shorter than a stage, and still lies clear of the row before it.
+            if plan.is_inner && pace < 1 << 16 {
+                let span = operands.span(b);
+                let trips = b.binary_imm(MinU, span, lanes.into());
+                reach = b.binary_imm(Mul, trips, pace);
+            }
             let is_clear = |b: &mut Builder, ends: [Value; 2]| {
                 let gap = b.emit(Distance, source.usize, &ends, 0);
-                let (gap, reach) = (b.binary_imm(Sub, gap, 1), b.usize(reach - 1));
+                let (gap, reach) = (b.binary_imm(Sub, gap, 1), b.binary_imm(Sub, reach, 1));
                 b.binary(LeU, reach, gap)
             };
             let (forward, backward) =

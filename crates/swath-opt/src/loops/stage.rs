@@ -11,11 +11,12 @@
 //!
 //! Between stages a reduction is one vector, and everything else a scalar.
 
-use crate::analysis::Plan;
 use crate::analysis::recurrences::{Advance, Carried, Combiner, Kind, Room, Widening};
+use crate::analysis::{Plan, Scan, square_side};
 use crate::copier::{Copier, Operands};
 use crate::widen::{Chained, Exit, Widener};
-use swath_ir::{Builder, Elem, Function, Hints, Op, Type, Value, Values};
+use smallvec::SmallVec;
+use swath_ir::{Builder, Elem, Function, Hints, Op, Type, Value, Values, map_values};
 
 pub struct Stages<'a> {
     pub plan: &'a Plan<'a>,
@@ -66,7 +67,9 @@ impl Stages<'_> {
 
     /// The scalar value of each carried parameter at `distance`.
     pub fn finish(&self, b: &mut Builder, state: &[Value], distance: Value) -> Values {
+        let totals = self.fold_in_groups(b, state);
         let last = |(k, kind): (usize, &Kind)| match *kind {
+            _ if totals[k] != Value::NONE => totals[k],
             Kind::Reduction(combiner) => {
                 let (first, mut total) = (self.operands.inits[k], combiner.fold(b, self.functions, state[k], 1));
                 if b.ty(first).is_int() {
@@ -77,6 +80,27 @@ impl Stages<'_> {
             _ => self.plan.induction_at(b, self.operands, k, distance).unwrap_or(state[k]),
         };
         self.carried.kinds.iter().enumerate().map(last).collect()
+    }
+
+    /// The last values of those reductions that are enough alike to be folded together, as the sums of jammed rows are.
+    fn fold_in_groups(&self, b: &mut Builder, state: &[Value]) -> Values {
+        let (mut totals, inits) = (Values::from_elem(Value::NONE, state.len()), &self.operands.inits);
+        for (first, kind) in self.carried.kinds.iter().enumerate() {
+            let (&Kind::Reduction(combiner @ Combiner::Op(..)), ty) = (kind, b.ty(state[first])) else { continue };
+            let is_alike = |&k: &usize| {
+                let has_combiner = matches!(self.carried.kinds[k], Kind::Reduction(own) if own == combiner);
+                has_combiner && totals[k] == Value::NONE && b.ty(state[k]) == ty && b.ty(inits[k]) == ty.lane()
+            };
+            let Some(side) = square_side(ty.elem()).filter(|&side| ty.lanes() >= side) else { continue };
+            let group: SmallVec<[usize; 4]> = (first..state.len()).filter(is_alike).take(side as usize).collect();
+            if group.len() == side as usize {
+                let folded = combiner.fold_together(b, self.functions, map_values(&group, |&k| state[k]));
+                let firsts = b.emit(Op::Build, b.ty(folded), &map_values(&group, |&k| inits[k]), 0);
+                let lasts = combiner.apply(b, self.functions, firsts, folded);
+                group.iter().zip(0..).for_each(|(&k, lane)| totals[k] = b.extract(lasts, lane));
+            }
+        }
+        totals
     }
 
     /// Whether a reduction keeps a chain for each register. Otherwise each iteration's share is folded first.
@@ -102,7 +126,7 @@ impl Stages<'_> {
         for (k, kind) in self.carried.kinds.iter().enumerate() {
             state[k] = match *kind {
                 Kind::Reduction(combiner) => combiner.fold(b, self.functions, own[k], b.ty(state[k]).lanes()),
-                Kind::Chained { scan: None, .. } if stage.tail == TailPolicy::Mask => {
+                Kind::Chained { scan: None | Some(Scan::MinPlus), .. } if stage.tail == TailPolicy::Mask => {
                     let last = b.binary_imm(Op::Sub, stage.range[1], 1);
                     let last = b.binary_imm(Op::And, last, u64::from(lanes) - 1);
                     b.emit(Op::Extract, b.ty(state[k]), &[own[k], last], 0)

@@ -51,6 +51,7 @@ fn can_mask(plan: &Plan, carried: &Carried, has_registers: bool) -> bool {
         (Some(1), _) => has_registers || source.ty(source.arg(site.value, 0)).elem().bits() >= 32,
         (Some(-1), _) => has_registers,
         (None, _) => plan.nesting > 0,
+        (Some(stride), _) if stride > MAX_FIELDS => plan.nesting > 0,
         (Some(2..=MAX_FIELDS), Role::Strided { .. } | Role::Field { .. }) => has_registers && !site.is_conditional,
         _ => false,
     };
@@ -70,7 +71,8 @@ fn masks_pay(plan: &Plan, body: Body, target: &Target) -> bool {
     let is_updated = |read| source.op(read) == Op::Read && plan.writes_to(source.arg(read, 0));
     let is_masked_write =
         |write| source.op(write) == Op::Write && !matches!(plan.roles.get(write), Role::Packed { .. });
-    if body.is_heavy || plan.nesting > 0 {
+    let is_slow = |value| matches!(source.op(value), Op::FDiv | Op::Sqrt) && !plan.divergence.of(value).is_uniform();
+    if body.is_heavy || plan.nesting > 0 || source.contains(plan.divergence.region(), &mut { is_slow }) {
         target.has(Feature::Avx)
     } else if plan.is_inner && sites.clone().any(is_updated) {
         // The next run would wait for the masked write to reach the cache.

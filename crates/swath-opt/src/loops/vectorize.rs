@@ -122,9 +122,18 @@ fn try_design(
     if demand != Demand::Always && constant_span(plan).is_none() && plan.is_brief() {
         return Err(obstacle("it runs only a few times", "`#[vectorize]` overrides the estimate"));
     }
-    let most = constant_span(plan).map_or(Type::MAX_LANES, |trips| 1 << trips.clamp(2, 1 << 16).ilog2());
     let is_record = |site: &Site| matches!(plan.divergence.address(site.value).stride(), Some(2..=MAX_FIELDS));
     let has_records = plan.accesses().any(is_record);
+    let (narrowest, is_float) = narrowest(plan);
+    let register_lanes = target.shape().lanes(narrowest.bits(), is_float);
+    let body = tail::Body { is_repeatable: dependences.is_repeatable, is_heavy: false, has_records };
+    let has_masks = || target.has_avx512() && tail::policy(plan, &carried, body, target) == TailPolicy::Mask;
+    let most = match constant_span(plan).map(|trips| trips.clamp(2, 1 << 16) as u32) {
+        // One masked vector does it all.
+        Some(trips) if trips < register_lanes && has_masks() => trips.next_power_of_two(),
+        Some(trips) => 1 << trips.ilog2(),
+        None => Type::MAX_LANES,
+    };
     let most = most.min(dependences.max_lanes).min(if has_records { Type::MAX_LANES / 2 } else { Type::MAX_LANES });
     let most = (0..carried.kinds.len())
         .filter_map(|k| packed_bits(plan, &carried, k))
@@ -136,13 +145,12 @@ fn try_design(
         return Err(obstacle("its local arrays are too large to have one for each lane", "make them smaller"));
     }
 
-    let (narrowest, is_float) = narrowest(plan);
     (plan.divergence.narrowest, plan.divergence.loads_records) = (narrowest, target.arch.is_arm());
     let is_sum = |(kind, _): &(&Kind, &Value)| matches!(kind, Kind::Reduction(Combiner::Op(Op::Add, _)));
     let sums: Values =
         carried.kinds.iter().zip(source.carried(label).0).filter(is_sum).map(|(_, &param)| param).collect();
     plan.divergence.find_ranges(&sums);
-    let mut lanes = target.shape().lanes(narrowest.bits(), is_float).min(most);
+    let mut lanes = register_lanes.min(most);
     lanes = cost::lanes_for_delays(lanes, &dependences.delays);
     let mut estimate = trial(plan, &carried, functions, tables, target, lanes);
     let budget = target.vector_registers() - 2;
@@ -182,7 +190,7 @@ fn try_design(
 
     let is_heavy = estimate.size > HEAVY;
     let unroll = unroll(plan, &carried, estimate, budget).min(most / lanes);
-    let body = tail::Body { is_repeatable: dependences.is_repeatable, is_heavy, has_records };
+    let body = tail::Body { is_heavy, ..body };
     let tail = tail::policy(plan, &carried, body, target);
     let tail_lanes = tail::lanes(&carried, body, tail, lanes, unroll);
     let mut assumptions = dependences.assumptions;
@@ -194,7 +202,7 @@ fn try_design(
         least_trips: if demand == Demand::Always {
             0
         } else {
-            cost::least_trips(&carried, is_light_and_inner, if tail == TailPolicy::Mask { 0 } else { tail_lanes })
+            cost::least_trips(plan, &carried, is_light_and_inner, if tail == TailPolicy::Mask { 0 } else { tail_lanes })
         },
         carried,
         accumulators,
@@ -419,6 +427,7 @@ fn describe(kind: &Kind, widening: Option<Widening>) -> Option<&'static str> {
         (_, Some(Widening::Bits { .. })) => "a mask that becomes bits",
         (Kind::Reduction(_), _) => "a reduction",
         (Kind::Ordered { .. }, _) => "a reduction that keeps its order",
+        _ if kind.is_min_plus() => "a scan of sums and minima or maxima",
         (Kind::Chained { scan: Some(_), .. }, _) => "a scan",
         (Kind::Chained { .. }, _) => "a value from the iteration before",
         (Kind::Cursor { .. }, _) => "a filter",

@@ -124,7 +124,10 @@ impl<'r, 'a, 'l> Grower<'r, 'a, 'l> {
             let work = if matches!(term, Term::Plus(_)) { 0 } else { PLAIN };
             work + self.prices.insert(elem, source.op(term.value()) == Op::Read)
         };
-        let vector_of = |lane: &Lane| run.layout.packed_results.get(&lane.plain()?);
+        let vector_of = |lane: &Lane| match source.matches(lane.plain()?, Op::Extract) {
+            Some([vector, place]) => source.is_constant(place).then_some(vector),
+            None => run.layout.packed_results.get(&lane.plain()?).copied(),
+        };
         let cost = match terms().next() {
             None => return PLAIN / 2,
             Some(_)

@@ -12,7 +12,7 @@
 //! its iterations are independent whatever the other counters are, so the operations on each element keep their order.
 
 use super::pieces::Piece;
-use crate::analysis::{Access, Affine, Among, Bounds, Span, Walk, Walks, cost};
+use crate::analysis::{Access, Affine, Among, Bounds, Span, Walk, Walks, constant_trips, cost};
 use smallvec::SmallVec;
 use swath_ir::{Effect, Hints, Op, Value};
 
@@ -85,11 +85,13 @@ impl Chooser<'_, '_, '_> {
             return None;
         }
 
-        // The loops that the tile has no use for come first, and the sums last.
+        // The loops that the tile has no use for come first, unless one panel can serve all of a loop. The sums are last.
         let pair = if reads_freely { [lanes, rows] } else { [rows, lanes] };
         let mut levels: Levels =
             band.iter().copied().filter(|level| !sums.contains(level) && !pair.contains(level)).collect();
-        levels.extend(pair);
+        let batch = levels.last().copied().filter(|&batch| reads_freely && self.shares_gathers(batch, lanes, rows));
+        levels.retain(|level| Some(*level) != batch);
+        levels.extend([pair[0]].into_iter().chain(batch).chain([pair[1]]));
         levels.extend(band.iter().copied().filter(|level| sums.contains(level)));
 
         // The order of iterations changes within each run of the loop `run`.
@@ -105,7 +107,9 @@ impl Chooser<'_, '_, '_> {
             // Where the size cannot be tested, the tile runs whatever it is.
             _ = self.require_volume([pair[0], pair[1], sums[0]]);
         }
-        let jammed = Some((rows, cost::TILE_ROWS));
+        let source = self.bounds.nest.source;
+        let trips = constant_trips(source, source.for_loop(self.bounds.nest.loops[rows].label).range());
+        let jammed = Some((rows, cost::tile_rows(trips)));
         Some(Arrangement { levels, lanes: Some(lanes), jammed, reads_freely, needs_size: false })
     }
 
@@ -160,6 +164,15 @@ impl Chooser<'_, '_, '_> {
         let is_in_panel =
             |access: &Access| has_panels && walks.reread(lanes, rows).any(|(read, _)| read.value == access.value);
         walks.hot().any(|(access, index)| walks.along(index, lanes) == Walk::Far && !is_in_panel(access))
+    }
+
+    /// Whether the panels are gathered, and are the same in all iterations at `batch`.
+    fn shares_gathers(&self, batch: usize, lanes: usize, rows: usize) -> bool {
+        let (walks, panels) = (self.walks, || self.walks.reread(lanes, rows).map(|(_, index)| index));
+        panels().any(|index| walks.along(index, lanes) == Walk::Far)
+            && panels().all(|index| walks.along(index, batch) == Walk::Still)
+            && !self.are_linked(lanes, batch)
+            && !self.are_linked(lanes, rows)
     }
 
     /// A tile does the work of all its rows and lanes, however few there are, so a small nest must fail the test.

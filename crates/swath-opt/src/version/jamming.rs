@@ -8,7 +8,7 @@
 //! The *lag* is how many iterations of the inner loop each row stays behind the one before. Rows with a lag run in scalar
 //! code, so they are only for an inner loop that could not use vectors anyway.
 
-use crate::analysis::{Access, Affine, Among, Bounds, Level, Nest, Walk, Walks, conflicts, is_open_for};
+use crate::analysis::{Access, Affine, Among, Bounds, Level, Nest, Walk, Walks, conflicts, handovers, is_open_for};
 use std::cmp::Ordering;
 use swath_ir::{Demand, Flags, ForLoop, Function, Op, Value};
 
@@ -23,6 +23,7 @@ pub fn find_lag(bounds: &mut Bounds, walks: &Walks, accesses: &[&Access], level:
     if !can_share_inner_loops(nest, level, is_recurrent) || !(is_recurrent || pays(nest, walks, level)) {
         return None;
     }
+    handovers(nest.source, nest.loops[level].label)?;
     bounds.attempt(|bounds| least_lag(bounds, accesses, level).filter(|&lag| lag == 0 || is_recurrent))
 }
 
@@ -40,11 +41,10 @@ fn can_share_inner_loops(nest: &Nest, level: usize, is_recurrent: bool) -> bool 
             && source.for_loop(label).range().iter().all(|&bound| !nest.varies(bound, level))
             && !source.contains(source.region(label, 0), &mut { is_in_the_way })
     };
-    let ForLoop { carried, body, .. } = source.for_loop(nest.loops[level].label);
-    carried.is_empty()
-        && nest.has_unit_step(level)
+    let label = nest.loops[level].label;
+    nest.has_unit_step(level)
         && inner_loops(nest, level).iter().all(is_shared)
-        && source.size(body) <= MAX_SIZE
+        && source.size(source.region(label, 0)) <= MAX_SIZE
 }
 
 fn inner_loops<'n>(nest: &'n Nest, level: usize) -> &'n [Level] {
@@ -59,7 +59,10 @@ fn pays(nest: &Nest, walks: &Walks, level: usize) -> bool {
     };
     let updates = walks.hot().any(|hot| hot.0.writes && goes(hot, Walk::Still, Walk::Near));
     let is_transposed = walks.hot().any(|hot| goes(hot, Walk::Near, Walk::Far));
-    let waits = inner_loops(nest, level).iter().any(|inner| !nest.source.for_loop(inner.label).carried.is_empty());
+    let shared = nest.source.for_loop(nest.loops[level].label).carried;
+    let has_own_chain =
+        |inner: &Level| nest.source.for_loop(inner.label).inits.iter().any(|init| !shared.contains(init));
+    let waits = inner_loops(nest, level).iter().any(has_own_chain);
     updates || ((waits || is_transposed) && walks.any_hot(level, Walk::Far))
 }
 

@@ -1,8 +1,8 @@
 //! Combines partial results: of lanes, of accumulators, or of the chunks of a parallel loop.
 
-use super::iota;
+use super::{interleaved, iota};
 use crate::analysis::recurrences::{Combiner, Extremum, Key};
-use swath_ir::{Builder, Elem, Flags, Function, Op, Type, Value};
+use swath_ir::{Builder, Elem, Flags, Function, Op, Type, Value, Values};
 
 impl Combiner {
     pub fn identity(self, b: &mut Builder, functions: &[Function], ty: Type) -> Value {
@@ -50,6 +50,20 @@ impl Combiner {
             };
         }
         vector
+    }
+
+    /// One lane for the total of each of `vectors`, of which there are as many as a square has on its side. That takes
+    /// half the instructions that folding each one does.
+    pub fn fold_together(self, b: &mut Builder, functions: &[Function], mut vectors: Values) -> Value {
+        let side = vectors.len() as u32;
+        while let half @ 1.. = vectors.len() / 2 {
+            let merge = |k: usize| {
+                let [low, high] = interleaved(b, [vectors[k], vectors[k + half]], side);
+                self.apply(b, functions, low, high)
+            };
+            vectors = (0..half).map(merge).collect();
+        }
+        self.fold(b, functions, vectors[0], side)
     }
 }
 

@@ -19,6 +19,7 @@ mod divide;
 mod jumps;
 mod lookup;
 mod memory;
+mod min_plus;
 mod narrow;
 mod private;
 mod walk;
@@ -26,7 +27,7 @@ mod walk;
 pub use divide::prepare_divisors;
 pub use walk::Exit;
 
-use crate::analysis::{Divergence, Local, Role, ScanStep, Uniformity, is_division};
+use crate::analysis::{Divergence, Local, Role, Scan, Uniformity, is_division};
 use crate::copier::{Copier, emit_like};
 use jumps::Target;
 use rustc_hash::FxHashMap;
@@ -44,7 +45,7 @@ pub struct Chained {
     /// Its value before lane 0, in the last lane of a vector.
     pub carry: Value,
     /// The step, if `next` depends on `param`.
-    pub scan: Option<ScanStep>,
+    pub scan: Option<Scan>,
 }
 
 /// A form of a value, and the region in which it holds.
@@ -368,9 +369,13 @@ impl<'a> Widener<'a> {
 
     fn chain(&mut self, b: &mut Builder, chained: Chained, value: Value) -> Value {
         let last = self.lanes - 1;
-        let Some(scan) = chained.scan.filter(|_| value == chained.next) else {
-            let next = self.vector(b, chained.next);
-            return b.shuffle(chained.carry, next, last..last + self.lanes);
+        let scan = match chained.scan.filter(|_| value == chained.next) {
+            Some(Scan::Step(scan)) => scan,
+            Some(Scan::MinPlus) => return self.min_plus(b, chained),
+            None => {
+                let next = self.vector(b, chained.next);
+                return b.shuffle(chained.carry, next, last..last + self.lanes);
+            }
         };
         let (mut operand, mut op) = (self.vector(b, scan.operand), self.source.op(scan.step));
         let condition = scan.condition.map(|(condition, holds)| (self.vector(b, condition), holds));
@@ -409,4 +414,12 @@ fn joined(b: &mut Builder, mut parts: Values) -> Value {
 /// A divisor that is safe in inactive lanes too. In active ones a check has ruled out 0.
 fn nonzero(b: &mut Builder, divisor: Value) -> Value {
     b.binary_imm(Op::MaxU, divisor, 1)
+}
+
+/// The low halves of each `side` lanes of two vectors, taken in turns, and the high halves.
+fn interleaved(b: &mut Builder, [x, y]: [Value; 2], side: u32) -> [Value; 2] {
+    let lanes = b.ty(x).lanes();
+    [0, side / 2].map(|first| {
+        b.shuffle(x, y, (0..lanes).map(|lane| lane / side * side + first + lane % side / 2 + lane % 2 * lanes))
+    })
 }

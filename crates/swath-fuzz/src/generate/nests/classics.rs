@@ -14,6 +14,9 @@ impl Writer {
         self.number("n", Draw::Size);
         let is_square = self.base.chance(45);
         let mut sizes: Vec<String> = (0..3).map(|_| if is_square { "n".into() } else { self.size() }).collect();
+        if self.base.chance(12) {
+            sizes.fill_with(|| self.base.pick(&["5", "6", "8", "8", "10", "12", "14", "16"]).into());
+        }
         sizes.push(self.size());
         sizes.push(if self.base.rng.bool() { "3".into() } else { self.number("taps", Draw::Between(0, MAX_TAPS)) });
         let is_fit = |text: &&str| text.contains("\nfor") && (!self.is_regrouped || text.starts_with("// Sums"));

@@ -48,6 +48,8 @@ const IN_FLIGHT: u32 = 8;
 const FOLDING: u32 = 6;
 const PICKING: u32 = 10;
 const PICKING_IN_ORDER: u32 = 24;
+/// In a table with shorter rows, each waits longer for the vectors of the row above than scalars take. Measured on Zen 5.
+const TABLE_ROW: u32 = 24;
 
 #[derive(Clone, Copy, Default)]
 pub struct Estimate {
@@ -75,6 +77,17 @@ impl Estimate {
     }
 }
 
+/// The rows of a tile for a loop with a constant number of `trips`. In a short one, a partial tile would waste too much.
+pub fn tile_rows(trips: Option<u64>) -> u8 {
+    let fits = |rows: &u8| trips.is_some_and(|trips| trips < 8 * u64::from(TILE_ROWS) && trips % u64::from(*rows) == 0);
+    [TILE_ROWS, 8, 7, 5, 4].into_iter().find(fits).unwrap_or(TILE_ROWS)
+}
+
+/// Whether a min-plus scan of `elem` beats a wavefront of scalars.
+pub fn scan_beats_wavefront(elem: Elem, target: &Target) -> bool {
+    elem.bits() <= 32 || target.has_avx512()
+}
+
 /// Whether vectors are enough of a gain. Where a sum `is_ordered`, its chain hides much of what they save.
 pub fn pays(vector: u32, scalar: u32, is_ordered: bool) -> bool {
     vector.saturating_mul(if is_ordered { 16 } else { 9 }) <= scalar.saturating_mul(8)
@@ -97,7 +110,10 @@ pub fn lanes_for_delays(lanes: u32, delays: &[u32]) -> u32 {
 
 /// The fewest iterations that repay what the stages do at their start and end. A loop that `starts_often` must not set
 /// them up for less than the `narrowest` can run.
-pub fn least_trips(carried: &Carried, starts_often: bool, narrowest: u32) -> u32 {
+pub fn least_trips(plan: &Plan, carried: &Carried, starts_often: bool, narrowest: u32) -> u32 {
+    if plan.is_inner && carried.kinds.iter().any(Kind::is_min_plus) {
+        return TABLE_ROW;
+    }
     let picking = carried.extrema.iter().map(|extremum| if extremum.is_timed { PICKING_IN_ORDER } else { PICKING });
     let folds = carried
         .kinds

@@ -7,12 +7,9 @@
 //! The reads of a block are made at the first of them, and the writes at the last.
 
 use super::Stream;
-use crate::analysis::{MAX_FIELDS, Plan, Role};
+use crate::analysis::{MAX_FIELDS, Plan, Role, square_side};
 use smallvec::SmallVec;
 use swath_ir::Value;
-
-/// The size of the piece that each row gives to a block.
-const PIECE_BYTES: u32 = 16;
 
 /// Gives the accesses of each block their role. The loop has no check, exit or inner loop.
 pub(super) fn find(plan: &mut Plan, accesses: &[Stream]) {
@@ -23,10 +20,7 @@ pub(super) fn find(plan: &mut Plan, accesses: &[Stream]) {
     };
     for first in accesses {
         let elem = source.ty(source.arg(first.site.value, 0)).elem();
-        let side = PIECE_BYTES / elem.bytes();
-        if side > 4 || !is_free(plan, first) {
-            continue;
-        }
+        let Some(side) = square_side(elem).filter(|_| is_free(plan, first)) else { continue };
         let column = |gap: u32| {
             let is_there = |other: &Stream| {
                 other.writes == first.writes && other.address.minus(&first.address) == Some(gap.into())

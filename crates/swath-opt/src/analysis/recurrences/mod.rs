@@ -5,6 +5,7 @@
 //! | `k += 2` | `Induction` |
 //! | `sum += xs[i]` | `Reduction`, or `Ordered` for floats without `reassoc` |
 //! | `sum += xs[i]; out[i] = sum;` | `Chained`, with a scan |
+//! | `d = min(d + 1, xs[i]); out[i] = d;` | `Chained`, with a min-plus scan |
 //! | `out[i] = xs[i] - last; last = xs[i];` | `Chained` |
 //! | `if keep { out[n] = xs[i]; n += 1; }` | `Cursor` |
 //! | `if xs[i] > best { best = xs[i]; at = i; }` | `Recorded`, for both |
@@ -13,12 +14,14 @@
 mod cursor;
 pub mod extremum;
 mod induction;
+mod min_plus;
 mod partial;
 pub mod reduction;
 
 pub use cursor::Room;
 pub use extremum::{Extremum, Key};
 pub use induction::induction_step;
+pub use min_plus::{MinPlus, Step};
 pub use partial::{Order, Partials, has_best_value};
 pub use reduction::{Combiner, Widening};
 
@@ -26,7 +29,7 @@ use super::divergence::Uniformity;
 use super::local::Local;
 use super::obstacle::Obstacle;
 use super::plan::Plan;
-use super::roles::{Role, ScanStep};
+use super::roles::{Role, Scan, ScanStep};
 use smallvec::SmallVec;
 use swath_ir::{Effect, Flags, Function, Op, Value};
 
@@ -41,7 +44,7 @@ pub enum Kind {
     /// Only accumulates, by `step`, whose operands must stay in order.
     Ordered { step: Value, operand: Value },
     /// The value that the last iteration computed, from itself if there is a scan.
-    Chained { next: Value, scan: Option<ScanStep> },
+    Chained { next: Value, scan: Option<Scan> },
     /// Where the next kept element is written. It moves on in the lanes of `advance`.
     Cursor { advance: Advance },
     /// Set by the update of this `Extremum`.
@@ -74,6 +77,12 @@ pub struct Classifier<'p, 'a> {
     pub plan: &'p Plan<'a>,
     /// How often the widened code uses each value.
     pub uses: Local<u32>,
+}
+
+impl Kind {
+    pub fn is_min_plus(&self) -> bool {
+        matches!(self, Kind::Chained { scan: Some(Scan::MinPlus), .. })
+    }
 }
 
 impl Carried {
@@ -247,25 +256,27 @@ impl<'p, 'a> Classifier<'p, 'a> {
             [a, b] if regroups && b == param && op.commutes() => Some(a),
             _ => None,
         };
-        source
-            .ty(param)
-            .is_scalar()
-            .then_some(Kind::Chained { next, scan: operand.map(|operand| ScanStep { step, operand, condition }) })
+        let scan = operand.map(|operand| Scan::Step(ScanStep { step, operand, condition }));
+        let scan = scan.or_else(|| MinPlus::find(source, param, next).map(|_| Scan::MinPlus));
+        source.ty(param).is_scalar().then_some(Kind::Chained { next, scan })
     }
 
     /// Whether the lanes that a chained parameter is made from do not need it, and can be had before it is first used.
     fn can_chain(&self, kinds: &[Kind], k: usize) -> bool {
         let (plan, source, param) = (self.plan, self.plan.source, self.param(k));
-        let inputs = |kind: &Kind| -> SmallVec<[Value; 2]> {
-            match *kind {
-                Kind::Chained { scan: Some(scan), .. } => {
+        let inputs = |k: usize| -> SmallVec<[Value; 2]> {
+            match kinds[k] {
+                Kind::Chained { next, scan: Some(Scan::MinPlus) } => {
+                    MinPlus::find(source, self.param(k), next).iter().flat_map(MinPlus::inputs).collect()
+                }
+                Kind::Chained { scan: Some(Scan::Step(scan)), .. } => {
                     [scan.operand].into_iter().chain(scan.condition.map(|(condition, _)| condition)).collect()
                 }
                 Kind::Chained { next, scan: None } => [next].into_iter().collect(),
                 _ => SmallVec::new(),
             }
         };
-        let mut work = inputs(&kinds[k]);
+        let mut work = inputs(k);
         if work.is_empty() {
             return true;
         }
@@ -302,9 +313,9 @@ impl<'p, 'a> Classifier<'p, 'a> {
             seen.set(value, true);
             match source.op(value).effect() {
                 Effect::Pure | Effect::Guarded => work.extend_from_slice(source.args(value)),
-                _ if source.op(value) == Op::Param => work.extend(
-                    source[value].position().checked_sub(1).map(|other| inputs(&kinds[other])).unwrap_or_default(),
-                ),
+                _ if source.op(value) == Op::Param => {
+                    work.extend(source[value].position().checked_sub(1).map(inputs).unwrap_or_default())
+                }
                 _ if value < first_need || can_be_early(value) => {}
                 _ => return false,
             }

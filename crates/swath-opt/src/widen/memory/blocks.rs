@@ -7,10 +7,8 @@
 //!     ...  four in all                             out[j + 1][i..i + 4] = rows[1]; ...
 //! }                                            }
 //! ```
-//!
-//! A piece has 128 bits, since every target interleaves within those in one instruction.
 
-use crate::widen::{Widener, joined};
+use crate::widen::{Widener, interleaved, joined};
 use swath_ir::{Builder, Op, Type, Value, Values, map_values};
 
 impl Widener<'_> {
@@ -40,14 +38,10 @@ impl Widener<'_> {
 
 /// Transposes each square that `vectors` have side by side. Each round interleaves the first half of them with the second.
 fn transposed(b: &mut Builder, mut vectors: Values) -> Values {
-    let (side, lanes) = (vectors.len() as u32, b.ty(vectors[0]).lanes());
+    let side = vectors.len();
     for _ in 0..side.ilog2() {
-        let interleave = |k: u32| {
-            let [x, y] = [k / 2, (k + side) / 2].map(|place| vectors[place as usize]);
-            let pick = |lane: u32| lane / side * side + k % 2 * side / 2 + lane % side / 2 + lane % 2 * lanes;
-            b.shuffle(x, y, (0..lanes).map(pick))
-        };
-        vectors = (0..side).map(interleave).collect();
+        vectors =
+            (0..side / 2).flat_map(|k| interleaved(b, [vectors[k], vectors[k + side / 2]], side as u32)).collect();
     }
     vectors
 }
