@@ -45,7 +45,10 @@ impl Partials {
                 )),
             },
             _ if extrema.iter().any(|extremum| extremum.members.iter().any(|member| member.0 == k)) => Ok(None),
-            _ => Err(classifier.obstacle(k, None)),
+            _ => match reduction::flag(&plan, functions, k) {
+                Some(combiner) => Ok(Some((combiner, Order::EarlierFirst))),
+                None => Err(classifier.obstacle(k, None)),
+            },
         };
         Ok(Partials { combiners: (0..plan.inductions.len()).map(describe).collect::<Result<_, _>>()?, extrema })
     }

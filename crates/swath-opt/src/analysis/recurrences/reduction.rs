@@ -39,10 +39,22 @@ impl Combiner {
 
 /// The combiner of carried parameter `k`, if it is a reduction, and a float step that lacks `reassoc`, if there is one.
 pub fn find(plan: &Plan, functions: &[Function], k: usize) -> Option<(Combiner, Option<Value>)> {
+    trace(plan, functions, k, false)
+}
+
+/// The combiner `|`, if parameter `k` is a `bool` that can only be raised. The folder turns `d |= true` into `d = true`,
+/// and `d |= false` into nothing, so no `|` need be left.
+pub fn flag(plan: &Plan, functions: &[Function], k: usize) -> Option<Combiner> {
+    let is_bool = plan.source.ty(plan.source.carried(plan.label).0[k]) == Type::BOOL;
+    let (combiner, _) = trace(plan, functions, k, true).filter(|_| is_bool)?;
+    matches!(combiner, Combiner::Op(Op::Or, _)).then_some(combiner)
+}
+
+fn trace(plan: &Plan, functions: &[Function], k: usize, is_flag: bool) -> Option<(Combiner, Option<Value>)> {
     let (source, divergence) = (plan.source, &plan.divergence);
     let (mut members, mut merges) = (divergence.table(false), Vec::new());
     members.set(source.carried(plan.label).0[k], true);
-    let (mut found, mut strict, mut escapes) = (None::<Combiner>, None, false);
+    let (mut found, mut strict, mut escapes) = (is_flag.then_some(Combiner::Op(Op::Or, Flags::NONE)), None, false);
     divergence.walk(divergence.region(), &mut |value| {
         let (inst, args) = (&source[value], source.args(value));
         let mut places = (0..args.len()).filter(|&place| members.get(args[place]));
@@ -98,7 +110,9 @@ pub fn find(plan: &Plan, functions: &[Function], k: usize) -> Option<(Combiner, 
     });
     merges.push((plan.label, Op::Continue, k));
     let is_closed = |&(construct, op, position): &(Value, Op, usize)| {
-        divergence.jumps(construct, op).all(|jump| members.get(source.arg(jump, position)))
+        let is_raised = |value: Value| is_flag && source.constant(value).is_some_and(|bits| bits != 0);
+        let mut passed = divergence.jumps(construct, op).map(|jump| source.arg(jump, position));
+        passed.all(|value| members.get(value) || is_raised(value))
     };
     found.filter(|_| !escapes && merges.iter().all(is_closed)).map(|combiner| (combiner, strict))
 }
