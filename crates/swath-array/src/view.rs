@@ -75,8 +75,8 @@ impl View {
     /// The stride along `axis` when it is broadcast to `rank` axes, which is 0 where it is repeated.
     #[inline]
     pub fn stride(&self, rank: usize, axis: usize) -> isize {
-        let own = (axis + self.axes.len()).checked_sub(rank).map(|own| self.axes[own]);
-        own.filter(|&(len, _)| len > 1).map_or(0, |(_, stride)| stride)
+        let own = (axis + self.axes.len()).checked_sub(rank).and_then(|own| self.axes.get(own));
+        own.filter(|&&(len, _)| len > 1).map_or(0, |&(_, stride)| stride)
     }
 
     /// Whether it rises in memory without gaps, when its axes are taken in `order`.

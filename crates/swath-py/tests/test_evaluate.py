@@ -138,7 +138,7 @@ def test_threads_evaluate_at_once() -> None:
 
 @pytest.mark.parametrize("text", ["a*b + 1", "sum(a*b)", "max(a, axis=0)", "sum(a, axis=1)", "where(a > b, sin(a), b)"])
 def test_loops_are_vectorized_and_parallel(text: str) -> None:
-    names = {"a": np.ones((20, 20)), "b": np.ones(20)}
+    names = {"a": np.ones((400, 400)), "b": np.ones(400)}
     remarks = swath.explain(text, names)
     assert "loop vectorized" in remarks and "loop is parallel" in remarks
     assert swath.explain(text, names, show="ir") != swath.explain(text, names, show="asm")

@@ -1,18 +1,15 @@
-//! A parsed expression, and the kernels that have been compiled for it.
+//! A parsed expression.
 
-use super::loops::{Compiled, Plan};
 use super::scope::Scope;
 use crate::{foreign, lock, python::imports};
 use lru::LruCache;
 use pyo3::{prelude::*, types::PyDict, types::PyString};
 use rustc_hash::FxBuildHasher;
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
 const MOST_EXPRESSIONS: NonZeroUsize = NonZeroUsize::new(512).unwrap();
-const MOST_KERNELS_EACH: NonZeroUsize = NonZeroUsize::new(64).unwrap();
-
-type Recent<K, V> = Mutex<LruCache<K, Arc<V>, FxBuildHasher>>;
 
 /// What `_syntax.py` has made of a text.
 pub struct Expression {
@@ -21,7 +18,8 @@ pub struct Expression {
     pub reduction: Option<Reduction>,
     /// The same, as Python has it.
     parsed: Py<PyAny>,
-    kernels: Recent<Plan, Compiled>,
+    /// It stands for the expression in the keys of kernels.
+    pub serial: u64,
 }
 
 pub enum Node {
@@ -46,7 +44,7 @@ pub struct Reduction {
 
 impl Expression {
     pub fn parse(py: Python<'_>, text: &str) -> PyResult<Arc<Expression>> {
-        static PARSED: LazyLock<Recent<String, Expression>> =
+        static PARSED: LazyLock<Mutex<LruCache<String, Arc<Expression>, FxBuildHasher>>> =
             LazyLock::new(|| Mutex::new(LruCache::with_hasher(MOST_EXPRESSIONS, FxBuildHasher)));
         if let Some(expression) = lock(&PARSED).get(text) {
             return Ok(expression.clone());
@@ -57,6 +55,7 @@ impl Expression {
     }
 
     fn read(parsed: &Bound<'_, PyAny>) -> PyResult<Expression> {
+        static READ: AtomicU64 = AtomicU64::new(0);
         type Row<'py> = (String, Vec<usize>, Bound<'py, PyAny>);
         let (rows, ufunc, axis): (Vec<Row>, Option<String>, Option<isize>) = parsed.extract()?;
         let node = |(name, operands, value): Row| {
@@ -71,7 +70,7 @@ impl Expression {
             nodes: rows.into_iter().map(node).collect::<PyResult<_>>()?,
             reduction: ufunc.map(|ufunc| Reduction { ufunc, axis }),
             parsed: parsed.clone().unbind(),
-            kernels: Mutex::new(LruCache::with_hasher(MOST_KERNELS_EACH, FxBuildHasher)),
+            serial: READ.fetch_add(1, Relaxed),
         })
     }
 
@@ -89,14 +88,5 @@ impl Expression {
             Node::Reduced(inner) => inner.find_variables(scope, values),
             Node::Constant(_) | Node::Apply { .. } => Ok(()),
         })
-    }
-
-    pub fn kernel(&self, plan: &Plan, compile: impl FnOnce() -> PyResult<Compiled>) -> PyResult<Arc<Compiled>> {
-        if let Some(compiled) = lock(&self.kernels).get(plan) {
-            return Ok(compiled.clone());
-        }
-        let compiled = Arc::new(compile()?);
-        lock(&self.kernels).put(plan.clone(), compiled.clone());
-        Ok(compiled)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::expression::{Expression, Node};
 use super::hazard::HAZARDS;
-use super::loops::{NEGATIVE_POWER, Plan};
+use super::kernel::{NEGATIVE_POWER, Types};
 use super::number::{self, Reading, Weak};
 use super::{operands::Fact, ufuncs};
 use crate::{array, dtype::Dtype};
@@ -17,8 +17,8 @@ pub enum Step {
     /// The current element of the array with this index.
     Load(usize),
     Constant(Value),
-    /// What a call passes for the Python number at this node.
-    Number(usize, Reading),
+    /// The one of the formula's `numbers` with this index.
+    Number(usize),
     Cast(usize, Scalar),
     Call(String, Vec<usize>),
     /// Notes the hazard with this index in `HAZARDS`, if the step holds.
@@ -36,6 +36,8 @@ pub enum Term {
 
 pub struct Formula<'a, 'py> {
     pub steps: Vec<Step>,
+    /// What a call passes for the Python numbers at these nodes.
+    pub numbers: Vec<(usize, Reading)>,
     py: Python<'py>,
     expression: &'a Expression,
     library: &'a Module,
@@ -58,17 +60,24 @@ impl<'a, 'py> Formula<'a, 'py> {
     pub fn new(
         py: Python<'py>,
         expression: &'a Expression,
-        plan: &Plan,
+        types: &Types,
         library: &'a Module,
     ) -> PyResult<(Self, Term)> {
-        let (count, multiplies_powers) = (expression.nodes.len(), plan.multiplies_powers);
-        let mut this =
-            Formula { steps: Vec::new(), py, expression, library, multiplies_powers, exponents: vec![None; count] };
+        let (count, multiplies_powers) = (expression.nodes.len(), types.multiplies_powers);
+        let mut this = Formula {
+            steps: Vec::new(),
+            numbers: Vec::new(),
+            py,
+            expression,
+            library,
+            multiplies_powers,
+            exponents: vec![None; count],
+        };
         let mut given = vec![None; count];
-        for (index, &(node, dtype, _)) in plan.arrays.iter().enumerate() {
+        for (index, &(node, dtype, _)) in types.arrays.iter().enumerate() {
             given[node] = Some(Term::Typed(this.push(Step::Load(index)), dtype));
         }
-        for &(node, fact) in &plan.facts {
+        for &(node, fact) in &types.facts {
             match fact {
                 Fact::Is(weak) => given[node] = Some(Term::Weak(node, weak)),
                 Fact::Exponent(twice) => this.exponents[node] = Some(twice),
@@ -82,7 +91,7 @@ impl<'a, 'py> Formula<'a, 'py> {
                     this.apply(name, &operands.iter().map(|&operand| terms[operand]).collect::<Vec<_>>())?
                 }
                 (None, Node::Constant(number)) => Term::Weak(index, Weak::of(number.bind(py)).expect("it is a number")),
-                (None, Node::Variable(_) | Node::Reduced(_)) => unreachable!("the plan has every operand"),
+                (None, Node::Variable(_) | Node::Reduced(_)) => unreachable!("the types have every operand"),
             });
         }
         Ok((this, terms[count - 1]))
@@ -298,10 +307,13 @@ impl<'a, 'py> Formula<'a, 'py> {
     }
 
     fn number(&mut self, node: usize, reading: Reading) -> PyResult<usize> {
-        Ok(self.push(match &self.expression.nodes[node] {
-            Node::Constant(number) => Step::Constant(reading.read(number.bind(self.py))?),
-            _ => Step::Number(node, reading),
-        }))
+        if let Node::Constant(number) = &self.expression.nodes[node] {
+            return Ok(self.push(Step::Constant(reading.read(number.bind(self.py))?)));
+        }
+        if !self.numbers.contains(&(node, reading)) {
+            self.numbers.push((node, reading));
+        }
+        Ok(self.push(Step::Number(self.numbers.iter().take_while(|&&known| known != (node, reading)).count())))
     }
 
     fn constant(&mut self, dtype: Dtype, number: u8) -> usize {

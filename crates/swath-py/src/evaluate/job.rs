@@ -4,8 +4,7 @@
 
 use super::expression::Expression;
 use super::hazard;
-use super::loops::{self, Access, Compiled, Plan, Word};
-use super::nest::{self, Form, Nest, Order, Shape};
+use super::kernel::{self, Compiled, Types};
 use super::operands::{self, Operand, Operands};
 use super::scope::Scope;
 use crate::array::{self, Array, Span};
@@ -16,22 +15,33 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 use std::sync::Arc;
 use swath::{Arg, ErrorKind, Function, Trap};
+use swath_array::{Nest, Overlap, Placed, Shape, View, Work, broadcast, memory_order};
 
 /// For fewer elements the GIL is kept: getting it back from another thread can take milliseconds.
 const FEWEST_WITHOUT_GIL: usize = 2048;
 
 pub struct Settings {
-    pub order: Order,
+    pub order: Layout,
     pub casting: &'static str,
     pub multiplies_powers: bool,
+}
+
+/// How a new result is laid out, as in NumPy.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    Keep,
+    C,
+    Fortran,
+    Any,
 }
 
 pub struct Job<'py> {
     operands: Operands<'py>,
     nest: Nest,
-    plan: Plan,
+    types: Types,
+    elements: usize,
     compiled: Arc<Compiled>,
-    /// What the kernel writes to. It has no gaps, and an operand overlaps it only if it is read as `Access::Result`.
+    /// What the kernel writes to. It has no gaps, and an operand overlaps it only if it is the same view.
     result: Array<'py>,
     /// Where the result is then copied to, if the kernel cannot write there itself.
     out: Option<Array<'py>>,
@@ -54,38 +64,33 @@ impl<'py> Job<'py> {
         if shape.iter().try_fold(1isize, |count, &len| count.checked_mul(len.max(1) as isize)).is_none() {
             return Err(PyValueError::new_err(format!("the shape {} has too many elements", tuple(&shape))));
         }
-        let direct = out.filter(|_| reduction.is_none()).and_then(|out| direct_write(out, arrays));
-        let order = match &direct {
-            Some((_, order)) => order.clone(),
-            None => nest::axis_order(settings.order, shape.len(), arrays.iter().map(|operand| &operand.array)),
-        };
-        let nest = Nest::new(&shape, &order, arrays, reduction);
-        let access = |(operand, &stride): (&Operand, &isize)| match out.filter(|_| direct.is_some()) {
-            Some(out) if is_same_view(operand, out) => Access::Result,
-            _ => Access::stepping(stride),
-        };
-        let accesses = arrays.iter().zip(&nest.innermost().strides).map(access);
-        let plan = Plan {
-            form: nest.form,
-            depth: nest.axes.len(),
-            arrays: arrays
-                .iter()
-                .zip(accesses)
-                .map(|(operand, access)| (operand.node, operand.dtype, access))
-                .collect(),
+        let views: SmallVec<[View; 6]> = arrays.iter().map(|operand| view(&operand.array, operand.dtype)).collect();
+        let mut types = Types {
+            arrays: arrays.iter().map(|operand| (operand.node, operand.dtype, false)).collect(),
             facts: operands.facts.clone(),
-            cast: direct.as_ref().map(|&(dtype, _)| dtype),
+            cast: None,
             multiplies_powers: settings.multiplies_powers,
         };
-        let compiled = expression.kernel(&plan, || loops::compile(py, expression, &plan))?;
+        let direct = out.filter(|_| reduction.is_none()).and_then(|out| direct_write(out, arrays, &views, &mut types));
+        let order = direct.unwrap_or_else(|| match settings.order {
+            Layout::Keep => memory_order(shape.len(), views.iter()),
+            Layout::Fortran => (0..shape.len()).rev().collect(),
+            Layout::Any if arrays.iter().all(|o| o.array.is_fortran_contiguous()) => (0..shape.len()).rev().collect(),
+            Layout::C | Layout::Any => (0..shape.len()).collect(),
+        });
+        let work = expression.reduction.as_ref().zip(reduction).map_or(Work::Map, |(reduction, axis)| {
+            Work::Fold(axis.map_or(u64::MAX, |axis| 1 << axis), kernel::order(&reduction.ufunc))
+        });
+        let nest = Nest::new(&shape, &order, &views, work, expression.nodes.len());
+        let (compiled, elements) = (kernel::get(py, expression, &types, &nest.plan)?, shape.iter().product());
         if let Some(out) = out {
             check_cast(compiled.dtype, out, settings.casting)?;
         }
         let (result, out) = match out {
-            Some(out) if direct.is_some() => (out.clone(), None),
+            Some(out) if types.cast.is_some() => (out.clone(), None),
             _ => (new_result(py, compiled.dtype, shape, order, reduction)?, out.cloned()),
         };
-        Ok(Job { operands, nest, plan, compiled, result, out })
+        Ok(Job { operands, nest, types, elements, compiled, result, out })
     }
 
     pub fn function(&self) -> &Function {
@@ -94,47 +99,24 @@ impl<'py> Job<'py> {
 
     /// `expression` is the one that it was made for.
     pub fn run(self, expression: &Expression) -> PyResult<Array<'py>> {
-        let Job { operands, nest, plan, compiled, result, out } = self;
-        let spans: SmallVec<[Span; 6]> = operands.arrays.iter().map(|o| Span::of(&o.array, o.dtype)).collect();
-        let positions = nest.positions();
-        let task_size = if compiled.is_ordered { positions.max(1) } else { nest.task_size() };
-        let tasks = positions.div_ceil(task_size);
-        let axis = |index: usize| nest.axes.get(index).or(nest.reduced.as_ref()).expect("the plan has this axis");
-        let dtype = plan.cast.unwrap_or(compiled.dtype);
-        let mut arguments = SmallVec::<[Arg; 16]>::new();
+        let Job { operands, nest, types, elements, compiled, result, out } = self;
+        let (py, dtype) = (result.py(), types.cast.unwrap_or(compiled.dtype));
+        let mut arguments = SmallVec::<[Arg; 12]>::new();
+        arguments.push(Arg::from(&nest.sizes[..]));
         // SAFETY: `result` lives to the end of this function and is writable, and what overlaps it is not passed.
         arguments.push(unsafe { Span::of(&result, dtype).argument(dtype.stored(), true) }.or_raise()?);
-        for (span, &(_, dtype, _)) in spans.iter().zip(&plan.arrays).filter(|(_, array)| array.2 != Access::Result) {
+        for (Operand { array, dtype, .. }, _) in operands.arrays.iter().zip(&types.arrays).filter(|(_, array)| !array.2)
+        {
             // SAFETY: `operands` lives to the end of this function.
-            arguments.push(unsafe { span.argument(dtype.stored(), false) }.or_raise()?);
+            arguments.push(unsafe { Span::of(array, *dtype).argument(dtype.stored(), false) }.or_raise()?);
         }
-        let (py, dtype) = (result.py(), compiled.accumulated);
-        let partials = (nest.form == Form::Total).then(|| array::empty(py, dtype, &[tasks], &[0])).transpose()?;
-        if let Some(partials) = &partials {
-            // SAFETY: `partials` lives to the end of this function, and nothing else knows of it.
-            arguments.push(unsafe { Span::of(partials, dtype).argument(dtype.stored(), true) }.or_raise()?);
+        for &(node, reading) in &compiled.numbers {
+            arguments.push(reading.read(operands.numbers[node].as_ref().expect("it is a number"))?.into());
         }
-        for &word in &compiled.words {
-            arguments.push(match word {
-                Word::Positions => positions.into(),
-                Word::Tasks => tasks.into(),
-                Word::TaskSize => task_size.into(),
-                Word::Len(index) => axis(index).len.into(),
-                Word::Stride(index, operand) => (axis(index).strides[operand] as usize).into(),
-                Word::Origin(operand) => {
-                    let Operand { array, dtype, .. } = &operands.arrays[operand];
-                    ((array::address(array) - spans[operand].start()) >> dtype.bytes().ilog2()).into()
-                }
-                Word::Number(node, reading) => {
-                    reading.read(operands.numbers[node].as_ref().expect("the plan says that it is a number"))?.into()
-                }
-            });
-        }
-        let elements = positions * nest.reduced.as_ref().map_or(1, |axis| axis.len.max(1));
         let mut call = || compiled.kernel.call::<u8>(&mut arguments[..]);
         let hazards = match if elements < FEWEST_WITHOUT_GIL { call() } else { crate::interrupt::detached(py, call)? } {
             Err(error) if error.kind() == ErrorKind::Trap(Trap::AssertionFailed) => {
-                return Err(PyValueError::new_err(loops::NEGATIVE_POWER));
+                return Err(PyValueError::new_err(kernel::NEGATIVE_POWER));
             }
             outcome => outcome.or_raise()?,
         };
@@ -156,7 +138,7 @@ impl<'py> Job<'py> {
 
 fn common_shape(expression: &Expression, arrays: &[Operand]) -> PyResult<Shape> {
     let mut shape = Shape::new();
-    if arrays.iter().all(|operand| nest::broadcast(&mut shape, operand.array.shape())) {
+    if arrays.iter().all(|operand| broadcast(&mut shape, operand.array.shape())) {
         return Ok(shape);
     }
     let describe = |o: &Operand| format!("`{}` {}", operands::name(expression, o.node), tuple(o.array.shape()));
@@ -192,7 +174,7 @@ fn check_out(out: &Array<'_>, shape: &mut Shape, reduction: Option<Option<usize>
     }
     let mut wanted = shape.clone();
     let fits = match reduction {
-        None => nest::broadcast(shape, out.shape()) && shape[..] == *out.shape(),
+        None => broadcast(shape, out.shape()) && shape[..] == *out.shape(),
         Some(None) => {
             wanted.clear();
             out.len() == 1
@@ -217,20 +199,26 @@ fn check_cast(dtype: Dtype, out: &Array<'_>, casting: &str) -> PyResult<()> {
     )))
 }
 
-/// The type of `out` and the order of its axes, if the kernel can write to it while it reads the operands.
-fn direct_write(out: &Array<'_>, arrays: &[Operand]) -> Option<(Dtype, Shape)> {
+/// The order of the axes of `out`, if the kernel can write to it while it reads the operands. `types` then says so.
+fn direct_write(out: &Array<'_>, arrays: &[Operand], views: &[View], types: &mut Types) -> Option<Shape> {
     let dtype = Dtype::of(&out.dtype()).filter(|&dtype| array::is_addressable(out, dtype))?;
-    let (span, order) = (Span::of(out, dtype), nest::axis_order(Order::Keep, out.ndim(), [out].into_iter()));
-    let is_safe = |o: &Operand| !span.overlaps(&Span::of(&o.array, o.dtype)) || is_same_view(o, out);
-    (nest::is_dense(out, dtype.bytes(), &order) && arrays.iter().all(is_safe)).then_some((dtype, order))
+    let (own, mut read) = (view(out, dtype), types.arrays.clone());
+    let placed = |view, array, dtype: Dtype| Placed { view, address: array::address(array), bytes: dtype.bytes() };
+    for ((operand, view), (.., is_result)) in arrays.iter().zip(views).zip(&mut read) {
+        match placed(&own, out, dtype).overlap(placed(view, &operand.array, operand.dtype)) {
+            Overlap::Apart => {}
+            Overlap::Same if operand.dtype == dtype => *is_result = true,
+            _ => return None,
+        }
+    }
+    let order = Some(memory_order(out.ndim(), [&own].into_iter())).filter(|order| own.is_dense(order))?;
+    (types.arrays, types.cast) = (read, Some(dtype));
+    Some(order)
 }
 
-/// Whether each element of the operand is read only for the element of `out` that replaces it.
-fn is_same_view(operand: &Operand, out: &Array<'_>) -> bool {
-    let rank = out.ndim();
-    array::address(&operand.array) == array::address(out)
-        && Dtype::of(&out.dtype()) == Some(operand.dtype)
-        && (0..rank).all(|axis| nest::stride(&operand.array, rank, axis) == nest::stride(out, rank, axis))
+/// In the slice of its `Span`. A kernel can [address](array::is_addressable) it.
+fn view(array: &Array<'_>, dtype: Dtype) -> View {
+    View::new(array.shape().iter().zip(array.strides()).map(|(&len, &stride)| (len, stride >> dtype.bytes().ilog2())))
 }
 
 fn new_result(

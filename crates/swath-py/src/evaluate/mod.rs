@@ -4,16 +4,15 @@
 //! | --- | --- | --- |
 //! | parse the text | once for each text | `expression` |
 //! | find the operands, and fold Python's numbers | each call | `scope`, `operands` |
-//! | broadcast, and order and join the loops | each call | `nest` |
-//! | ask NumPy for the types, and build the kernel | once for each `Plan` | `formula`, `ufuncs`, `loops` |
+//! | broadcast, and order and join the loops | each call | `job`, with `swath_array` |
+//! | ask NumPy for the types, and build the kernel | once for each kind of operands | `formula`, `ufuncs`, `kernel` |
 //! | call it, and warn of divisions by zero | each call | `job`, `hazard` |
 
 mod expression;
 mod formula;
 mod hazard;
 mod job;
-mod loops;
-mod nest;
+mod kernel;
 mod number;
 mod operands;
 mod scope;
@@ -22,8 +21,7 @@ mod ufuncs;
 use crate::error::{OrRaise, type_name};
 use crate::{array::Array, foreign};
 use expression::Expression;
-use job::{Job, Settings};
-use nest::Order;
+use job::{Job, Layout, Settings};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -51,7 +49,7 @@ pub fn evaluate<'py>(
     casting: &str,
     optimization: &str,
 ) -> PyResult<Array<'py>> {
-    let orders = [("K", Order::Keep), ("C", Order::C), ("F", Order::Fortran), ("A", Order::Any)];
+    let orders = [("K", Layout::Keep), ("C", Layout::C), ("F", Layout::Fortran), ("A", Layout::Any)];
     let castings = ["same_kind", "safe", "unsafe", "equiv", "no"].map(|name| (name, name));
     let optimizations = [("aggressive", true), ("moderate", false), ("none", false)];
     let settings = Settings {
@@ -84,7 +82,7 @@ pub fn explain<'py>(
     let listings: [(_, fn(&Function) -> _); 3] =
         [("remarks", Function::explain), ("ir", Function::ir), ("asm", Function::assembly)];
     let listing = choose("show", show, &listings)?;
-    let settings = Settings { order: Order::Keep, casting: "no", multiplies_powers: true };
+    let settings = Settings { order: Layout::Keep, casting: "no", multiplies_powers: true };
     let job = with_default_float_mode(|| {
         prepare(&*Expression::parse(py, ex)?, Scope::new(py, local_dict, global_dict)?, None, &settings)
     })?;
