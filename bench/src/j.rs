@@ -3,8 +3,11 @@
 use std::ffi::c_void;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use swath::Threads;
+use swath_array::{Nest, Order, View, Work};
 use swath_j::{Array, Interpreter};
 
 use crate::clock::timed;
@@ -47,7 +50,7 @@ pub fn race(tools: &Toolchain, rounds: usize) -> Result<Table> {
         for (sentence, name, expressions) in CASES {
             // SAFETY: every loop of `peers/j.c` has this type.
             let fused = unsafe { std::mem::transmute::<*const c_void, Loop>(loops.address(name)?) };
-            let heat = heat(&mut j, sentence, fused, (&mut python, expressions), shape, rounds);
+            let heat = Threads::new(1).run(|| heat(&mut j, sentence, fused, (&mut python, expressions), shape, rounds));
             rows.push(heat.with_context(|| format!("`{sentence}`"))?);
         }
         let count: usize = shape.iter().product();
@@ -59,7 +62,23 @@ pub fn race(tools: &Toolchain, rounds: usize) -> Result<Table> {
             );
         }
     }
+    let mut j = workspace(SHAPES[1])?;
+    let gains = CASES.iter().map(|(sentence, ..)| Ok(Some(format!("{:.2}", gain(&mut j, sentence, rounds)?))));
+    table.add_column("gain from 2 threads", gains.collect::<Result<Vec<_>>>()?.into_iter());
     Ok(table)
+}
+
+/// How many times sooner two threads end than one, by the wall clock. Their bits must agree.
+fn gain(j: &mut Interpreter, sentence: &str, rounds: usize) -> Result<f64> {
+    let (mut best, mut answers) = ([f64::INFINITY; 2], [const { Vec::new() }; 2]);
+    for turn in 0..2 * rounds.div_ceil(5) {
+        let start = Instant::now();
+        let answer = Threads::new(1 + turn % 2).run(|| j.run(sentence))?.context("it has no value")?;
+        best[turn % 2] = best[turn % 2].min(start.elapsed().as_secs_f64());
+        answers[turn % 2] = answer.atoms().map(|atom| atom.to_f64().to_bits()).collect();
+    }
+    ensure!(answers[0] == answers[1], "`{sentence}` differs on two threads");
+    Ok(best[0] / best[1])
 }
 
 /// What interpreting adds to a call of the kernel.
@@ -69,9 +88,11 @@ pub fn overhead(rounds: usize) -> Result<String> {
     let kernel = kernels.first().and_then(|kernel| kernel.function()).context("`+/ k` used no kernel")?.compile()?;
     let (k, mut out) = (noun(&j, "k")?, [0i64]);
     let (k, mut best) = (k.as_integers().context("`k` is no integer")?, [f64::INFINITY; 2]);
+    let nest = Nest::new(&[k.len()], &[0], &[View::dense(&[k.len()])], Work::Fold(1, Order::Regrouped), 1);
+    let alone = Threads::new(1);
     for _ in 0..10 * rounds {
-        let (result, through_j) = timed(|| j.run("+/ k"));
-        let (in_doubt, direct) = timed(|| kernel.call::<bool>((&mut out, &[1, k.len(), 1, k.len()], k)));
+        let (result, through_j) = alone.run(|| timed(|| j.run("+/ k")));
+        let (in_doubt, direct) = alone.run(|| timed(|| kernel.call::<bool>((&mut out, &nest.sizes[..], k))));
         ensure!(result?.is_some() && !in_doubt?, "the sum failed");
         best = [best[0].min(through_j), best[1].min(direct)];
     }

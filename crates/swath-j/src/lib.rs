@@ -12,7 +12,7 @@
 //! ```
 //!
 //! On large arrays a chain of scalar verbs, with or without a fold on top, runs as one kernel. This crate uses only the
-//! public `swath` API.
+//! public API of `swath` and `swath-array`.
 
 #![warn(missing_docs)]
 

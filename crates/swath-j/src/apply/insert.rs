@@ -2,7 +2,7 @@
 
 use crate::array::{Assembler, join};
 use crate::error::{Result, bail};
-use crate::fuse::{Cells, Fold, Noun, Order, ScalarVerb};
+use crate::fuse::{Cells, Fold, Noun, ScalarVerb, order};
 use crate::scalar::Dyad;
 use crate::structural::arrange;
 use crate::verb::{Form, Verb};
@@ -114,12 +114,11 @@ impl Interpreter {
 
 /// Interprets an insert. The items of a cell lie `stride` atoms apart.
 pub(super) fn insert_atoms(verb: Dyad, y: &Array, cells: Cells, stride: usize, shape: &[usize]) -> Result<Array> {
-    let (Cells { length, width, .. }, order) = (cells, Order::of(verb, y.ty(), cells));
+    let Cells { length, width, .. } = cells;
     let mut result = Array::blank(Type::Boolean, shape)?;
     for place in 0..result.count() {
         let atom = |item: usize| y.atom((place / width * length + item) * stride + place % width);
-        let regrouped = verb.regrouped(y.ty()).and_then(|(op, _)| order.total(op, length, |item| atom(item).to_f64()));
-        let total = match regrouped {
+        let total = match order::total(verb, y.ty(), cells, |item| atom(item).to_f64()) {
             Some(total) => total.into(),
             None => (0..length - 1).rev().try_fold(atom(length - 1), |total, item| verb.on_atoms(atom(item), total))?,
         };

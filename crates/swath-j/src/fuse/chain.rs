@@ -3,7 +3,7 @@
 use super::formula::{Access, Formula, Id, Operation};
 use super::kernels::{Job, Template};
 use super::spare::Spare;
-use super::{Noun, trace};
+use super::{Cells, Noun, trace};
 use crate::array::{Shape, agree, count_atoms, join};
 use crate::scalar::{Dyad, Monad};
 use crate::{Array, Interpreter, Result, Type};
@@ -247,8 +247,8 @@ impl Interpreter {
         let columns = chain.columns.unwrap_or(count);
         prepare(&mut formula, count, columns)?;
         let value = loop {
-            let sizes = [chain.columns.map_or(1, |columns| count / columns), 1, columns];
-            let job = Job { template: Template::Table, term: &formula, verb: None, sizes, stride: columns };
+            let cells = Cells { blocks: chain.columns.map_or(1, |columns| count / columns), length: 1, width: columns };
+            let job = Job { template: Template::Table, term: &formula, verb: None, cells, stride: columns };
             if let Some(value) = self.kernels.run(&job, &chain.shape)? {
                 break value;
             }

@@ -4,7 +4,7 @@ use crate::scalar::machine::{Binary, Fault, Machine, Number, Operand, Term, Unar
 use crate::{Atom, Type};
 use std::cell::{Cell, OnceCell, RefCell};
 use swath::builder::{Builder, Flags, Val, Var};
-use swath::{Function, Scalar, Value};
+use swath::{Scalar, Value};
 
 pub struct Emitter<'m> {
     builder: RefCell<Option<Builder<'m>>>,
@@ -53,14 +53,9 @@ impl<'e> Emitter<'e> {
         }
     }
 
-    /// Ends the function, which returns what `result` builds.
-    pub fn finish(&self, result: impl FnOnce(&mut Builder) -> swath::Result<Val>) -> swath::Result<Function> {
-        let result = self.build(result);
-        self.attempt(|b| b.ret(result));
-        match self.error.get() {
-            Some(error) => Err(error.clone()),
-            None => self.builder.take().expect("a function ends once").finish(),
-        }
+    /// Gives the builder back, or its first error.
+    pub fn finish(&self) -> swath::Result<Builder<'e>> {
+        self.error.get().cloned().map_or_else(|| Ok(self.builder.take().expect("it ends once")), Err)
     }
 
     /// A closure that returns the result of `body`, as it is stored, and whether that is in doubt.

@@ -3,12 +3,13 @@
 use super::chain::prepare;
 use super::formula::{Access, Formula, Operation};
 use super::kernels::{Job, Template};
-use super::order::{Order, is_trusted};
+use super::order::{self, is_trusted};
 use super::spare::Spare;
 use super::{Noun, ScalarVerb};
 use crate::array::join;
 use crate::scalar::machine::Binary;
 use crate::{Array, Interpreter, Result, Type};
+use swath_array::Order;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fold {
@@ -88,13 +89,12 @@ impl Interpreter {
         stride: usize,
         shape: &[usize],
     ) -> Result<Option<Array>> {
-        let Cells { blocks, length, width } = cells;
-        let (is_list, sizes, mut regrouped) = (width == 1, [blocks, length, width], None);
+        let mut regrouped = None;
         if let (Fold::Insert, &ScalarVerb::Dyad(dyad)) = (fold, verb)
             && let Some((op, ty)) = dyad.regrouped(term.result_type())
         {
-            let template = Template::Regrouped(dyad, is_list, Order::of(dyad, ty, cells));
-            let job = Job { template, term, verb: None, sizes, stride };
+            let template = Template::Regrouped(dyad, order::of(dyad, ty, cells));
+            let job = Job { template, term, verb: None, cells, stride };
             match self.kernels.run(&job, shape)? {
                 Some(totals) if ty != Type::Float || are_trusted(op, &totals) => return Ok(Some(totals)),
                 Some(totals) => regrouped = Some((op, totals)),
@@ -114,12 +114,13 @@ impl Interpreter {
             ScalarVerb::Traced(traced) => formula.absorb(traced, &arguments),
             ScalarVerb::Monad(_) => unreachable!("a fold's verb is a dyad"),
         };
-        formula.fix_constants(blocks * length * width);
+        formula.fix_constants(cells.blocks * cells.length * cells.width);
         let template = match fold {
-            Fold::Insert => Template::Insert(is_list),
-            _ => Template::Scan(is_list, fold == Fold::Suffixes),
+            Fold::Insert => Template::Insert,
+            Fold::Prefixes => Template::Scan(Order::Forward),
+            Fold::Suffixes => Template::Scan(Order::Backward),
         };
-        let mut result = self.kernels.run(&Job { template, term, verb: Some(&formula), sizes, stride }, shape)?;
+        let mut result = self.kernels.run(&Job { template, term, verb: Some(&formula), cells, stride }, shape)?;
         // The total of one cell must not depend on those of the others.
         if let (Some(result), Some((op, totals))) = (&mut result, regrouped) {
             for (place, &total) in totals.elements::<f64>().iter().enumerate() {

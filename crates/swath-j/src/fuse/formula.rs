@@ -4,7 +4,6 @@ use crate::scalar::machine::Fault;
 use crate::scalar::{Dyad, Monad, promoting};
 use crate::{Array, Atom, Error, Result, Type};
 use smallvec::SmallVec;
-use std::hash::{Hash, Hasher};
 
 /// The number of a step.
 pub type Id = u16;
@@ -17,7 +16,7 @@ pub struct Formula {
     pub result: Id,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Step {
     pub operation: Operation,
     /// The result is to have at least this type, as some atom has shown.
@@ -28,7 +27,7 @@ pub struct Step {
     pub guard: Option<Id>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operation {
     Input(Id, Type, Access),
     Constant(Type, u64),
@@ -43,7 +42,7 @@ pub enum Operation {
 }
 
 /// Which atom of an input serves a place in the result, when that is taken as a matrix.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Access {
     Only,
     Same,
@@ -216,14 +215,12 @@ impl Formula {
             .any(|step| matches!(step.operation, Operation::Choice(_, a, b) if is_boolean(a) != is_boolean(b)))
     }
 
-    /// Whether an atom takes only a few instructions, so that moving it through memory costs about as much.
-    pub fn is_light(&self) -> bool {
-        let is_light = |step: &Step| match step.operation {
-            Operation::Monad(verb, _) => verb.is_light(),
-            Operation::Dyad(verb, ..) => verb.is_light(),
-            _ => true,
-        };
-        self.steps.len() <= 6 && self.steps.iter().all(is_light)
+    /// Each `Input` step's array, and how that is read.
+    pub fn reads(&self) -> impl Iterator<Item = (usize, Type, Access)> {
+        self.steps.iter().filter_map(|step| match step.operation {
+            Operation::Input(index, ty, access) => Some((usize::from(index), ty, access)),
+            _ => None,
+        })
     }
 
     /// Whether the result depends on an argument.
@@ -265,26 +262,6 @@ impl Operation {
             Operation::Choice(test, a, b) => [Some(test), Some(a), Some(b)],
         };
         operands.into_iter().flatten()
-    }
-}
-
-impl Hash for Step {
-    /// One word for the whole step, since each call of a kernel hashes all of its steps.
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let fields = |kind: u8, detail: u8, a: Id, b: Id| {
-            u64::from(kind) | u64::from(detail) << 8 | u64::from(a) << 16 | u64::from(b) << 32
-        };
-        let operation = match self.operation {
-            Operation::Input(index, ty, access) => fields(0, ty as u8, index, access as Id),
-            Operation::Constant(ty, bits) => fields(1, ty as u8, 0, 0) ^ bits.rotate_left(16),
-            Operation::Argument(index) => fields(2, index, 0, 0),
-            Operation::Monad(verb, y) => fields(3, verb as u8, y, 0),
-            Operation::Dyad(verb, x, y) => fields(4, verb as u8, x, y),
-            Operation::Choice(test, a, b) => fields(5, test as u8, a, b),
-            Operation::Assemble(atom) => fields(6, 0, atom, 0),
-        };
-        state.write_u64(operation ^ (self.widened as u64) << 48 ^ u64::from(self.is_alone) << 56);
     }
 }
 

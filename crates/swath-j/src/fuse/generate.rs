@@ -1,17 +1,16 @@
-//! Builds a kernel: closures for its formulas, and a call of one of the templates.
+//! Builds a kernel: closures for its formulas, in the loops that `swath_array` puts around them.
 
-use super::emit::{Built, Emitter, stored};
+use super::emit::{Emitter, stored};
 use super::formula::{Access, Formula, Operation};
 use super::kernels::{Job, Template};
-use super::order::{self, Order};
+use super::order;
 use crate::scalar::machine::{Binary, Fault, Machine, Operand, Term};
 use crate::scalar::{Nan, meaning};
 use crate::{Atom, Type};
-use swath::builder::{Builder, Ty, Val};
-use swath::{Function, Kernel, Module, Scalar, Target};
-
-/// How many rows a fold takes in one pass, if there is little to do for each atom.
-const ROWS_TOGETHER: usize = 4;
+use std::sync::LazyLock;
+use swath::builder::{Builder, Ty, Val, Var};
+use swath::{Function, Kernel, Module, Scalar, Target, Value};
+use swath_array::{Body, Fold, Indexes, Order, Plan, Work};
 
 pub struct Generated {
     pub function: Function,
@@ -23,32 +22,33 @@ pub struct Generated {
     pub may_be_boolean: bool,
 }
 
-/// `fn(out, sizes, inputs...) -> bool`, or why there is none. `sizes` holds those of the job, and then its stride. With
-/// `columns`, the kernel is for rows of just that length.
-pub fn kernel(
-    templates: &mut Option<Module>,
-    target: Target,
-    job: &Job,
-    columns: Option<usize>,
-) -> Result<Generated, String> {
+/// Each closure gives a value and whether that is in doubt: it overflowed, is NaN, or is outside the verb's domain.
+struct Closures {
+    /// It takes an index for each array.
+    term: Val,
+    /// The step of a fold takes an atom and the total so far. Its first step may need one that takes two atoms.
+    step: Option<Val>,
+    first: Option<Val>,
+    /// Of a regrouped fold, whose steps have no doubt.
+    identity: Option<Atom>,
+    total: Scalar,
+    out: Val,
+    doubt: Var,
+}
+
+/// `fn(out, sizes, inputs...) -> bool`, or why there is none. If it returns true it is in doubt, and `out` means nothing.
+pub fn kernel(target: Target, job: &Job, plan: &Plan) -> Result<Generated, String> {
+    static EMPTY: LazyLock<Module> = LazyLock::new(|| Module::parse("").expect("it has no mistake"));
     let (stored, result) = output_types(job)?;
     let item = job.term.result_type();
     let has_wider_item = matches!(job.template, Template::Scan(..)) && item > Type::Boolean;
     let widens = |verb: &Formula| verb.widens_booleans(&[item, item]) || verb.widens_booleans(&[item, result]);
     let may_be_boolean = result == Type::Integer && !has_wider_item && job.verb.is_some_and(widens);
-    let mut build = || {
-        let templates = match templates {
-            Some(templates) => templates,
-            None => templates.insert(parse_templates()?),
-        };
-        let function = function(Builder::for_target(templates, "sentence", target)?, job, columns, stored)?;
+    let build = || {
+        let function = function(Builder::for_target(&EMPTY, "sentence", target)?, job, plan, stored)?;
         Ok(Generated { kernel: function.compile()?, function, stored, result, may_be_boolean })
     };
     build().map_err(|error: swath::Error| error.to_string())
-}
-
-fn parse_templates() -> swath::Result<Module> {
-    Module::parse_with("templates.swath", include_str!("templates.swath"), |_| Err(std::io::ErrorKind::NotFound.into()))
 }
 
 /// A fold keeps its total in one type, which must hold the first item and every result of the verb.
@@ -67,18 +67,13 @@ fn output_types(job: &Job) -> Result<(Type, Type), String> {
     Ok((total, if matches!(job.template, Template::Scan(..)) { total } else { result }))
 }
 
-fn function(mut b: Builder, job: &Job, columns: Option<usize>, total: Type) -> swath::Result<Function> {
-    let out = b.parameter("out", Ty::slice_mut(stored(total)))?;
-    let given = b.parameter("sizes", Ty::slice(Scalar::Usize))?;
+fn function(mut b: Builder, job: &Job, plan: &Plan, total: Type) -> swath::Result<Function> {
+    b.at("<sentence>", 1, 1);
+    let (out, loops) = (b.parameter("out", Ty::slice_mut(stored(total)))?, plan.declare(&mut b)?);
     let inputs = declare_inputs(&mut b, job.term, 0)?;
     let verb_inputs = job.verb.map(|verb| declare_inputs(&mut b, verb, job.term.inputs.len())).transpose()?;
     b.result(Scalar::Bool)?;
-    let mut size = |index: usize| b.read(given, index);
-    let (mut sizes, mut stride) = ([size(0)?, size(1)?, size(2)?], size(3)?);
-    if let Some(columns) = columns {
-        stride = b.constant(columns)?;
-        sizes[if job.is_list() { 1 } else { 2 }] = stride;
-    }
+    let doubt = b.variable(false)?;
 
     let mut uniform = inputs.clone();
     uniform.extend(verb_inputs.iter().flatten());
@@ -89,32 +84,27 @@ fn function(mut b: Builder, job: &Job, columns: Option<usize>, total: Type) -> s
     // A regrouped fold converts each item first. A NaN among those that it adds or multiplies shows in its result.
     let item = if regrouped.is_some() { total } else { item };
     let shows_nan = matches!(regrouped, Some((Binary::Add | Binary::Mul, _)));
-    let term = e.closure(&[Scalar::Usize; 2], |place| {
-        let read = |input: Val, ty: Type, access: Access| {
-            let atom = e.build(|b| match access {
-                Access::Only => Ok(input),
-                Access::ByRow => b.read(input, place[0]),
-                Access::ByColumn => b.read(input, place[1]),
-                Access::Same => {
-                    let row = b.mul(place[0], stride)?;
-                    let index = b.add(row, place[1])?;
-                    b.read(input, index)
-                }
-            });
-            e.load(atom, ty)
-        };
-        formula(e, job.term, &inputs, read, &[], shows_nan).to(item)
-    });
-    if job.template == Template::Table {
-        return e.finish(|b| b.call("table", (out, sizes[0], sizes[2], term)));
-    }
-
     // If no item is above this, no sum of some of them overflows, in any order.
     let limit =
         (regrouped == Some((Binary::Add, Type::Integer)) && job.term.result_type() == Type::Integer).then(|| {
-            let length = e.load(e.build(|b| b.cast(sizes[1], Scalar::I64)), Type::Integer);
-            Operand::from(i64::MAX) / length
+            let length = loops.axes.iter().find(|axis| axis.is_folded).expect("it is a fold").len;
+            Operand::from(i64::MAX) / e.load(e.build(|b| b.cast(length, Scalar::I64)), Type::Integer)
         });
+    let term = e.closure(&vec![Scalar::Usize; loops.offsets.len()], |indexes| {
+        let mut indexes = indexes.iter();
+        let read = |input: Val, ty: Type, access: Access| {
+            let index = if access == Access::Only { None } else { indexes.next() };
+            e.load(index.map_or(input, |&index| e.build(|b| b.read(input, index))), ty)
+        };
+        let atom = formula(e, job.term, &inputs, read, &[], shows_nan).to(item);
+        if let Some(limit) = limit {
+            // Moving the range to the bottom of the integers, with wrapping, leaves one comparison.
+            let shift = limit + i64::MIN;
+            (&e).fail((atom + shift).gt(limit + shift), Fault::Overflow);
+        }
+        atom
+    });
+
     // The verb gets each argument in the type that it has in J, which for the total changes after the first step.
     let verb = job.verb.zip(verb_inputs);
     let result = verb.as_ref().map_or(total, |(verb, _)| verb.types(&[item, item])[usize::from(verb.result)]);
@@ -122,13 +112,8 @@ fn function(mut b: Builder, job: &Job, columns: Option<usize>, total: Type) -> s
         let (kept, given) = if is_first { (item, item) } else { (total, result) };
         e.closure(&[stored(item), stored(kept)], |atoms| {
             let (atom, so_far) = (e.load(atoms[0], item), e.load(atoms[1], kept).to(given));
-            let [left, right] = if job.order() == Order::FromRight { [atom, so_far] } else { [so_far, atom] };
-            if let Some(limit) = limit {
-                check_range(e, atom, limit);
-                if is_first {
-                    check_range(e, so_far, limit);
-                }
-            }
+            let is_from_right = matches!(job.work(), Work::Fold(_, Order::Backward) | Work::Scan(_, Order::Backward));
+            let [left, right] = if is_from_right { [atom, so_far] } else { [so_far, atom] };
             match (regrouped, &verb) {
                 (Some((op, Type::Float)), _) => order::combine(op, left, right),
                 (Some((op, _)), _) => e.on_stored(op, [atoms[0], atoms[1]], total),
@@ -139,39 +124,68 @@ fn function(mut b: Builder, job: &Job, columns: Option<usize>, total: Type) -> s
             }
         })
     };
-    let (u, is_light) = (step(false), job.term.is_light() && job.verb.is_none_or(Formula::is_light));
-    if let (Order::Interleaved, Some((op, _))) = (job.order(), regrouped) {
-        let (identity, together) = (order::identity(op), if is_light { ROWS_TOGETHER } else { 1 });
-        return e.finish(|b| b.call("insert_interleaved", (out, sizes[0], sizes[1], together, term, identity, u)));
-    }
-    let first = if item == result && limit.is_none() { u } else { step(true) };
-    e.finish(|b| {
-        let sizes = b.tuple(sizes)?;
-        if let Template::Scan(_, backward) = job.template {
-            return b.call("scan", (out, sizes, job.is_list(), backward, term, first, u));
+    let (step, first) = ((job.template != Template::Table).then(|| step(false)), (item != result).then(|| step(true)));
+    let identity = regrouped.map(|(op, ty)| order::identity(op, ty));
+    let (mut b, mut body) = (e.finish()?, Closures { term, step, first, identity, total: stored(total), out, doubt });
+    if step.is_some() {
+        loops.fold(&mut b, &mut body)?
+    } else {
+        loops.map(&mut b, &mut body)?
+    };
+    b.ret(doubt)?;
+    b.finish()
+}
+
+impl Closures {
+    fn call(&self, b: &mut Builder, closure: Val, arguments: &[Val]) -> swath::Result<Val> {
+        let both = b.call(closure, arguments)?;
+        if closure == self.term || self.identity.is_none() {
+            let is_bad = b.field(both, 1)?;
+            let doubt = b.or(self.doubt, is_bad)?;
+            b.set(self.doubt, doubt)?;
         }
-        let together = if is_light && columns.is_none() { ROWS_TOGETHER } else { 1 };
-        let order = b.tuple((job.order() as u8, together))?;
-        b.call("insert", (out, sizes, job.is_list(), order, term, first, u))
-    })
+        b.field(both, 0)
+    }
+}
+
+impl Body for Closures {
+    fn element(&mut self, b: &mut Builder, at: &Indexes) -> swath::Result<Val> {
+        self.call(b, self.term, &at.views)
+    }
+
+    fn store(&mut self, b: &mut Builder, index: Val, value: Val) -> swath::Result<()> {
+        b.write(self.out, index, value)
+    }
+}
+
+impl Fold for Closures {
+    fn identity(&mut self, b: &mut Builder) -> swath::Result<Val> {
+        b.constant(Value::from_bits(self.total, self.identity.map_or(0, Atom::to_bits)))
+    }
+
+    fn combine(&mut self, b: &mut Builder, total: Val, atom: Val) -> swath::Result<Val> {
+        self.call(b, self.step.expect("a fold has a step"), &[atom, total])
+    }
+
+    fn leading(&self) -> usize {
+        if self.identity.is_some() { 0 } else { 1 + usize::from(self.first.is_some()) }
+    }
+
+    fn start(&mut self, b: &mut Builder, atoms: &[Val]) -> swath::Result<Val> {
+        match (self.first, atoms) {
+            (Some(first), &[head, second]) => self.call(b, first, &[second, head]),
+            _ => b.cast(atoms[0], self.total),
+        }
+    }
 }
 
 /// A parameter for each `Input` step, in their order.
 fn declare_inputs(b: &mut Builder, formula: &Formula, first: usize) -> swath::Result<Vec<Val>> {
-    let mut parameters = Vec::new();
-    for step in &formula.steps {
-        if let Operation::Input(index, ty, access) = step.operation {
-            let ty = if access == Access::Only { stored(ty).into() } else { Ty::slice(stored(ty)) };
-            parameters.push(b.parameter(&super::report::input_name(first + usize::from(index), access), ty)?);
-        }
-    }
-    Ok(parameters)
-}
-
-fn check_range<'e>(e: &'e Emitter<'e>, atom: Operand<Built<'e>>, limit: Operand<Built<'e>>) {
-    // Moving the range to the bottom of the integers, with wrapping, leaves one comparison.
-    let shift = limit + i64::MIN;
-    (&e).fail((atom + shift).gt(limit + shift), Fault::Overflow);
+    let declare = |(index, ty, access)| {
+        let ty = if access == Access::Only { stored(ty).into() } else { Ty::slice(stored(ty)) };
+        b.parameter(&super::report::input_name(first + index, access), ty)
+    };
+    formula.reads().map(declare).collect()
 }
 
 /// Emits the steps. A NaN is tested for only where it would go unnoticed: before a verb that hides it, and at the end
@@ -180,7 +194,7 @@ fn formula<'e>(
     e: &'e Emitter<'e>,
     formula: &Formula,
     inputs: &[Val],
-    read: impl Fn(Val, Type, Access) -> Term<&'e Emitter<'e>>,
+    mut read: impl FnMut(Val, Type, Access) -> Term<&'e Emitter<'e>>,
     arguments: &[Term<&'e Emitter<'e>>],
     shows_nan: bool,
 ) -> Term<&'e Emitter<'e>> {

@@ -1,16 +1,15 @@
 //! When to compile, the cache of kernels, and calling them.
 
-use super::formula::{Access, Formula, Id, Operation, Step};
+use super::Cells;
+use super::formula::{Access, Formula};
 use super::generate::{self, Generated};
-use super::order::Order;
 use super::report::{KernelUse, Outcome};
 use crate::array::with_element;
 use crate::scalar::Dyad;
 use crate::{Array, Result};
-use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
-use std::{borrow::Cow, hash::BuildHasher};
-use swath::{Arg, Kernel, Module, Target};
+use swath::{Arg, Kernel, Target};
+use swath_array::{Cache, Nest, Order, View, Work};
 
 /// Arrays with fewer atoms never meet a kernel.
 const TINY: usize = 32;
@@ -18,9 +17,6 @@ const TINY: usize = 32;
 const LARGE: usize = 1000;
 /// Smaller jobs are compiled when interpreting them has cost about as much as compiling will.
 const WARM: usize = 20_000;
-const MOST_KERNELS: usize = 2048;
-/// Rows up to this long get a kernel for their length, which can work on several rows at once.
-const NARROW: usize = 8;
 
 /// When an [`Interpreter`](crate::Interpreter) uses kernels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,15 +31,13 @@ pub enum Compile {
     Never,
 }
 
-/// The flag says whether the items of a fold are atoms.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Template {
     Table,
-    Insert(bool),
+    Insert,
     /// An insert of an associative primitive, which tests for no overflow or NaN at each step.
-    Regrouped(Dyad, bool, Order),
-    /// The second flag says whether it is from the right.
-    Scan(bool, bool),
+    Regrouped(Dyad, Order),
+    Scan(Order),
 }
 
 pub struct Job<'a> {
@@ -51,23 +45,14 @@ pub struct Job<'a> {
     pub term: &'a Formula,
     /// What an `Insert` or a `Scan` folds with.
     pub verb: Option<&'a Formula>,
-    /// The blocks, length and width of a fold. For a table, its rows, 1 and its columns.
-    pub sizes: [usize; 3],
+    /// Those of a table are its rows, each of one item.
+    pub cells: Cells,
     /// How far apart the rows of an input lie.
     pub stride: usize,
 }
 
-/// All that decides a kernel's code.
-#[derive(PartialEq, Eq, Hash)]
-struct Key<'a> {
-    template: Template,
-    /// The steps and the result, of the term and of the verb.
-    formulas: [(Cow<'a, [Step]>, Id); 2],
-    columns: Option<usize>,
-}
-
+#[derive(Default)]
 struct Entry {
-    key: Key<'static>,
     interpreted_atoms: usize,
     compiled: Option<Result<Generated, String>>,
 }
@@ -77,9 +62,7 @@ pub struct Kernels {
     smallest: usize,
     is_forced: bool,
     pub target: Target,
-    templates: Option<Module>,
-    /// By the hashes of their keys, so that a search copies no key. Of two with one hash, the later stays.
-    entries: FxHashMap<u64, Entry>,
+    entries: Cache<Entry>,
     was_in_doubt: bool,
     pub uses: Option<Vec<KernelUse>>,
 }
@@ -91,8 +74,8 @@ impl Kernels {
             Compile::Auto if !target.is_interpreter() => TINY,
             _ => usize::MAX,
         };
-        let (is_forced, entries) = (compile == Compile::Always, FxHashMap::default());
-        Kernels { smallest, is_forced, target, templates: None, entries, was_in_doubt: false, uses: None }
+        let (is_forced, entries) = (compile == Compile::Always, Cache::default());
+        Kernels { smallest, is_forced, target, entries, was_in_doubt: false, uses: None }
     }
 
     #[inline]
@@ -107,21 +90,20 @@ impl Kernels {
 
     /// Does the job in a kernel. There is no result if it is not worth compiling, or if the kernel is in doubt.
     pub fn run(&mut self, job: &Job, shape: &[usize]) -> Result<Option<Array>> {
-        let (key, atoms) = (job.key(), job.sizes.iter().fold(1, |atoms: usize, &size| atoms.saturating_mul(size)));
-        let hash = FxBuildHasher.hash_one(&key);
-        let entry = match self.entries.get_mut(&hash) {
-            Some(entry) if entry.key == key => entry,
-            _ => Entry::add(&mut self.entries, hash, &key),
-        };
+        let (Cells { blocks, length, width }, nest) = (job.cells, job.nest());
+        let atoms = blocks.saturating_mul(length).saturating_mul(width);
+        let formulas =
+            [Some(job.term), job.verb].map(|formula| formula.map(|formula| (&formula.steps, formula.result)));
+        let entry = self.entries.entry(&(job.template, formulas, &nest.plan));
         let is_new = entry.compiled.is_none();
         if is_new && (self.is_forced || atoms >= LARGE || entry.interpreted_atoms >= WARM) {
-            entry.compiled = Some(generate::kernel(&mut self.templates, self.target, job, key.columns));
+            entry.compiled = Some(generate::kernel(self.target, job, &nest.plan));
         }
         let mut result = None;
         let outcome = match &entry.compiled {
             Some(Ok(generated)) => {
                 let mut out = Array::blank(generated.stored, shape)?;
-                match call(&generated.kernel, job, &mut out) {
+                match call(&generated.kernel, job, &nest, &mut out) {
                     Ok(false)
                         if generated.may_be_boolean && out.atoms().all(|atom| [0.0, 1.0].contains(&atom.to_f64())) =>
                     {
@@ -152,58 +134,47 @@ impl Kernels {
     }
 }
 
-impl Entry {
-    #[cold]
-    fn add<'e>(entries: &'e mut FxHashMap<u64, Entry>, hash: u64, key: &Key) -> &'e mut Entry {
-        if entries.len() >= MOST_KERNELS {
-            entries.clear();
-        }
-        let formulas = key.formulas.each_ref().map(|(steps, result)| (steps.to_vec().into(), *result));
-        let key = Key { template: key.template, formulas, columns: key.columns };
-        entries.entry(hash).insert_entry(Entry { key, interpreted_atoms: 0, compiled: None }).into_mut()
-    }
-}
-
-impl<'a> Job<'a> {
-    fn key(&self) -> Key<'a> {
-        let steps = |formula: &'a Formula| (Cow::Borrowed(&formula.steps[..]), formula.result);
-        let [blocks, length, width] = self.sizes;
-        let (rows, columns) = if self.is_list() { (blocks, length) } else { (blocks * length, width) };
-        Key {
-            template: self.template,
-            formulas: [steps(self.term), self.verb.map(steps).unwrap_or_default()],
-            columns: (columns <= NARROW && columns == self.stride && rows > NARROW).then_some(columns),
-        }
-    }
-
-    /// Of a fold.
-    pub fn order(&self) -> Order {
+impl Job<'_> {
+    pub fn work(&self) -> Work {
         match self.template {
-            Template::Regrouped(_, _, order) => order,
-            Template::Scan(_, false) => Order::FromLeft,
-            _ => Order::FromRight,
+            Template::Table => Work::Map,
+            Template::Insert => Work::Fold(1 << 1, Order::Backward),
+            Template::Regrouped(_, order) => Work::Fold(1 << 1, order),
+            Template::Scan(order) => Work::Scan(1, order),
         }
     }
 
-    pub fn is_list(&self) -> bool {
-        matches!(self.template, Template::Insert(true) | Template::Regrouped(_, true, _) | Template::Scan(true, _))
+    /// It has a view for each array that the term reads. A row of those is a list that is folded, or else an item.
+    fn nest(&self) -> Nest {
+        let Cells { blocks, length, width } = self.cells;
+        let is_list = width == 1 && self.template != Template::Table;
+        let view = |(_, _, access)| {
+            let [row, column] = match access {
+                Access::Only => return None,
+                Access::Same => [self.stride as isize, 1],
+                Access::ByRow => [1, 0],
+                Access::ByColumn => [0, 1],
+            };
+            let strides = if is_list { [row, column, 0] } else { [length as isize * row, row, column] };
+            Some(View::new([(blocks, strides[0]), (length, strides[1]), (width, strides[2])]))
+        };
+        let views: SmallVec<[View; 4]> = self.term.reads().filter_map(view).collect();
+        let operations = self.term.steps.len() + self.verb.map_or(0, |verb| verb.steps.len());
+        Nest::new(&[blocks, length, width], &[0, 1, 2], &views, self.work(), operations)
     }
 }
 
 /// The arguments are in the order in which [`generate::kernel`] declares them.
-fn call(kernel: &Kernel, job: &Job, out: &mut Array) -> swath::Result<bool> {
-    let [blocks, length, width] = job.sizes;
-    let (sizes, mut arguments) = ([blocks, length, width, job.stride], SmallVec::<[Arg; 8]>::new());
+fn call(kernel: &Kernel, job: &Job, nest: &Nest, out: &mut Array) -> swath::Result<bool> {
+    let mut arguments = SmallVec::<[Arg; 8]>::new();
     arguments.push(with_element!(out.ty(), T => Arg::from(out.elements_mut::<T>())));
-    arguments.push(Arg::from(&sizes[..]));
+    arguments.push(Arg::from(&nest.sizes[..]));
     for formula in [Some(job.term), job.verb].into_iter().flatten() {
-        for step in &formula.steps {
-            if let Operation::Input(index, ty, access) = step.operation {
-                arguments.push(with_element!(ty, T => {
-                    let elements = formula.inputs[usize::from(index)].elements::<T>();
-                    if access == Access::Only { Arg::from(elements[0]) } else { Arg::from(elements) }
-                }));
-            }
+        for (index, ty, access) in formula.reads() {
+            arguments.push(with_element!(ty, T => {
+                let elements = formula.inputs[index].elements::<T>();
+                if access == Access::Only { Arg::from(elements[0]) } else { Arg::from(elements) }
+            }));
         }
     }
     kernel.call(&mut arguments[..])

@@ -10,7 +10,7 @@ mod fold;
 mod formula;
 mod generate;
 mod kernels;
-mod order;
+pub mod order;
 mod report;
 mod spare;
 mod trace;
@@ -18,7 +18,6 @@ mod trace;
 pub use chain::{Chain, Pending, ScalarVerb};
 pub use fold::{Cells, Fold};
 pub use kernels::{Compile, Kernels};
-pub use order::Order;
 pub use report::KernelUse;
 pub use trace::Trace;
 

@@ -2,10 +2,10 @@
 
 use super::formula::{Access, Formula, Id, Operation};
 use super::kernels::{Job, Template};
-use super::order::Order;
 use crate::{Atom, Type};
 use std::fmt;
 use swath::Function;
+use swath_array::Order;
 
 /// A formula that shares steps can be exponentially long as text.
 const LONGEST_TEXT: usize = 400;
@@ -98,12 +98,12 @@ fn describe(job: &Job) -> String {
     };
     let sentence = match job.template {
         Template::Table => format!("table `{term}`"),
-        Template::Insert(_) | Template::Regrouped(_, _, Order::FromRight) => {
+        Template::Insert | Template::Regrouped(_, Order::Backward) => {
             format!("insert `{verb}/ {term}`, from the right")
         }
         Template::Regrouped(..) => format!("insert `{verb}/ {term}`, regrouped"),
-        Template::Scan(_, false) => format!("scan `{verb}/\\ {term}`"),
-        Template::Scan(_, true) => format!("scan `{verb}/\\. {term}`"),
+        Template::Scan(Order::Forward) => format!("scan `{verb}/\\ {term}`"),
+        Template::Scan(_) => format!("scan `{verb}/\\. {term}`"),
     };
     let mut notes = Vec::new();
     for (formula, first) in [(job.term, 0)].into_iter().chain(job.verb.map(|verb| (verb, first))) {

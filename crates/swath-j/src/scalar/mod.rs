@@ -103,21 +103,7 @@ verbs! { Dyad {
     SignedShift "34 b." Hides,
 }}
 
-impl Monad {
-    /// Whether it takes only a few instructions.
-    pub fn is_light(self) -> bool {
-        use Monad::*;
-        matches!(self, Conjugate | Negate | Magnitude | Decrement | Increment | Double | Halve | Square | Not | BitNot)
-    }
-}
-
 impl Dyad {
-    /// Whether it takes only a few instructions.
-    pub fn is_light(self) -> bool {
-        use Dyad::*;
-        matches!(self, Plus | Minus | Times | Min | Max | BitAnd | BitAndNot | BitXor | BitOr) || self.is_comparison()
-    }
-
     pub fn is_comparison(self) -> bool {
         use Dyad::*;
         matches!(self, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)

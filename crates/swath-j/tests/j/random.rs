@@ -218,6 +218,19 @@ fn folds_of_floats() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
+/// Between them, threads share cells, blocks of a list, blocks of rows, and strips of columns.
+#[test]
+fn threads_give_the_interpreters_bits() {
+    let (mut pair, rng) = (Pair::new(Compile::Auto), &mut Rng::with_seed(3));
+    for shape in [&[70_001][..], &[2, 40_000], &[9000, 9], &[40, 2000]] {
+        let floats: Vec<f64> = (0..shape.iter().product()).map(|_| rng.f64() - 0.5).collect();
+        pair.set("y", Array::new(shape, &floats).unwrap());
+        for sentence in ["+/ *: y", "+/\"1 y", "-/\\. y"] {
+            assert_eq!(swath::Threads::new(3).run(|| pair.compare(sentence)), Ok(()), "{shape:?}: {sentence}");
+        }
+    }
+}
+
 #[test]
 fn a_sum_is_the_same_before_and_after_it_is_compiled_and_on_every_target() {
     let floats: Vec<f64> = (1..=999).map(|k| f64::from(k).sin() * 1e3).collect();
