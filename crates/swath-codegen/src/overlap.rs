@@ -67,7 +67,7 @@ pub fn slices(function: &Function, locations: &[Location]) -> Vec<Slice> {
     let slice = |(index, (ty, extent)): (usize, (Type, &Option<Extent>))| {
         let size = match (*extent)? {
             Extent::NextParam => Size::Elements(locations[index + 1], ty.elem().bytes()),
-            Extent::Count(0) => return None,
+            Extent::Count(0) | Extent::Stride => return None,
             Extent::Count(count) => Size::Bytes(count.saturating_mul(ty.elem().bytes().into()).min(1 << 30) as u32),
         };
         Some(Slice { start: locations[index], size, is_mutable: ty.is_mutable() })

@@ -1,14 +1,16 @@
 //! Which memory a pointer can reach.
 
-use crate::{Function, Op, Value};
+use crate::{Elem, Function, Op, Retyped, Value};
 
 /// The object that a pointer points into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Root {
     /// A table or a shared parameter: nothing writes it while this function runs.
     Constant,
-    /// This mutable parameter or `alloca`, which overlaps no other object.
+    /// This mutable parameter, `alloca` or `allocate`, which overlaps no other object.
     Object(Value),
+    /// The fields of one type in the records that such an object holds.
+    Fields(Value, Elem),
     /// Chosen at run time.
     Unknown,
 }
@@ -18,17 +20,20 @@ impl Root {
     pub fn interferes(self, other: Root) -> bool {
         match (self, other) {
             (Root::Constant, _) | (_, Root::Constant) => false,
-            (Root::Object(a), Root::Object(b)) => a == b,
+            (Root::Fields(..), Root::Fields(..)) => self == other,
+            (Root::Object(a) | Root::Fields(a, _), Root::Object(b) | Root::Fields(b, _)) => a == b,
             _ => true,
         }
     }
 }
 
-/// How many elements lie behind a pointer parameter.
+/// How many elements lie behind a pointer parameter, or what a number says about one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
     Count(u64),
     NextParam,
+    /// It is a stride, or the offset, of a view. If that is mutable, different subscripts reach different elements.
+    Stride,
 }
 
 impl Function {
@@ -57,7 +62,13 @@ impl Function {
         let inst = &self[base];
         match inst.op {
             Op::Address => Root::Constant,
-            Op::Alloca => Root::Object(base),
+            Op::Alloca | Op::Allocate => Root::Object(base),
+            Op::Retype if inst.imm == Retyped::Frozen as u64 => Root::Constant,
+            Op::Retype => match self.root(self.arg(base, 0)) {
+                Root::Object(object) if inst.imm == Retyped::Fields as u64 => Root::Fields(object, inst.ty.elem()),
+                whole => whole,
+            },
+            Op::AtAddress if let &[_, rows] = self.args(base) => self.root(rows),
             Op::Param if inst.owner() == Value::NONE && inst.ty.is_mutable() => Root::Object(base),
             Op::Param if inst.owner() == Value::NONE => Root::Constant,
             _ => Root::Unknown,

@@ -228,7 +228,7 @@ pub struct Function {
     pub result_types: Vec<Type>,
     /// The integer type of lengths and indexes.
     pub usize: Type,
-    /// In lowered IR, for each parameter that is a pointer. It may be empty, and the text form leaves it out.
+    /// In lowered IR, for each parameter that is a pointer or a stride. It may be empty, and the text form leaves it out.
     pub extents: Vec<Option<Extent>>,
     pub(crate) params: List,
     pub(crate) body: List,

@@ -5,6 +5,7 @@
 mod address;
 pub mod bitcode;
 mod builder;
+mod escapes;
 pub mod eval;
 mod flags;
 mod fold;
@@ -32,7 +33,7 @@ pub use half::Half;
 pub use interpret::{Argument, Buffer, Host, Settings, Stop, interpret, interpret_metered};
 pub use links::verify_links;
 pub use module::{Binding, Error, FuncId, MathKey, Module, Table, TableId};
-pub use op::{Class, Effect, Level, MathFn, Op, Rule};
+pub use op::{Class, Effect, Level, MathFn, Op, Retyped, Rule};
 pub use range::Range;
 pub use room::Room;
 pub use substitute::{Condition, Substitute};

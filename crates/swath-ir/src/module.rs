@@ -96,6 +96,11 @@ impl Module {
         self.substitutes.iter().fold(tested, |all, it| all.union(it.when.present).union(it.when.absent))
     }
 
+    /// Whether any function has, or has had, such an instruction.
+    pub fn uses(&self, op: Op) -> bool {
+        self.functions.iter().flat_map(|function| &function.insts).any(|inst| inst.op == op)
+    }
+
     /// Gives every `math` instruction its body. `library` returns a module that holds one, and the body's place in it.
     pub fn link_math<'a>(&mut self, mut library: impl FnMut(MathKey) -> (&'a Module, FuncId)) {
         let mut next = 0;
@@ -222,6 +227,10 @@ impl ops::Index<TableId> for Module {
 pub enum Binding {
     /// Nothing. In lowered IR a slice becomes a pointer and then a length.
     Passed,
+    /// A scalar that is passed, and mostly has this lane. The entry has a slow copy for when one such does not.
+    Likely(u64),
+    /// The stride of an axis of a mutable view, in which different subscripts reach different elements.
+    Stride,
     /// A scalar with this lane.
     Constant(u64),
     /// A shared slice with this content.

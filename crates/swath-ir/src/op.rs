@@ -72,6 +72,17 @@ pub enum Level {
     Lowered,
 }
 
+/// What a `retype` promises about the accesses through it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retyped {
+    /// Nothing.
+    Words,
+    /// They reach only the fields of this type in some records, so none meets an access to fields of another type.
+    Fields,
+    /// Nothing writes what they read. Lowered IR only.
+    Frozen,
+}
+
 const COMMUTES: u8 = 1;
 const ASSOCIATES: u8 = 2;
 const FLAGGED: u8 = 4;
@@ -279,6 +290,14 @@ operations! {
     Local "local" Special, Allocates Input;
     /// `(slice)`: like `local`, and filled from a slice. Traps unless that has `imm` elements.
     LocalCopy "local_copy" Special, Allocates Input;
+    /// `(count: usize)`: an owned slice of as many zeros, which lives until nothing views it. Traps if the memory cannot be
+    /// had. In lowered IR it is a pointer, and a `check` has made sure that the size in bytes fits an `isize`.
+    Allocate "allocate" Special, Allocates Any;
+    /// `(slice)`: the same bytes as elements that are no larger, where `imm` is a [`Retyped`]. Not of `bool`. In lowered IR
+    /// it is a pointer.
+    Retype "retype" Special, Pure Any;
+    /// `(rows, index: usize)`: one slice of a slice of slices.
+    Row "row" Special, Guarded Input;
     /// `(slice)` to `usize`.
     Len "len" Special, Pure Input;
     /// `(slice, from: usize, to: usize)`, mutable only if `slice` is. Traps unless `from <= to <= len`.
@@ -315,6 +334,9 @@ operations! {
     Alloca "alloca" Special, Allocates Lowered;
     /// `(pointer, count: usize)`: `count` elements further on. It wraps, so it may also go back.
     Offset "offset" Special, Pure Lowered;
+    /// `(address: usize)` as a pointer. A second operand points to the table of rows that it is from. All rows count as
+    /// that object.
+    AtAddress "at_address" Special, Pure Lowered;
     /// `(a, b)`, both pointers, to `usize`: `a - b` in bytes.
     Distance "distance" Special, Pure Lowered;
     /// `(pointer, index: usize)`. In all reads and writes the index counts the pointer's elements, and the lanes

@@ -12,7 +12,9 @@
 //! `links` checks captures and substitutes. A call's signature, with the mutability of its slices, is checked by
 //! `Function::check_call`, once its function value is known.
 
-use crate::{Cause, Effect, Elem, Error, Function, Hints, Intrinsic, Level, MathFn, Module, Op::*, Rule, Type, Value};
+use crate::{
+    Cause, Effect, Elem, Error, Function, Hints, Intrinsic, Level, MathFn, Module, Op::*, Retyped, Rule, Type, Value,
+};
 use smallvec::SmallVec;
 use std::result::Result;
 use swath_target::{Feature, native_family};
@@ -43,10 +45,14 @@ pub fn verify_function(func: &Function, module: &Module, functions: usize, stage
     {
         return Err(func.invalid(Value::NONE, "no target that it requires has its instruction"));
     }
-    let lifetimes = vec![None; func.value_count()];
-    let mut verifier = Verifier { module, functions, func, stage, lifetimes, open: Vec::new() };
-    func.params().iter().for_each(|param| verifier.lifetimes[param.index()] = Some(0));
-    verifier.region(func.body(), Value::NONE).map_err(|(value, problem)| func.invalid(value, problem))
+    let mut verifier =
+        Verifier { module, functions, func, stage, in_scope: vec![false; func.value_count()], open: Vec::new() };
+    func.params().iter().for_each(|param| verifier.in_scope[param.index()] = true);
+    verifier.region(func.body(), Value::NONE).map_err(|(value, problem)| func.invalid(value, problem))?;
+    match (stage == Stage::Input).then(|| func.escaping_local()).flatten() {
+        Some(jump) => Err(func.invalid(jump, "a local slice escapes")),
+        None => Ok(()),
+    }
 }
 
 fn has_good_signature(func: &Function) -> bool {
@@ -55,7 +61,8 @@ fn has_good_signature(func: &Function) -> bool {
         _ => true,
     };
     func.param_types().all(is_input_value)
-        && func.result_types.iter().all(|&ty| is_input_value(ty) && !ty.is_slice())
+        && func.result_types.iter().all(|&ty| is_input_value(ty) && !(ty.is_slice() && func.attributes.external))
+        && !(func.attributes.external && func.param_types().any(|ty| ty.is_rows() || ty.is_owned()))
         && (!func.attributes.associative || is_operator())
 }
 
@@ -68,16 +75,13 @@ struct Verifier<'a> {
     functions: usize,
     func: &'a Function,
     stage: Stage,
-    /// For each value in scope: the depth of the innermost region whose locals it can reach, or 0 for none.
-    lifetimes: Vec<Option<u32>>,
+    in_scope: Vec<bool>,
     open: Vec<Open>,
 }
 
 struct Open {
     label: Value,
     is_left: bool,
-    /// The longest lifetime that a `break` has passed.
-    lifetime: u32,
 }
 
 type Problem = (Value, &'static str);
@@ -96,68 +100,57 @@ impl Verifier<'_> {
                 "a region ends with its only terminator",
             )?;
             require(op != Unreachable || !falls_through, "this can be reached")?;
-            require(self.lifetimes[value.index()].is_none(), "the value is defined twice")?;
-            let lifetimes = func.args(value).iter().map(|arg| self.lifetimes.get(arg.index()).copied().flatten());
-            let lifetime = lifetimes.clone().flatten().max().unwrap_or(0);
-            require(lifetimes.clone().all(|known| known.is_some()), "an operand is not in scope")?;
+            require(!self.in_scope[value.index()], "the value is defined twice")?;
+            let is_known = |arg: &Value| self.in_scope.get(arg.index()) == Some(&true);
+            require(func.args(value).iter().all(is_known), "an operand is not in scope")?;
             require(self.is_well_typed(value).unwrap_or(false), "the types break the operation's rule")?;
 
-            let depth = self.open.len() as u32 + 1;
-            let mut lifetime =
-                if op.effect() == Effect::Allocates && self.stage == Stage::Input { depth } else { lifetime };
             falls_through = true;
             match op.effect() {
-                Effect::Ends => self.jump(value, lifetime)?,
-                Effect::Nests => (falls_through, lifetime) = self.construct(value, depth)?,
+                Effect::Ends => self.jump(value)?,
+                Effect::Nests => falls_through = self.construct(value)?,
                 _ => {}
             }
-            self.define(value, Some(lifetime));
+            self.define(value, true);
         }
-        region.iter().for_each(|&value| self.define(value, None));
+        region.iter().for_each(|&value| self.define(value, false));
         if region.is_empty() { Err((label, "a region is empty")) } else { Ok(()) }
     }
 
-    fn define(&mut self, value: Value, lifetime: Option<u32>) {
+    fn define(&mut self, value: Value, is_in_scope: bool) {
         let results = if self.func.op(value).has_node() { self.func.results(value) } else { &[] };
-        for &value in results.iter().chain([&value]) {
-            self.lifetimes[value.index()] =
-                lifetime.map(|depth| if self.func.ty(value).has_lanes() { 0 } else { depth });
-        }
+        results.iter().chain([&value]).for_each(|value| self.in_scope[value.index()] = is_in_scope);
     }
 
-    /// Returns whether control comes out of it, and the lifetime of its results.
-    fn construct(&mut self, label: Value, depth: u32) -> Result<(bool, u32), Problem> {
-        let (func, is_loop) = (self.func, matches!(self.func.op(label), Loop | For));
-        self.open.push(Open { label, is_left: func.op(label) == For, lifetime: if is_loop { depth } else { 0 } });
-        func.loop_params(label).iter().for_each(|&param| self.define(param, Some(depth)));
+    /// Returns whether control comes out of it.
+    fn construct(&mut self, label: Value) -> Result<bool, Problem> {
+        let func = self.func;
+        self.open.push(Open { label, is_left: func.op(label) == For });
+        func.loop_params(label).iter().for_each(|&param| self.define(param, true));
         func.regions(label).try_for_each(|region| self.region(region, label))?;
-        func.loop_params(label).iter().for_each(|&param| self.define(param, None));
-        Ok(self.open.pop().map_or((false, 0), |open| (open.is_left, open.lifetime)))
+        func.loop_params(label).iter().for_each(|&param| self.define(param, false));
+        Ok(self.open.pop().is_some_and(|open| open.is_left))
     }
 
-    fn jump(&mut self, value: Value, lifetime: u32) -> Result<(), Problem> {
+    fn jump(&mut self, value: Value) -> Result<(), Problem> {
         let (func, inst) = (self.func, &self.func[value]);
         let types = |values: &[Value]| values.iter().map(|&value| func.ty(value)).collect::<SmallVec<[Type; 8]>>();
-        let (wanted, depth) = match inst.op {
-            Return => (func.result_types[..].into(), 0),
+        let wanted = match inst.op {
+            Return => func.result_types[..].into(),
             Break | Continue => {
                 let index = self.open.iter().rposition(|open| open.label == inst.label());
                 let index = index.ok_or((value, "the label names no enclosing construct"))?;
                 if inst.op == Break {
                     self.open[index].is_left = true;
-                    self.open[index].lifetime = self.open[index].lifetime.max(lifetime);
-                    (types(func.results(inst.label())), index as u32 + 1)
+                    types(func.results(inst.label()))
                 } else if matches!(func.op(inst.label()), Loop | For) {
-                    (types(func.carried(inst.label()).0), index as u32 + 1)
+                    types(func.carried(inst.label()).0)
                 } else {
                     return Err((value, "only a loop can continue"));
                 }
             }
             _ => return Ok(()),
         };
-        if lifetime > depth {
-            return Err((value, "a local slice escapes"));
-        }
         self.all_accept(&wanted, &types(func.args(value)))
             .then_some(())
             .ok_or((value, "the values passed have the wrong types"))
@@ -219,14 +212,18 @@ impl Verifier<'_> {
                 }
                 && bound.map(|&value| func.ty(value)).all(is_input_value)
         };
+        let takes_rows = matches!(inst.op, Row | Len | SubSlice | Closure | Call)
+            || matches!(inst.op.effect(), Effect::Nests | Effect::Ends);
         let greatest_imm = match inst.op {
             Gather | Scatter => 1,
+            Retype => Retyped::Fields as u64,
             Copy | Table | Local | LocalCopy => u32::MAX.into(),
             _ if matches!(inst.op.effect(), Effect::Reads | Effect::Writes) => 0,
             _ => u64::MAX,
         };
         (if has_value { is_input_value(inst.ty) } else { inst.ty == Type::VOID })
             && !args.contains(&Type::VOID)
+            && (takes_rows || !args.iter().any(|arg| arg.is_rows()))
             && inst.imm <= greatest_imm
             && (!inst.op.has_node() || has_good_node())
     }
@@ -278,6 +275,8 @@ impl Verifier<'_> {
         let listed = || func.lane_pool.get(imm..)?.get(..ty.lanes() as usize);
         let types = |values: &[Value]| values.iter().map(|&value| func.ty(value)).collect::<SmallVec<[Type; 8]>>();
         let is_local = || ty == Type::slice(ty.elem(), true);
+        let is_input = self.stage == Stage::Input;
+        let views = |from: Type| from.is_slice() && ty == Type::slice(ty.elem(), ty.is_mutable() && from.is_mutable());
         Some(match (inst.op, args) {
             (Const, []) => ty.has_lanes() && inst.imm <= ty.elem().ones(),
             (Lanes, []) => {
@@ -322,7 +321,18 @@ impl Verifier<'_> {
             (LocalCopy, &[from]) => is_local() && from.is_slice() && from.elem() == ty.elem(),
             (Alloca, []) => ty.is_pointer(),
             (Len, &[slice]) => slice.is_slice() && ty == usize,
-            (SubSlice, &[slice, from, to]) => ty.is_slice() && ty.accepts(slice) && from == usize && to == usize,
+            (SubSlice, &[slice, from, to]) => {
+                ty.is_slice() && !ty.is_owned() && ty.accepts(slice) && from == usize && to == usize
+            }
+            (Allocate, &[count]) => count == usize && if is_input { ty.is_owned() } else { ty.is_pointer() },
+            (Retype, &[from]) => {
+                let is_view = if is_input { views(from) } else { ty.is_pointer() && from.is_pointer() };
+                is_view
+                    && ty.elem().bytes() <= from.elem().bytes()
+                    && (from.elem() != Elem::Bool || ty.elem() == Elem::Bool)
+            }
+            (Row, &[rows, index]) => rows.is_rows() && views(rows) && rows.elem() == ty.elem() && index == usize,
+            (AtAddress, &[address] | &[address, _]) => ty.is_pointer() && address == usize,
             (Offset, &[pointer, count]) => ty.is_pointer() && pointer.is_pointer() && count == usize,
             (Distance, &[a, b]) => a.is_pointer() && b.is_pointer() && ty == usize,
             (HasFeature, []) => ty == Type::BOOL && imm < Feature::ALL.len(),
@@ -335,10 +345,11 @@ impl Verifier<'_> {
                 self.all_accept(&params, args) && types(func.results(value))[..] == callee.result_types
             }
             (Lift, _) => self.module.functions.get(inst.function().0 as usize)?.params().len() == args.len(),
-            (Native, _) | (Recast, [_]) | (Block | Unreachable, []) | (If, [Type::BOOL]) | (Break | Continue, _) => {
-                true
-            }
-            (Return, _) => !args.iter().any(|arg| arg.is_slice()),
+            (Native, _)
+            | (Recast, [_])
+            | (Block | Unreachable, [])
+            | (If, [Type::BOOL])
+            | (Break | Continue | Return, _) => true,
             (Check, [Type::BOOL, details @ ..]) | (Trap, details) => {
                 Cause::from_imm(inst.imm)?.accepts(details, self.module)
             }

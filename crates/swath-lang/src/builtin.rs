@@ -180,8 +180,8 @@ builtins! {
 
     Len "len" => Shaped(Class::SCALAR, &[Sequence], USIZE);
     IsEmpty "is_empty" => Shaped(Class::SCALAR, &[Sequence], BOOL);
-    SplitAt "split_at" => Shaped(Class::SCALAR, &[Slice(false), USIZE], Slices(false));
-    SplitAtMut "split_at_mut" => Shaped(Class::SCALAR, &[Slice(true), USIZE], Slices(true));
+    SplitAt "split_at" => Shaped(Class::NOT_VECTOR, &[Slice(false), USIZE], Slices(false));
+    SplitAtMut "split_at_mut" => Shaped(Class::NOT_VECTOR, &[Slice(true), USIZE], Slices(true));
     Load "load" => Shaped(Class::SCALAR, &[Slice(false), USIZE], Vector), Load;
     LoadOr "load_or" => Shaped(Class::SCALAR, &[Slice(false), USIZE, Spread], Vector), LoadOr;
     LoadMasked "load_masked" => Shaped(Class::SCALAR, &[Slice(false), USIZE, Active, Spread], Vector), LoadMasked;

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Result;
 use crate::source::{File, MAX_SOURCE_BYTES, Source};
-use crate::unit::Unit;
+use crate::unit::{Def, Unit};
 use std::sync::{Arc, OnceLock};
 
 // `TEXTS`: each file's path without its ending, and its text, sorted. `MATH_DIGEST`: a hash of the files in `math`.
@@ -25,6 +25,11 @@ pub(crate) fn unit(path: &str) -> Result<Option<&'static Unit>> {
         (file.clone(), Unit::parse(file, prefix, true))
     });
     parsed.as_ref().map(Some).map_err(Clone::clone)
+}
+
+/// The item `name` of the file at `path`.
+pub(crate) fn item(path: &str, name: &str) -> Result<Option<Def<'static>>> {
+    Ok(unit(path)?.and_then(|unit| unit.named(name).next()))
 }
 
 /// The file that `mod name;` means in the library file `beside`.

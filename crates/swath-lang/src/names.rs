@@ -9,7 +9,7 @@ use crate::source::Span;
 use crate::substitute::Original;
 use crate::syntax::ast::{ItemKind, Path};
 use crate::unit::{Def, Namespace, Unit};
-use crate::{Program, Scalar, associated, hints, library};
+use crate::{Access, Program, Scalar, associated, hints, library};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
@@ -18,6 +18,8 @@ pub(crate) enum Named<'a> {
     Module(&'a Unit),
     Builtin(Builtin),
     Scalar(Scalar),
+    /// `Array` or one of its other names, such as `ArrayView2`, and the rank if the name gives it.
+    NdArray(Access, Option<u32>),
     /// Such as `f32::MAX`, with its place in the table of `associated`.
     Constant(Scalar, usize),
     /// Rust's `std` and a few of its modules, all of which stand for the built-in names.
@@ -248,13 +250,26 @@ pub(crate) fn standard(name: &str, namespace: Namespace) -> Result<Option<Named<
         (Namespace::Types, "std" | "core") => Some(Named::Standard),
         (Namespace::Types, _) => match Scalar::from_name(name) {
             Some(scalar) => Some(Named::Scalar(scalar)),
+            None if name == "Complex" => library::item("complex", name)?.map(Named::Item),
+            None if let Some(rest) = name.strip_prefix("Array") => array_type(rest),
             None => library::unit(name)?.map(Named::Module),
         },
         (Namespace::Values, _) => match Builtin::from_name(name) {
             Some(builtin) => Some(Named::Builtin(builtin)),
-            None => library::unit("prelude")?.and_then(|prelude| prelude.named(name).next()).map(Named::Item),
+            None => library::item("prelude", name)?.map(Named::Item),
         },
     })
+}
+
+/// The type whose name is `Array` and then `rest`, as in the `ndarray` crate.
+fn array_type(rest: &str) -> Option<Named<'static>> {
+    let forms = [("ViewMut", Access::Mutable), ("View", Access::Shared), ("", Access::Owned)];
+    let (digit, access) = forms.into_iter().find_map(|(word, access)| Some((rest.strip_prefix(word)?, access)))?;
+    match *digit.as_bytes() {
+        [] => Some(Named::NdArray(access, None)),
+        [digit @ b'1'..=b'6'] => Some(Named::NdArray(access, Some((digit - b'0').into()))),
+        _ => None,
+    }
 }
 
 /// The items of `unit` that could stand at `place`, for suggestions.
@@ -268,5 +283,5 @@ fn standard_functions() -> impl Iterator<Item = &'static str> {
 }
 
 fn standard_types() -> impl Iterator<Item = &'static str> {
-    Scalar::ALL.map(Scalar::name).into_iter().chain(["vec", "arm", "opencl", "x86"])
+    Scalar::ALL.map(Scalar::name).into_iter().chain(["vec", "Array", "Complex", "arm", "opencl", "x86"])
 }

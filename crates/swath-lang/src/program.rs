@@ -228,7 +228,7 @@ impl Program {
     /// Checks that an import finds something, and that an `impl` has its struct.
     fn check_links(&self, def: Def<'_>) -> Result<()> {
         let import = |namespace| Resolver::new(self).import(def, namespace);
-        let is_struct = |found: Def| matches!(found.item.kind, ItemKind::Struct(_));
+        let is_struct = |found: Def| matches!(found.item.kind, ItemKind::Struct { .. });
         match (&def.item.kind, &def.item.owner) {
             (ItemKind::Use(_), _) => {
                 Resolver::quiet(self).import(def, Namespace::Types).or_else(|_| import(Namespace::Values)).map(drop)
@@ -314,7 +314,12 @@ fn element_name<'a>(def: Def<'a>, ty: &ast::Type) -> Option<&'a str> {
         TypeKind::Slice { elem, .. } | TypeKind::Array { elem, .. } | TypeKind::Reference { target: elem, .. } => {
             element_name(def, elem)
         }
-        TypeKind::Path(path) if def.text(path.name) == "vec" => element_name(def, path.arguments().first()?),
+        TypeKind::Path(path)
+            if let Some(first) = path.arguments().first()
+                && (matches!(def.text(path.name), "vec" | "Complex") || def.text(path.name).starts_with("Array")) =>
+        {
+            element_name(def, first)
+        }
         TypeKind::Path(path) if path.is_bare() => Some(def.text(path.name)),
         _ => None,
     }

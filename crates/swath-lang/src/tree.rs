@@ -55,11 +55,11 @@ pub(crate) enum Kind<'a> {
 
     Local(LocalId),
     Field(Child<'a>, usize),
-    /// Of a slice, an array or a vector.
+    /// Of a slice, an array or a vector; or of an `Array`, with a tuple of subscripts.
     Index(Child<'a>, Child<'a>),
     /// The target of a reference, or the array that a slice is all of.
     Deref(Child<'a>),
-    /// A reference to a place, or a slice of all of an array.
+    /// A reference to a place, or a slice of all of an array, or a view of all of an `Array`.
     Borrow(Child<'a>),
     SubSlice {
         slice: Child<'a>,
@@ -67,6 +67,9 @@ pub(crate) enum Kind<'a> {
         end: Option<Child<'a>>,
         inclusive: bool,
     },
+
+    /// An operation on its one operand, which unless it says otherwise is an `Array` or a view.
+    NdArray(Box<NdOperation<'a>>, Child<'a>),
 
     /// A tuple or a tuple struct.
     Record(Children<'a>),
@@ -139,6 +142,40 @@ impl<'a> Node<'a> {
     }
 }
 
+pub(crate) enum NdOperation<'a> {
+    /// The extents, as a tuple.
+    Extents,
+    /// Their product.
+    Count,
+    /// From a tuple of `usize` to an array.
+    Pack,
+    /// The reverse.
+    Unpack,
+    /// From a tuple of extents to a new `Array`.
+    Zeros,
+    /// From a tuple of extents to a view of this slice.
+    Over(Node<'a>),
+    AsSlice,
+    Diagonal,
+    /// Axis `k` of the result is the axis that stands at place `k` here.
+    Permute(Vec<usize>),
+    /// What to take of each axis.
+    Slice(Vec<Taken<'a>>),
+}
+
+/// The numbers are of any integer type. As in the `ndarray` crate, a negative place counts from the end.
+pub(crate) enum Taken<'a> {
+    All,
+    /// The axis goes away.
+    One(Node<'a>),
+    Range {
+        start: Option<Node<'a>>,
+        end: Option<Node<'a>>,
+        inclusive: bool,
+        step: Option<Node<'a>>,
+    },
+}
+
 pub(crate) struct Link<'a> {
     pub operator: Operator,
     pub at: Span,
@@ -202,6 +239,8 @@ pub(crate) enum Sequence<'a> {
         size: Node<'a>,
         cut: Cut,
     },
+    /// Of a view: what is left at each place of this axis.
+    Along(Node<'a>, usize),
     Rev(Box<Sequence<'a>>),
     Enumerate(Box<Sequence<'a>>),
     Zip(Box<Sequence<'a>>, Box<Sequence<'a>>),
@@ -216,7 +255,7 @@ impl Sequence<'_> {
             Sequence::Range { end, .. } => end.is_none(),
             Sequence::Enumerate(inner) | Sequence::StepBy(inner, _) | Sequence::Skip(inner, _) => inner.is_endless(),
             Sequence::Zip(first, second) => first.is_endless() && second.is_endless(),
-            Sequence::Elements(..) | Sequence::Pieces { .. } | Sequence::Rev(_) | Sequence::Take(..) => false,
+            _ => false,
         }
     }
 }

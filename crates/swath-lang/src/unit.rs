@@ -137,7 +137,7 @@ impl Item {
     pub fn is_in(&self, namespace: Namespace) -> bool {
         match self.kind {
             ItemKind::Function(_) | ItemKind::Const(..) => namespace == Namespace::Values,
-            ItemKind::Struct(_) | ItemKind::Alias(_) | ItemKind::Module => namespace == Namespace::Types,
+            ItemKind::Struct { .. } | ItemKind::Alias(_) | ItemKind::Module => namespace == Namespace::Types,
             ItemKind::Use(_) | ItemKind::UseAll(_) => true,
         }
     }
@@ -180,6 +180,11 @@ impl<'a> Def<'a> {
 
     pub fn function(self) -> Option<&'a ast::Function> {
         if let ItemKind::Function(function) = &self.item.kind { Some(function) } else { None }
+    }
+
+    /// Whether it is a `#[repr(C)]` struct.
+    pub fn is_record(self) -> bool {
+        matches!(self.item.kind, ItemKind::Struct { is_record: true, .. })
     }
 
     pub fn is_extern(self) -> bool {

@@ -97,7 +97,8 @@ impl<'a> Partition<'_, 'a> {
             matches!(function.op(value), Op::Native | Op::Loop | Op::For)
                 || matches!(function.op(value).effect(), Effect::Reads | Effect::Writes | Effect::Calls)
         };
-        let is_hosts = function.op(value) == Op::Offset || function.op(value).effect() == Effect::Ends;
+        let is_hosts =
+            matches!(function.op(value), Op::Offset | Op::Retype) || function.op(value).effect() == Effect::Ends;
         if is_hosts || function.contains(&[value], &mut { launches }) || gives_pointer(function, value) {
             Side::Host
         } else if function.contains(&[value], &mut { needs_device }) {

@@ -150,17 +150,26 @@ pub fn saturating_product(b: &mut Builder, x: Value, y: Value) -> Value {
 
 /// The index of the new pointer `address` within the object at the old pointer `base`, and that object's length.
 pub fn place_in_object(copier: &Copier, b: &mut Builder, base: Value, mut address: Value) -> (Value, Value) {
-    let (source, mut index) = (copier.source, b.usize(0));
+    let mut index = b.usize(0);
     while let Some([inner, count]) = b.func().matches(address, Offset) {
         (address, index) = (inner, b.binary(Add, index, count));
     }
-    let extent = match (source.op(base), source.extent(base, 0)) {
+    (index, object_length(copier, b, base))
+}
+
+fn object_length(copier: &Copier, b: &mut Builder, base: Value) -> Value {
+    let source = copier.source;
+    match (source.op(base), source.extent(base, 0)) {
         (Alloca, _) => b.usize(source[base].imm),
+        (Allocate, _) => copier.get(source.arg(base, 0)),
+        (Retype, _) => {
+            let words = object_length(copier, b, source.arg(base, 0));
+            b.binary_imm(Mul, words, crate::analysis::parts_of_a_word(source, base))
+        }
         (_, Some(Extent::Count(count))) => b.usize(count),
         _ if let Some(length) = length_param(source, base) => copier.get(length),
         _ => b.usize(b.table_count(source[base].imm)),
-    };
-    (index, extent)
+    }
 }
 
 /// Builds `form` in the integer type `elem`. `atom` gives the new value of each atom, which is read as signed.

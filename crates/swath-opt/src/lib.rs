@@ -12,6 +12,7 @@ mod factor;
 mod formulas;
 mod forward;
 mod fuse;
+mod heap;
 mod jam;
 pub mod legalize;
 mod lift;
@@ -68,6 +69,7 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "loops", checks_program: false, run: loops::run },
     Pass { name: "pack", checks_program: false, run: pack::run },
     Pass { name: "strength", checks_program: false, run: strength::run },
+    Pass { name: "heap", checks_program: false, run: heap::run },
     Pass { name: "legalize", checks_program: false, run: run_legalize },
 ];
 
@@ -117,7 +119,7 @@ pub struct Options {
     pub forbid_lane_by_lane: bool,
     /// Stop once the program's own mistakes have been found, as for the interpreter.
     pub check_only: bool,
-    /// Stop before `legalize`, with IR that the interpreter can still run.
+    /// Stop before `heap`, with IR that the interpreter can still run.
     pub portable: bool,
     /// The work from which a `#[parallel]` loop is cut into chunks, if it is not to be the usual one.
     pub threaded_work: Option<u32>,
@@ -170,7 +172,7 @@ pub fn optimize(
     let mut module = Module { tables: input.tables.clone(), ..Module::default() };
     for (index, pass) in PASSES.iter().enumerate() {
         let is_last = index + 1 == PASSES.len();
-        if (options.check_only && !pass.checks_program) || (options.portable && is_last) {
+        if (options.check_only && !pass.checks_program) || (options.portable && pass.name == "heap") {
             break;
         }
         let start = context.log.times.is_some().then(Instant::now);
@@ -281,6 +283,7 @@ mod tests {
         ("pack", "strength", "neighbours are found by their indexes as products"),
         ("threading", "edges", "the count of an inner loop is still plain to see"),
         ("loops", "strength", "analysis wants indexes as products, and unrolling makes the copies that share one"),
+        ("strength", "heap", "a block is known to overlap nothing only until it comes from a call"),
         ("loops", "legalize", "unrolling is width, which `legalize` splits"),
     ];
 

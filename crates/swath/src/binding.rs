@@ -203,12 +203,19 @@ impl Binding {
 
 /// Tells the optimizer what is `known` of the strides of a view that is passed, whose slots start `slots`.
 pub(crate) fn fix_strides(view: &mut Parameter, known: Option<Strides>, slots: &mut [swath_ir::Binding]) -> Result<()> {
-    use swath_ir::Binding::Constant;
+    use swath_ir::Binding::{Constant, Likely, Stride};
     let rank = view.ty().rank().unwrap_or(0);
     let [_, offset, axes @ ..] = slots else { unreachable!("a view has a slice and an offset") };
     let strides = &mut axes[rank..2 * rank];
+    if view.ty().is_mutable() {
+        strides.fill(Stride);
+    }
     view.strides = known;
-    let Some(Strides { contiguous_axis, may_be_negative }) = known else { return Ok(()) };
+    let Some(Strides { contiguous_axis, may_be_negative }) = known else {
+        // The kernel gets a copy for the usual case: the last stride is 1, and none is negative.
+        (*offset, strides[rank - 1]) = (Likely(0), Likely(1));
+        return Ok(());
+    };
     if !may_be_negative {
         *offset = Constant(0);
     }

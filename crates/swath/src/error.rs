@@ -77,6 +77,8 @@ pub enum Trap {
     HostFailed,
     /// A [`Canceller`](crate::Canceller) has stopped it.
     Cancelled,
+    /// An `Array` of that size cannot be had.
+    OutOfMemory,
     /// The interpreter reached its [limit on steps](crate::Options::step_limit).
     StepLimit,
 }
@@ -202,7 +204,16 @@ impl Trap {
     /// The traps that machine code can report, in the order of `TrapKind::ALL`.
     pub(crate) const IN_CODE: [Trap; TrapKind::ALL.len()] = {
         use Trap::*;
-        [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed, Cancelled]
+        [
+            OutOfRange,
+            DivisionByZero,
+            AssertionFailed,
+            OverlappingSlices,
+            StackExhausted,
+            HostFailed,
+            Cancelled,
+            OutOfMemory,
+        ]
     };
 
     pub(crate) fn of(kind: TrapKind) -> Trap {

@@ -40,6 +40,9 @@ impl<M: Machine> Lowering<'_, '_, M> {
     #[inline]
     pub fn same_register(&self, value: Value, is_zero_extended: impl Fn(Value) -> bool) -> Option<Value> {
         let function = self.function;
+        if matches!(function.op(value), Op::Retype | Op::AtAddress) {
+            return Some(function.arg(value, 0));
+        }
         let (Op::Bitcast | Op::Recast | Op::Narrow | Op::ExtendU) = function.op(value) else { return None };
         let operand = function.arg(value, 0);
         let class = M::kind(function.ty(value)).class;

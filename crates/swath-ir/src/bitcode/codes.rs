@@ -42,7 +42,7 @@ codes! { Op "operation":
     110 Copy, 111 Load, 112 LoadOr, 113 LoadMasked, 114 Gather, 115 LoadBits, 116 Store, 117 StorePartial,
     118 StoreMasked, 119 StoreCompressed, 120 Scatter, 121 StoreBits, 122 HasFeature, 123 Closure, 124 Identity,
     125 Call, 126 Check, 127 Block, 128 If, 129 Loop, 130 For, 131 Break, 132 Continue, 133 Return, 134 Trap,
-    135 Unreachable, 136 Prefetch, 140 HalfToFloat, 141 FloatToHalf,
+    135 Unreachable, 136 Prefetch, 140 HalfToFloat, 141 FloatToHalf, 142 Allocate, 143 Retype, 144 Row,
 }
 
 codes! { Elem "element type": 0 Bool, 1 I8, 2 I16, 3 I32, 4 I64, 5 F32, 6 F64, }
@@ -50,9 +50,9 @@ codes! { Elem "element type": 0 Bool, 1 I8, 2 I16, 3 I32, 4 I64, 5 F32, 6 F64, }
 codes! { Demand "demand": 0 Auto, 1 Always, 2 Never, }
 
 /// The kind of trap that each number stands for.
-const TRAPS: [TrapKind; 6] = {
+const TRAPS: [TrapKind; 7] = {
     use TrapKind::*;
-    [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed]
+    [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed, OutOfMemory]
 };
 
 /// One number for the kind and the reason, which is the kind's alone if there is no reason. Else the reason's field follows.
@@ -103,6 +103,9 @@ const SLICE: u64 = 2;
 const SLICE_MUT: u64 = 3;
 /// One lane. Each number after it doubles the count.
 const SCALAR: u64 = 4;
+const ROWS: u64 = 32;
+const ROWS_MUT: u64 = 33;
+const OWNED: u64 = 34;
 
 /// A form, and if that has elements, their type.
 impl Codec for Type {
@@ -110,13 +113,19 @@ impl Codec for Type {
         match *self {
             Type::VOID => writer.number(NOTHING),
             Type::FUNC => writer.number(FUNCTION),
+            ty if ty.is_owned() => writer.number(OWNED).put(&ty.elem()),
+            ty if ty.is_rows() => writer.number(if ty.is_mutable() { ROWS_MUT } else { ROWS }).put(&ty.elem()),
             ty if ty.is_slice() => writer.number(if ty.is_mutable() { SLICE_MUT } else { SLICE }).put(&ty.elem()),
             ty => writer.number(SCALAR + u64::from(ty.lanes().ilog2())).put(&ty.elem()),
         };
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Type> {
-        Ok(match reader.below(SCALAR + u64::from(Type::MAX_INPUT_LANES.ilog2()) + 1, "the form of a type")? {
+        let widest = SCALAR + u64::from(Type::MAX_INPUT_LANES.ilog2());
+        let known = |form: u64| (form <= widest || (ROWS..=OWNED).contains(&form)).then_some(form);
+        Ok(match reader.coded("form of a type", known)? {
+            OWNED => Type::owned(reader.get()?),
+            form @ (ROWS | ROWS_MUT) => Type::rows(reader.get()?, form == ROWS_MUT),
             NOTHING => Type::VOID,
             FUNCTION => Type::FUNC,
             form @ (SLICE | SLICE_MUT) => Type::slice(reader.get()?, form == SLICE_MUT),

@@ -62,7 +62,7 @@ impl Encoder<'_> {
         }
         writer.list(func.args(value).iter(), |writer, &arg| self.operand(writer, arg));
         match inst.op {
-            Op::Const | Op::Table | Op::Local | Op::LocalCopy | Op::Copy | Op::Gather | Op::Scatter => {
+            Op::Const | Op::Table | Op::Local | Op::LocalCopy | Op::Copy | Op::Gather | Op::Scatter | Op::Retype => {
                 _ = writer.number(inst.imm)
             }
             Op::Lanes | Op::Shuffle => func.lane_list(value).iter().for_each(|lane| lane.write(writer)),
@@ -117,7 +117,9 @@ impl Function {
         let args: Values = reader.list(|reader| self.read_operand(reader))?;
         let (node, mut hints) = (self.nodes.len() as u64, Hints::default());
         let imm = match op {
-            Op::Const | Op::Table | Op::Local | Op::LocalCopy | Op::Copy | Op::Gather | Op::Scatter => reader.get()?,
+            Op::Const | Op::Table | Op::Local | Op::LocalCopy | Op::Copy | Op::Gather | Op::Scatter | Op::Retype => {
+                reader.get()?
+            }
             Op::Lanes | Op::Shuffle => {
                 reader.charge(size_of::<u64>() * ty.lanes() as usize)?;
                 let first = self.lane_pool.len() as u64;

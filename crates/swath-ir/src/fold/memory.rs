@@ -35,6 +35,14 @@ impl Builder<'_> {
         Some(self.offset(base, sum))
     }
 
+    /// The offset goes outside, so that all accesses of one type to one object have one base.
+    pub(super) fn fold_retype(&mut self, ty: Type, pointer: Value, kind: u64) -> Option<Value> {
+        let [base, count] = self.func.matches(pointer, Offset)?;
+        let retyped = self.emit(Retype, ty, &[base], kind);
+        let count = self.binary_imm(Mul, count, (self.ty(base).elem().bytes() / ty.elem().bytes()).into());
+        Some(self.offset(retyped, count))
+    }
+
     /// Two pointers into one object are as far apart as their offsets.
     pub(super) fn fold_distance(&mut self, a: Value, b: Value) -> Option<Value> {
         if self.func.base(a) != self.func.base(b) {

@@ -59,6 +59,8 @@ impl Builder<'_> {
             Rule::Convert(..) => self.fold_conversion(op, ty, args[0]),
             Rule::Choose => self.fold_select(ty, args[0], args[1], args[2]),
             Rule::Special if op == Op::Offset => self.fold_offset(args[0], args[1]),
+            Rule::Special if op == Op::Retype => self.fold_retype(ty, args[0], imm),
+            Rule::Special if op == Op::AtAddress => None,
             Rule::Special if op == Op::Distance => self.fold_distance(args[0], args[1]),
             Rule::Special => self.fold_vector(op, ty, args, imm),
         };

@@ -1,7 +1,7 @@
 //! The meaning of the operations on slices and pointers.
 
 use super::{Lanes, Machine, Stop, View};
-use crate::{Elem, Function, Level, Op, Op::*, Reason, Table as Data, Value};
+use crate::{Elem, Function, Level, Op, Op::*, Reason, Table as Data, TrapKind, Value};
 use std::result::Result;
 
 /// Fills an `alloca`, and the lanes that a write may spoil, so that code which relies on them shows.
@@ -29,6 +29,13 @@ impl Machine<'_, '_, '_> {
                 let from = self.view(args[0]);
                 self.require_range(from.len == inst.imm, Reason::Length, [from.len, inst.imm])?;
                 self.memory.add_local(self.memory.bytes(from.object)[from.byte_range()].to_vec(), elem)
+            }
+            Allocate => self.allocate(self.scalar(args[0]), elem, func.usize.elem())?,
+            Retype => self.view(args[0]).retyped(elem),
+            Row => {
+                let (rows, index) = (self.view(args[0]), self.scalar(args[1]));
+                self.require_range(index < rows.len, Reason::INDEX, [index, rows.len])?;
+                self.memory.whole(rows.object + 1 + (rows.start + index) as usize, elem)
             }
             SubSlice => {
                 let (whole, from, to) = (self.view(args[0]), self.scalar(args[1]), self.scalar(args[2]));
@@ -67,6 +74,23 @@ impl Machine<'_, '_, '_> {
         };
         self.set(value, &view.slots());
         Ok(())
+    }
+
+    fn allocate(&mut self, count: u64, elem: Elem, usize: Elem) -> Result<View, Stop> {
+        let bytes = count.saturating_mul(elem.bytes().into());
+        if bytes >= usize.sign_bit() {
+            return Err(self.trap(TrapKind::OutOfMemory));
+        }
+        self.budget.charge(bytes / BYTES_PER_WORK);
+        if self.budget.work == 0 {
+            return Err(Stop::OutOfFuel(self.pos()));
+        }
+        if self.memory.is_due_to_collect() {
+            self.collect_captures();
+            let end = self.frame().base + self.frame().code.slot_count;
+            self.memory.collect(self.slots[..end].iter().chain(self.heap.slots()));
+        }
+        self.memory.add_block(count, elem).ok_or_else(|| self.trap(TrapKind::OutOfMemory))
     }
 
     /// The element `count` places after `pointer`. It wraps as `usize` does, and may lie before the object.

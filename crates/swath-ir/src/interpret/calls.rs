@@ -22,8 +22,8 @@ const MAX_FRAME_MEMORY: u64 = 256 << 20;
 /// What a call costs besides its arguments.
 const CALL_WORK: u64 = 8;
 
-/// Slices, each with whether the callee may write it.
-type Views = SmallVec<[(View, bool); 4]>;
+/// Slices, each with the type that the callee takes it as.
+type Views = SmallVec<[(View, Type); 4]>;
 
 impl<'a> Machine<'a, '_, '_> {
     pub(super) fn make_closure(&mut self, func: &Function, value: Value) {
@@ -41,7 +41,7 @@ impl<'a> Machine<'a, '_, '_> {
         self.set(value, &closure.slots());
     }
 
-    fn collect_captures(&mut self) {
+    pub(super) fn collect_captures(&mut self) {
         let (mut roots, mut effort) = (Vec::new(), 0);
         for &Frame { code, base, .. } in &self.frames {
             let values = (0..code.func.value_count() as u32).map(Value);
@@ -146,9 +146,9 @@ impl<'a> Machine<'a, '_, '_> {
             self.find_views(closure.function(), captured, &mut views, &mut open);
             work += CALL_WORK + views.len() as u64;
         }
-        self.budget.charge(work + (views.len() * views.iter().filter(|view| view.1).count()) as u64);
-        let clashes = |k: usize| (0..views.len()).any(|other| other != k && views[other].0.overlaps(views[k].0));
-        match (0..views.len()).any(|k| views[k].1 && clashes(k)) {
+        self.budget.charge(work + (views.len() * views.iter().filter(|view| view.1.is_mutable()).count()) as u64);
+        let clashes = |k: usize| (0..views.len()).any(|other| other != k && overlap(views[other], views[k]));
+        match (0..views.len()).any(|k| views[k].1.is_mutable() && clashes(k)) {
             true => Err(self.trap(TrapKind::OverlappingSlices)),
             false => Ok(()),
         }
@@ -164,7 +164,7 @@ impl<'a> Machine<'a, '_, '_> {
     ) {
         for ((given, slots), wanted) in passed.zip(self.module[function].param_types()) {
             if given.is_slice() {
-                views.push((View::from_slots(slots, given.elem()), wanted.is_mutable()));
+                views.push((View::from_slots(slots, given.elem()), wanted));
             } else if given == Type::FUNC {
                 closures.push(Closure::from_slots(slots));
             }
@@ -321,4 +321,8 @@ impl<'a> Machine<'a, '_, '_> {
             .for_each(|(&result, lane)| self.set(result, &[lane & func.ty(result).elem().ones()]));
         Ok(())
     }
+}
+
+fn overlap((one, one_type): (View, Type), (other, other_type): (View, Type)) -> bool {
+    one.overlaps(other) || (one_type.is_rows() && one.has_row(other)) || (other_type.is_rows() && other.has_row(one))
 }

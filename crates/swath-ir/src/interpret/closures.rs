@@ -83,6 +83,11 @@ impl Heap {
         self.places.get(closure.place()?)?.as_ref()
     }
 
+    /// All that is captured.
+    pub fn slots(&self) -> impl Iterator<Item = &u64> {
+        self.places.iter().flatten().flat_map(|captures| &captures.slots)
+    }
+
     pub fn is_due(&self) -> bool {
         self.credit == 0
     }

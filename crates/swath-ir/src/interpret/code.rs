@@ -211,7 +211,7 @@ impl<'a> Translator<'a> {
                     self.construct(value, locals);
                     continue;
                 }
-                op if op.effect() == Effect::Allocates => {
+                Op::Local | Op::LocalCopy | Op::Alloca => {
                     locals.bytes = locals.bytes.saturating_add(inst.imm.saturating_mul(inst.ty.elem().bytes().into()));
                     locals.count += 1;
                     self.code.local_bytes = self.code.local_bytes.max(locals.bytes);

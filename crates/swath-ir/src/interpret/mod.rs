@@ -25,6 +25,8 @@ pub enum Argument<'a> {
     Lanes(Vec<u64>),
     /// The little-endian elements of a slice. For a pointer, the object that it points to the start of.
     Memory(Buffer<'a>),
+    /// The elements of each row of a slice of slices.
+    Rows(Vec<Buffer<'a>>),
     /// A function without captures, and the flags of the place that names it.
     Function(FuncId, Flags),
 }
@@ -66,7 +68,7 @@ type Lanes = SmallVec<[u64; 8]>;
 /// What an instruction that is not scalar arithmetic costs, besides its lanes or bytes.
 const OTHER_WORK: u64 = 8;
 
-/// Runs a verified function and returns the lanes of each result.
+/// Runs a verified function and returns the lanes of each result. The bytes of a slice are packed, eight to a lane.
 pub fn interpret(
     module: &Module,
     entry: FuncId,
@@ -183,11 +185,21 @@ impl<'a, 'b> Machine<'a, 'b, '_> {
             match arg {
                 Argument::Lanes(lanes) => slots.extend(lanes),
                 Argument::Memory(buffer) => slots.extend(self.memory.add(buffer, ty.elem()).slots()),
+                Argument::Rows(rows) => slots.extend(self.memory.add_rows(rows, ty.elem()).slots()),
                 Argument::Function(function, flags) => slots.extend(Closure::new(function, flags, false).slots()),
             }
         }
         let mut lanes = self.run_call(self.entry, Flags::NONE, &slots)?.into_iter();
-        Ok(entry.result_types.iter().map(|&ty| lanes.by_ref().take(slot_count(ty)).collect()).collect())
+        let results = entry.result_types.iter().map(|&ty| {
+            let slots: Vec<u64> = lanes.by_ref().take(slot_count(ty)).collect();
+            if ty.is_slice() && !ty.is_rows() { self.packed(View::from_slots(&slots, ty.elem())) } else { slots }
+        });
+        Ok(results.collect())
+    }
+
+    fn packed(&self, view: View) -> Vec<u64> {
+        let words = self.memory.bytes(view.object)[view.byte_range()].chunks(size_of::<u64>());
+        words.map(|bytes| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))).collect()
     }
 
     /// Runs until the newest frame has returned.
@@ -235,7 +247,7 @@ impl<'a, 'b> Machine<'a, 'b, '_> {
             Op::Trap => return Err(self.failed(func, value)),
             Op::Prefetch | Op::Poll => {}
             Op::Return => self.finish_call(args),
-            Op::Unreachable | Op::Native | Op::Recast => {
+            Op::Unreachable | Op::Native | Op::Recast | Op::AtAddress => {
                 return Err(self.invalid(format!("`{}` cannot run here", inst.op.name())));
             }
             Op::Closure => self.make_closure(func, value),

@@ -29,12 +29,22 @@ pub enum TrapKind {
     HostFailed,
     /// The host has stopped the call.
     Cancelled,
+    OutOfMemory,
 }
 
 impl TrapKind {
-    pub const ALL: [TrapKind; 7] = {
+    pub const ALL: [TrapKind; 8] = {
         use TrapKind::*;
-        [OutOfRange, DivisionByZero, AssertionFailed, OverlappingSlices, StackExhausted, HostFailed, Cancelled]
+        [
+            OutOfRange,
+            DivisionByZero,
+            AssertionFailed,
+            OverlappingSlices,
+            StackExhausted,
+            HostFailed,
+            Cancelled,
+            OutOfMemory,
+        ]
     };
 
     pub const fn message(self) -> &'static str {
@@ -46,6 +56,7 @@ impl TrapKind {
             TrapKind::StackExhausted => "stack exhausted",
             TrapKind::HostFailed => "host function failed",
             TrapKind::Cancelled => "cancelled",
+            TrapKind::OutOfMemory => "out of memory",
         }
     }
 }

@@ -56,8 +56,8 @@ impl Builder<'_> {
             return Err(self.refuse(message).help("a tuple holds several values").into());
         }
         let ty = self.import(&written)?;
-        if self.session.types.holds(ty, Holds::SLICE) {
-            return Err(self.refuse("a slice cannot be returned").help("return indexes, or the value itself").into());
+        if self.session.types.holds(ty, Holds::REFERENCE) {
+            return Err(self.refuse("a reference cannot be returned").help("return the value itself").into());
         }
         self.header.result = Some((written, ty));
         Ok(())

@@ -6,11 +6,13 @@
 //!
 //! A call first checks and then writes, so one that fails changes nothing.
 
+mod arrays;
 mod control;
 mod function;
 mod operand;
 mod operation;
 mod record;
+mod structs;
 mod ty;
 
 pub use control::{Label, Range};

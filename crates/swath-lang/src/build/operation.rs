@@ -1,13 +1,13 @@
 //! The operations that need no control flow: calls, operators, aggregates, memory and variables.
 
 use super::{Builder, Count, Definition, Generic, Operand, Outcome, Type, Value};
-use crate::Scalar;
 use crate::builtin::Builtin;
 use crate::check::{GenericArgument, Probed};
 use crate::diagnostic::Result;
 use crate::substitute::Original;
 use crate::syntax::ast::{Expr, ExprKind, Link, Operator, Path, Range};
-use crate::types::{Head, Ty, Tys, field_names};
+use crate::types::{Head, Ty, Tys};
+use crate::{Access, Scalar};
 use smallvec::SmallVec;
 use swath_target::Feature;
 
@@ -175,7 +175,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn writable(&self, variable: Value) -> Result<Ty> {
+    pub(super) fn writable(&self, variable: Value) -> Result<Ty> {
         let local = self.local(variable)?;
         if !local.mutable {
             return Err(self.refuse(format!("cannot change this `{}`: it is no variable", self.show(local.ty))));
@@ -187,7 +187,7 @@ impl<'a> Builder<'a> {
         Ok(local.ty)
     }
 
-    fn assign(&mut self, target: impl FnOnce(&mut Self) -> ExprKind, operand: Operand<'_>) {
+    pub(super) fn assign(&mut self, target: impl FnOnce(&mut Self) -> ExprKind, operand: Operand<'_>) {
         self.statement(|builder| {
             let (target, at) = (Box::new(builder.expr(target)), builder.record.word(" = "));
             ExprKind::Assign { target, operator: None, at, value: Box::new(builder.operand(operand)) }
@@ -202,15 +202,26 @@ impl<'a> Builder<'a> {
 
     /// `base[index] = operand`
     pub fn write(&mut self, base: Operand<'_>, index: Operand<'_>, operand: Operand<'_>) -> Outcome<()> {
-        let (whole, ty) = (self.ty(base)?, self.element(base, index)?);
-        match (self.session.types.head(whole), base) {
-            (Head::Slice { mutable: true }, _) => {}
-            (Head::Array | Head::Vector, Operand::Value(variable)) => self.writable(variable).map(drop)?,
-            _ => return Err(self.refusal(format!("cannot write through `{}`, which is not mutable", self.show(whole)))),
-        }
+        let ty = self.element(base, index)?;
+        self.require_mutable(base)?;
         self.require(self.ty(operand)?, ty)?;
         self.assign(|builder| builder.indexed(base, |builder| builder.operand(index)), operand);
         Ok(())
+    }
+
+    /// Requires that the elements or fields of `base` can be written.
+    pub(super) fn require_mutable(&self, base: Operand<'_>) -> Result<()> {
+        let whole = self.ty(base)?;
+        match (self.session.types.head(whole), base) {
+            (Head::Slice { mutable: true } | Head::Reference { mutable: true } | Head::NdArray(Access::Mutable), _) => {
+                Ok(())
+            }
+            (
+                Head::Array | Head::Vector | Head::Tuple | Head::Struct(_) | Head::NdArray(Access::Owned),
+                Operand::Value(variable),
+            ) => self.writable(variable).map(drop),
+            _ => Err(self.refuse(format!("cannot write through `{}`, which is not mutable", self.show(whole)))),
+        }
     }
 
     /// `&base[start..end]`, which is mutable if `base` is.
@@ -238,8 +249,12 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn element(&mut self, base: Operand<'_>, index: Operand<'_>) -> Result<Ty> {
+    pub(super) fn element(&mut self, base: Operand<'_>, index: Operand<'_>) -> Result<Ty> {
         let whole = self.ty(base)?;
+        if let Head::NdArray(_) = self.session.types.head(whole) {
+            self.require_subscripts(whole, index)?;
+            return Ok(self.session.types.inner(whole));
+        }
         if !matches!(self.session.types.head(whole), Head::Slice { .. } | Head::Array | Head::Vector) {
             return Err(self.refuse(format!("`{}` cannot be indexed", self.show(whole))));
         }
@@ -247,7 +262,7 @@ impl<'a> Builder<'a> {
         Ok(self.session.types.inner(whole))
     }
 
-    fn indexed(&mut self, base: Operand<'_>, index: impl FnOnce(&mut Self) -> Expr) -> ExprKind {
+    pub(super) fn indexed(&mut self, base: Operand<'_>, index: impl FnOnce(&mut Self) -> Expr) -> ExprKind {
         let base = Box::new(self.operand(base));
         self.record.word("[");
         let index = Box::new(index(self));
@@ -260,22 +275,6 @@ impl<'a> Builder<'a> {
         let ty = self.check(|checker, _| Ok(checker.session.types.make(Head::Tuple, &types)))?;
         let brackets = ["(", if fields.len() == 1 { ",)" } else { ")" }];
         Ok(self.define(Definition::of(ty), |builder| ExprKind::Tuple(builder.operands(brackets, fields))))
-    }
-
-    /// A field of a tuple or struct, by its place.
-    pub fn field(&mut self, base: Operand<'_>, index: usize) -> Outcome<Value> {
-        let (whole, types) = (self.ty(base)?, &self.session.types);
-        let name = match types.head(whole) {
-            Head::Tuple if index < types.fields(whole).len() => Some(index.to_string()),
-            Head::Struct(def) => field_names(def).nth(index),
-            _ => None,
-        };
-        let name = name.ok_or_else(|| self.refuse(format!("`{}` has no field {index}", self.show(whole))))?;
-        Ok(self.define(Definition::of(types.fields(whole)[index]), |builder| {
-            let base = Box::new(builder.operand(base));
-            builder.record.word(".");
-            ExprKind::Field(base, builder.record.word(&name))
-        }))
     }
 
     pub fn array(&mut self, elements: &[Operand<'_>]) -> Outcome<Value> {

@@ -4,9 +4,9 @@
 //! little more, and gives a cache its key and `asm` its comments. It is never parsed.
 
 use super::{Count, Generic, Type};
-use crate::Scalar;
 use crate::source::Span;
 use crate::syntax::ast::{self, Expr, ExprKind, Number, Path, Pattern, PatternKind, TypeKind};
+use crate::{Access, Scalar};
 use std::fmt::Write;
 
 pub(super) struct Record {
@@ -139,7 +139,19 @@ impl Record {
         let start = self.end();
         let kind = match *ty {
             Type::Scalar(scalar) => TypeKind::Path(Path::bare(self.word(scalar.name()))),
-            Type::Other(ref name) => TypeKind::Path(Path::bare(self.word(name))),
+            Type::Other(ref name) => TypeKind::Path(self.path(name.split("::"), &[])),
+            Type::Complex(part) => TypeKind::Path(self.generic_type("Complex", &Type::Scalar(part), None)),
+            Type::NdArray { ref elem, rank, access: Access::Owned } => {
+                TypeKind::Path(self.generic_type("Array", elem, Some(rank)))
+            }
+            Type::NdArray { ref elem, rank, access } => {
+                let owned = Type::NdArray { elem: elem.clone(), rank, access: Access::Owned };
+                return self.ty(&Type::Reference { target: Box::new(owned), mutable: access == Access::Mutable });
+            }
+            Type::Reference { ref target, mutable } => {
+                self.word(Access::borrowed(mutable).prefix());
+                TypeKind::Reference { target: Box::new(self.ty(target)), mutable }
+            }
             Type::Vector(elem, count) => {
                 let name = self.word("vec");
                 self.word("<");
@@ -152,8 +164,11 @@ impl Record {
                 TypeKind::Path(Path::new(Vec::new(), name, arguments))
             }
             Type::Slice { elem, mutable } => {
+                return self.ty(&Type::SliceOf { elem: Box::new(Type::Scalar(elem)), mutable });
+            }
+            Type::SliceOf { ref elem, mutable } => {
                 self.word(if mutable { "&mut [" } else { "&[" });
-                let elem = Box::new(self.ty(&Type::Scalar(elem)));
+                let elem = Box::new(self.ty(elem));
                 self.word("]");
                 TypeKind::Slice { elem, mutable }
             }
@@ -172,6 +187,19 @@ impl Record {
             }
         };
         ast::Type { kind, span: start.to(self.end()) }
+    }
+
+    /// `name<elem>` or `name<elem, count>`.
+    fn generic_type(&mut self, name: &str, elem: &Type, count: Option<u64>) -> Path {
+        let name = self.word(name);
+        self.word("<");
+        let mut arguments = vec![self.ty(elem)];
+        if let Some(count) = count {
+            self.word(", ");
+            arguments.push(self.count(Count::Fixed(count)));
+        }
+        self.word(">");
+        Path::new(Vec::new(), name, arguments)
     }
 
     /// `name: ty`, after the name has been written.

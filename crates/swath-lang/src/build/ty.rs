@@ -1,10 +1,12 @@
 //! Types as a builder's client states them, for every target at once.
 
 use super::Builder;
-use crate::Scalar;
 use crate::diagnostic::{Result, mistake};
+use crate::names::{self, Named, Resolver};
 use crate::syntax::MAX_NESTING;
 use crate::types::{Head, Ty, Tys};
+use crate::unit::Namespace;
+use crate::{Access, Scalar, library};
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +20,22 @@ pub enum Type {
     Array(Box<Type>, u64),
     Tuple(Vec<Type>),
     Function(Vec<Type>, Box<Type>),
-    /// A struct that a function of the module gave. It can be shown, but not declared.
+    /// A slice of records, arrays or slices.
+    SliceOf {
+        elem: Box<Type>,
+        mutable: bool,
+    },
+    NdArray {
+        elem: Box<Type>,
+        rank: u64,
+        access: Access,
+    },
+    Reference {
+        target: Box<Type>,
+        mutable: bool,
+    },
+    Complex(Scalar),
+    /// A struct or an alias of the module. One with generics can be shown, but not declared.
     Other(String),
 }
 
@@ -72,9 +89,33 @@ impl Builder<'_> {
                 let (parameters, result) = (all(parameters)?, self.import_at(result, depth + 1)?);
                 self.session.types.function(&parameters, result)
             }
+            Type::SliceOf { ref elem, mutable } => {
+                let elem = self.import_at(elem, depth + 1)?;
+                self.check(|checker, span| checker.slice_type(elem, mutable, span))?
+            }
+            Type::NdArray { ref elem, rank, access } => {
+                let elem = self.import_at(elem, depth + 1)?;
+                self.check(|checker, span| checker.probe_nd_array(elem, rank, access, span))?
+            }
+            Type::Reference { ref target, mutable } => {
+                let target = self.import_at(target, depth + 1)?;
+                self.check(|checker, _| Ok(checker.borrow_of(target, mutable)))?
+            }
+            Type::Complex(part) => {
+                let def = library::item("complex", "Complex")?.expect("the library defines it");
+                self.check(|checker, span| checker.probe_struct(def, &[Ty::scalar(part)], span))?
+            }
             Type::Other(ref name) => {
-                let error = mistake(self.here, format!("the builder cannot declare anything of type `{name}`"));
-                return Err(error.help("take its fields, or hand it on to a function of the module"));
+                let (program, segments) = (self.session.program, names::split(name));
+                match Resolver::quiet(program).resolve(program.root(), &segments, Namespace::Types) {
+                    Ok((Named::Item(def), [])) if def.item.generics.is_empty() => {
+                        self.check(|checker, span| checker.probe_struct(def, &[], span))?
+                    }
+                    _ => {
+                        let error = mistake(self.here, format!("the builder cannot declare anything of type `{name}`"));
+                        return Err(error.help("it can name the module's structs and aliases that have no generics"));
+                    }
+                }
             }
         })
     }
@@ -93,6 +134,14 @@ impl Builder<'_> {
             (Head::Scalar(scalar) | Head::Wide(scalar), _) => Type::Scalar(scalar),
             (Head::Vector, Some(elem)) => Type::Vector(elem, Count::Fixed(types.length(ty))),
             (Head::Slice { mutable }, Some(elem)) => Type::Slice { elem, mutable },
+            (Head::Slice { mutable }, None) => Type::SliceOf { elem: Box::new(self.export(types.inner(ty))), mutable },
+            (Head::NdArray(access), _) => {
+                Type::NdArray { elem: Box::new(self.export(types.inner(ty))), rank: types.length(ty), access }
+            }
+            (Head::Reference { mutable }, _) => {
+                Type::Reference { target: Box::new(self.export(types.inner(ty))), mutable }
+            }
+            (Head::Struct(def), Some(part)) if def.unit.is_library && def.name() == "Complex" => Type::Complex(part),
             (Head::Array, _) => Type::Array(Box::new(self.export(types.inner(ty))), types.length(ty)),
             (Head::Tuple, _) => Type::Tuple(all(types.parts(ty))),
             (Head::Function, _) => {

@@ -97,7 +97,7 @@ impl<'a> Checker<'_, 'a> {
         let (head, text) = (self.head(ty), self.text(name));
         let found = match head {
             Head::Struct(def)
-                if let ItemKind::Struct(fields) = &def.item.kind
+                if let ItemKind::Struct { fields, .. } = &def.item.kind
                     && !text.starts_with(char::is_numeric) =>
             {
                 fields.iter().position(|(own, _)| own.is_some_and(|own| def.text(own) == text))

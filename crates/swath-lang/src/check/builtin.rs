@@ -117,6 +117,9 @@ impl<'a> Checker<'_, 'a> {
                 let hints = [self.session.types.variable(Class::SCALAR); MOST_LANEWISE];
                 let nodes =
                     self.arguments(arguments, &hints, &mut |checker, _, node| Ok(checker.dereferenced(node)))?;
+                if let Some(function) = self.overload(builtin, &nodes.iter().map(|node| node.ty).collect::<Tys>())? {
+                    return self.call_overload(function, nodes, span);
+                }
                 if let (Builtin::Math(MathFn::Pow), Some(elem)) = (builtin, given.elem) {
                     // `u64::pow(2, 40)` says what the base is, whichever function it turns out to mean.
                     self.equate(elem, self.types().lanes(nodes[0].ty).0, nodes[0].span)?;

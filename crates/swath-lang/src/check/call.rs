@@ -2,6 +2,7 @@
 
 use super::Checker;
 use super::path::Meaning;
+use crate::Access;
 use crate::diagnostic::{Mistake, Result, mistake};
 use crate::names::{self, Named};
 use crate::source::Span;
@@ -9,7 +10,7 @@ use crate::substitute::Original;
 use crate::syntax::ast::{Expr, ExprKind, Path, Range};
 use crate::tree::{Call, Kind, Node, SOME_ARRAY};
 use crate::types::{Class, Head, Holds, Ty, Tys};
-use crate::unit::Namespace;
+use crate::unit::{Def, Namespace};
 use smallvec::SmallVec;
 
 pub(super) enum Argument<'a> {
@@ -71,12 +72,28 @@ impl<'a> Checker<'_, 'a> {
         if let ("contains", [Expr { kind: ExprKind::Range(range), .. }, item]) = (name, written) {
             return self.range_contains(range, item, span);
         }
-        let mut arguments = Arguments { leading: Vec::new(), written };
-        let mut member = None;
-        if !written[0].is_untyped_number() {
-            let receiver = self.operand(&written[0], None)?;
-            if let Head::Struct(def) = self.head(receiver.ty) {
-                member = def.member(name);
+        let receiver = if written[0].is_untyped_number() { None } else { Some(self.operand(&written[0], None)?) };
+        self.method_of(receiver, path, written, span)
+    }
+
+    /// `receiver` is the first of `written`, if that has been checked.
+    pub(super) fn method_of(
+        &mut self,
+        receiver: Option<Node<'a>>,
+        path: &'a Path,
+        written: &'a [Expr],
+        span: Span,
+    ) -> Result<Node<'a>> {
+        let name = self.text(path.name);
+        let (mut arguments, mut member) = (Arguments { leading: Vec::new(), written }, None);
+        if let Some(receiver) = receiver {
+            match self.head(receiver.ty) {
+                Head::Struct(def) => member = def.member(name),
+                Head::NdArray(_) if super::ndarray::is_built_in(name) => {
+                    return self.nd_method(receiver, name, &written[1..], span);
+                }
+                Head::NdArray(_) => member = crate::library::item("array", name)?,
+                _ => {}
             }
             if name == "clone" && written.len() == 1 && member.is_none() {
                 let is_slice = matches!(self.head(receiver.ty), Head::Slice { .. });
@@ -113,6 +130,7 @@ impl<'a> Checker<'_, 'a> {
                 self.call_builtin(builtin, given, arguments, span).map(|call| self.with_open_count(call))
             }
             Meaning::Value(callee) => self.call_value(callee, arguments, span).map(|call| self.with_open_count(call)),
+            Meaning::NdConstructor(ty, name) => self.nd_constructor(ty, name, arguments.written, span),
             Meaning::Constructor(ty) if let Head::Struct(def) = self.head(ty) => {
                 let fields: Tys = self.types().fields(ty).into();
                 self.require_count(def.name(), fields.len(), arguments.len(), span)?;
@@ -131,9 +149,13 @@ impl<'a> Checker<'_, 'a> {
         let Some(Named::Item(def)) = names::standard(name, Namespace::Values)? else {
             return Err(mistake(span, format!("the library has no `{name}`")));
         };
+        self.call_def(def, arguments, span)
+    }
+
+    pub(super) fn call_def(&mut self, def: Def<'a>, arguments: Arguments<'a>, span: Span) -> Result<Node<'a>> {
         let instance = self.instantiate(def, &[], span)?;
         let callee = self.function_value(instance, span)?;
-        self.call_value(callee, arguments, span)
+        self.call_named(def.name(), callee, arguments, span)
     }
 
     #[inline]
@@ -170,6 +192,9 @@ impl<'a> Checker<'_, 'a> {
                 (Argument::Written(expr), _) => self.expr(expr, Some(parameter))?,
                 (Argument::Receiver(node), Head::Slice { mutable } | Head::Reference { mutable }) => {
                     self.borrowed(node, mutable, Some(parameter))?
+                }
+                (Argument::Receiver(node), Head::NdArray(access)) if access != Access::Owned => {
+                    self.borrowed(node, access == Access::Mutable, None)?
                 }
                 (Argument::Checked(node) | Argument::Receiver(node), _) => node,
             };

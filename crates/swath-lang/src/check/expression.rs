@@ -21,6 +21,10 @@ pub(super) fn unknown_macro(name: &str, span: Span) -> Box<Mistake> {
     mistake(span, format!("there is no macro `{name}!` of this form")).suggest(name, MACROS)
 }
 
+fn chained<'a>(first: Node<'a>, links: Vec<Link<'a>>, ty: Ty, span: Span) -> Node<'a> {
+    if links.is_empty() { first } else { Node::new(Kind::Chain(Box::new(first), links.into()), ty, span) }
+}
+
 impl<'a> Checker<'_, 'a> {
     pub(super) fn expr(&mut self, expr: &'a Expr, hint: Option<Ty>) -> Result<Node<'a>> {
         self.session.count_checked(expr.span)?;
@@ -119,13 +123,20 @@ impl<'a> Checker<'_, 'a> {
         let follows =
             first.is_untyped_number() && !matches!(links[0].operand.kind, ExprKind::Number(Number::Int { .. }, None));
         let hint = follows.then(|| self.session.types.variable(Class::NUMBER));
-        let first = self.operand(first, hint)?;
+        let mut first = self.operand(first, hint)?;
         let (mut ty, mut left) = (first.ty, first.span);
         let mut checked = Vec::with_capacity(links.len());
         for ast::Link { operator, at, operand } in links {
             let operand = match *operator {
                 Operator::Builtin(builtin) => {
-                    let operand = self.operand(operand, Some(ty))?;
+                    let operand = self.operand(operand, Some(self.operand_hint(ty, operand)))?;
+                    if let Some(function) = self.overload(builtin, &[ty, operand.ty])? {
+                        let so_far = chained(first, std::mem::take(&mut checked), ty, left);
+                        left = left.to(operand.span);
+                        first = self.call_overload(function, vec![so_far, operand], left)?;
+                        ty = first.ty;
+                        continue;
+                    }
                     ty = self.operator(builtin, [(ty, left), (operand.ty, operand.span)], *at)?;
                     operand
                 }
@@ -143,7 +154,7 @@ impl<'a> Checker<'_, 'a> {
             left = left.to(operand.span);
             checked.push(Link { operator: *operator, at: *at, operand, ty });
         }
-        Ok(Node::new(Kind::Chain(Box::new(first), checked.into()), ty, span))
+        Ok(chained(first, checked, ty, span))
     }
 
     /// The type of `a op b`. Unlike the built-ins of the same names, `==` and `!=` also compare whole aggregates.
@@ -165,6 +176,7 @@ impl<'a> Checker<'_, 'a> {
         if self.types().holds(left, Holds::FUNCTION) {
             return Err(mistake(at, "functions cannot be compared"));
         }
+        self.require_comparable(left, at)?;
         match (self.head(left), self.head(right)) {
             (Head::Slice { .. }, Head::Slice { .. } | Head::Array) | (Head::Array, Head::Slice { .. }) => {
                 self.equate(self.types().inner(left), self.types().inner(right), span)?;
@@ -207,6 +219,7 @@ impl<'a> Checker<'_, 'a> {
             "compile_error" if let [Expr { kind: ExprKind::Str(message), .. }] = arguments => {
                 return Err(mistake(span, message));
             }
+            "s" => return Err(mistake(span, "`s![...]` can stand only in `slice` or `slice_mut` of an `Array`")),
             _ => return Err(unknown_macro(text, name)),
         };
         // A message and its arguments may follow. A trap has only its position, so they are dropped.
@@ -226,6 +239,9 @@ impl<'a> Checker<'_, 'a> {
         let hint = left.is_untyped_number().then(|| self.session.types.variable(Class::NUMBER));
         let left = self.operand(left, hint)?;
         let operand = self.operand(right, Some(left.ty))?;
+        if let Some(function) = self.overload(builtin, &[left.ty, operand.ty])? {
+            return self.call_overload(function, vec![left, operand], at);
+        }
         let ty = self.operator(builtin, [(left.ty, left.span), (operand.ty, operand.span)], at)?;
         let link = Link { operator: Operator::Builtin(builtin), at, operand, ty };
         let compared = left.wrap(|left| Kind::Chain(left, [link].into()), ty);

@@ -6,11 +6,12 @@ use super::expression::{MACROS, unknown_macro};
 use super::scopes::Scopes;
 use super::sequence::is_adaptor;
 use crate::diagnostic::{Mistake, Result, mistake};
+use crate::library;
 use crate::names::{self, Resolver, Segment};
 use crate::session::with_stack;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, ItemKind, LoopHead, Path, Pattern, PatternKind, Statement, Type, TypeKind};
-use crate::unit::{Def, Namespace};
+use crate::unit::{Def, Namespace, Unit};
 use crate::{Program, associated, hints, mentions};
 use rustc_hash::FxHashSet;
 
@@ -29,10 +30,16 @@ struct Walk<'w, 'a> {
 
 /// The first unknown name of each generic item.
 pub(crate) fn unknown_names(program: &Program) -> Vec<Mistake> {
-    let members = program.defs().filter(|def| def.item.owner.is_some()).map(Def::name).collect();
-    let mut fields = FxHashSet::default();
-    for def in program.defs() {
-        if let ItemKind::Struct(declared) = &def.item.kind {
+    if program.defs().all(|def| def.item.generics.is_empty()) {
+        return Vec::new();
+    }
+    let library = |path| library::unit(path).ok().flatten().into_iter().flat_map(Unit::defs).collect::<Vec<Def>>();
+    let defs = || program.defs().chain(library("complex"));
+    let members = defs().filter(|def| def.item.owner.is_some()).chain(library("array")).map(Def::name);
+    let (mut members, mut fields): (FxHashSet<&str>, _) = (members.collect(), FxHashSet::default());
+    super::ndarray::built_in_names().for_each(|name| _ = members.insert(name));
+    for def in defs() {
+        if let ItemKind::Struct { fields: declared, .. } = &def.item.kind {
             fields.extend(declared.iter().filter_map(|(name, _)| name.map(|name| def.text(name))));
         }
     }
@@ -51,7 +58,7 @@ impl<'a> Walk<'_, 'a> {
                 self.exprs(&function.body)
             }
             ItemKind::Const(ty, value) => self.types([ty]).and_then(|()| self.expr(value)),
-            ItemKind::Struct(fields) => self.types(fields.iter().map(|(_, ty)| ty)),
+            ItemKind::Struct { fields, .. } => self.types(fields.iter().map(|(_, ty)| ty)),
             ItemKind::Alias(ty) => self.types([ty]),
             _ => Ok(()),
         }
@@ -84,7 +91,7 @@ impl<'a> Walk<'_, 'a> {
             }
             ExprKind::Macro(name, arguments) => {
                 let text = self.def.text(*name);
-                if !MACROS.contains(&text.trim_start_matches("debug_")) {
+                if text != "s" && !MACROS.contains(&text.trim_start_matches("debug_")) {
                     return Err(unknown_macro(text, *name));
                 }
                 // A message is dropped, with what follows it.

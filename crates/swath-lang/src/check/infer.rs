@@ -4,12 +4,12 @@ use super::counts::Count;
 use super::exhaustive::Coverage;
 use super::settle::too_large;
 use super::{Checker, Instance};
-use crate::Scalar;
 use crate::diagnostic::{Mistake, Result, mistake};
 use crate::source::Span;
 use crate::syntax::ast::{Expr, Number};
 use crate::tree::{Kind, Node};
 use crate::types::{Class, Head, Ty};
+use crate::{Access, Scalar};
 
 /// What must be looked at again when the walk is over.
 #[derive(Default)]
@@ -101,7 +101,10 @@ impl<'a> Checker<'_, 'a> {
     #[inline]
     pub(super) fn adapt(&mut self, node: Node<'a>, ty: Ty) -> Result<Node<'a>> {
         match self.head(node.ty) {
-            Head::Reference { .. } | Head::Slice { mutable: true } | Head::Function => self.adapt_view(node, ty),
+            Head::Reference { .. }
+            | Head::Slice { mutable: true }
+            | Head::NdArray(Access::Mutable)
+            | Head::Function => self.adapt_view(node, ty),
             _ => Ok(node),
         }
     }
@@ -120,6 +123,18 @@ impl<'a> Checker<'_, 'a> {
                     return Ok(self.dereferenced(node).wrap(Kind::Borrow, weakened));
                 }
                 node.ty = weakened;
+                // Rows that are reached through `&` are shared too.
+                if let row @ Slice { mutable: false } = self.head(self.types().inner(ty))
+                    && self.head(self.types().inner(weakened)) == (Slice { mutable: true })
+                {
+                    let row = self.make(row, &[self.types().inner(self.types().inner(weakened))]);
+                    node.ty = self.make(wanted, &[row]);
+                }
+            }
+            (NdArray(_), NdArray(Access::Shared)) => node.ty = self.with_access(node.ty, Access::Shared),
+            (Reference { .. }, NdArray(access)) if access != Access::Owned => {
+                let target = self.dereferenced(node);
+                return self.borrowed(target, access == Access::Mutable, None);
             }
             (Reference { .. }, Reference { .. }) => {}
             (Reference { .. }, Slice { mutable }) => {
@@ -162,6 +177,10 @@ impl<'a> Checker<'_, 'a> {
             (Head::Variable(Class::INT), _) if self.types().class(found) == Class::FLOAT => error
                 .help("a variable that starts as an integer literal is never a float: write `0.0`, or give its type"),
             (Head::Scalar(Scalar::Bool), _) if is_scalar(found) => error.help("compare it: `x != 0`"),
+            (Head::NdArray(Access::Owned), Head::NdArray(_)) => error.help("copy the view with `to_owned()`"),
+            (Head::NdArray(access), Head::NdArray(Access::Owned)) => {
+                error.help(format!("borrow it with `{}`", access.prefix().trim_end()))
+            }
             (Head::Slice { mutable } | Head::Reference { mutable }, Head::Array | Head::Struct(_)) => {
                 error.help(if mutable { "borrow it with `&mut`" } else { "borrow it with `&`" })
             }

@@ -15,6 +15,9 @@ mod expression;
 mod flow;
 mod generic_names;
 mod infer;
+mod moves;
+mod ndarray;
+mod overloads;
 mod path;
 mod pattern;
 mod place;
@@ -101,7 +104,8 @@ impl<'s, 'a> Checker<'s, 'a> {
         let root = self.expr(body, Some(result))?;
         let root = self.fit(root, result).map_err(|error| self.explain_result(error, function, body))?;
         self.finish()?;
-        Ok(Body { locals: std::mem::take(&mut self.locals), parameters, root })
+        let body = Body { locals: std::mem::take(&mut self.locals), parameters, root };
+        moves::check(&body, self.types()).map(|()| body)
     }
 
     /// Checks an expression that stands outside any function.

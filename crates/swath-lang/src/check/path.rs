@@ -17,6 +17,8 @@ pub(super) enum Meaning<'a> {
     Builtin(Builtin, Given),
     /// A tuple struct, or one with no fields.
     Constructor(Ty),
+    /// A function that makes an `Array` or a view of this type, such as `Array::zeros`.
+    NdConstructor(Ty, Span),
 }
 
 impl<'a> Checker<'_, 'a> {
@@ -26,6 +28,7 @@ impl<'a> Checker<'_, 'a> {
             Meaning::Builtin(builtin, given) => {
                 self.builtin_value(builtin, given, hint, path.span()).map(|value| self.with_open_count(value))
             }
+            Meaning::NdConstructor(_, name) => Err(mistake(name, format!("`{}` can only be called", self.text(name)))),
             Meaning::Constructor(ty) if self.types().fields(ty).is_empty() => {
                 Ok(Node { ty, ..Node::unit(path.span()) })
             }
@@ -151,6 +154,9 @@ impl<'a> Checker<'_, 'a> {
     fn member(&mut self, ty: Ty, rest: &[Segment<'a>], path: &'a Path) -> Result<Meaning<'a>> {
         let Some((last, between)) = rest.split_last() else { return Ok(Meaning::Constructor(ty)) };
         let ty = self.projected(ty, between)?;
+        if let Head::NdArray(_) = self.head(ty) {
+            return Ok(Meaning::NdConstructor(ty, last.span));
+        }
         if let Head::Struct(def) = self.head(ty)
             && let Some(member) = def.member(last.text)
         {

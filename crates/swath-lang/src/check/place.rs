@@ -1,6 +1,7 @@
 //! Places: fields, elements, references, and assignment to them.
 
 use super::Checker;
+use crate::Access;
 use crate::builtin::Builtin;
 use crate::diagnostic::{Mistake, Result, mistake};
 use crate::source::Span;
@@ -28,6 +29,7 @@ impl<'a> Checker<'_, 'a> {
             }
             Head::Slice { .. } if is_copied => self.array_behind(node, span),
             Head::Slice { .. } => Ok(node),
+            Head::NdArray(Access::Shared | Access::Mutable) if !is_copied => Ok(node),
             _ => Err(mistake(span, format!("`{}` is no reference, so `*` does not apply", self.show(node.ty)))),
         }
     }
@@ -64,7 +66,9 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn index(&mut self, base: &'a Expr, index: &'a Expr, span: Span) -> Result<Node<'a>> {
         let base = self.operand(base, None)?;
         let head = self.known(&base)?;
-        if !matches!(head, Head::Slice { .. } | Head::Array | Head::Vector) {
+        if let Head::NdArray(_) = head {
+            return self.nd_index(base, index, span);
+        } else if !matches!(head, Head::Slice { .. } | Head::Array | Head::Vector) {
             return Err(mistake(base.span, format!("`{}` cannot be indexed", self.show(base.ty))));
         }
         if let ExprKind::Range(range) = &index.kind {
@@ -76,7 +80,18 @@ impl<'a> Checker<'_, 'a> {
             return Err(mistake(index.span, "an index is a `usize`, not a vector").help(help));
         }
         let index = Box::new(self.fit(index, Ty::USIZE)?);
-        Ok(Node { ty: self.types().inner(base.ty), kind: Kind::Index(Box::new(base), index), span })
+        Ok(Node { ty: self.element_type(base.ty), kind: Kind::Index(Box::new(base), index), span })
+    }
+
+    /// A row that is reached through a shared slice is shared too.
+    pub(super) fn element_type(&mut self, sequence: Ty) -> Ty {
+        let elem = self.types().inner(sequence);
+        match (self.head(sequence), self.head(elem)) {
+            (shared @ Head::Slice { mutable: false }, Head::Slice { .. }) => {
+                self.make(shared, &[self.types().inner(elem)])
+            }
+            _ => elem,
+        }
     }
 
     /// `base[a..b]` is a slice already, and is mutable if `base` is. A `&` before it can only take that away.
@@ -101,9 +116,7 @@ impl<'a> Checker<'_, 'a> {
 
     pub(super) fn slice_of(&mut self, array: Node<'a>, mutable: bool) -> Result<Node<'a>> {
         let elem = self.types().inner(array.ty);
-        if !self.session.types.constrain(elem, Class::SCALAR) {
-            return Err(mistake(array.span, format!("a slice holds scalars, not `{}`", self.show(elem))));
-        }
+        self.require_layout(elem, "a slice", array.span)?;
         if mutable {
             self.change(&array, true)?;
         }
@@ -137,6 +150,18 @@ impl<'a> Checker<'_, 'a> {
                 Ok(Node { ty: self.make(Head::Slice { mutable }, &[self.types().inner(place.ty)]), ..place })
             }
             Head::Array if wants_slice || (!wants_reference && has_scalars(place.ty)) => self.slice_of(place, mutable),
+            Head::NdArray(Access::Shared) if mutable => Err(self.read_only(&place)),
+            Head::NdArray(Access::Shared | Access::Mutable) => {
+                Ok(Node { ty: self.with_access(place.ty, Access::borrowed(mutable)), ..place })
+            }
+            Head::NdArray(Access::Owned) if !wants_reference => {
+                if mutable {
+                    self.writable(&place)?;
+                    self.writes.push(SOME_ARRAY);
+                }
+                let ty = self.with_access(place.ty, Access::borrowed(mutable));
+                Ok(place.wrap(Kind::Borrow, ty))
+            }
             Head::Function => Ok(place),
             _ => {
                 if mutable {
@@ -166,7 +191,7 @@ impl<'a> Checker<'_, 'a> {
     }
 
     /// Requires that `place` may be changed. Returns whether it is more than a temporary.
-    fn writable(&self, place: &Node<'a>) -> Result<bool> {
+    pub(super) fn writable(&self, place: &Node<'a>) -> Result<bool> {
         match &place.kind {
             &Kind::Local(id) if !self.locals[id].mutable => {
                 let local = &self.locals[id];
@@ -180,9 +205,12 @@ impl<'a> Checker<'_, 'a> {
             }
             &Kind::Local(id) => self.uncaptured(id, place.span).map(|()| true),
             Kind::Field(base, _) | Kind::Index(base, _) | Kind::Deref(base) => match (self.head(base.ty), &base.kind) {
-                (Head::Slice { mutable: false } | Head::Reference { mutable: false }, _) => Err(self.read_only(base)),
+                (
+                    Head::Slice { mutable: false } | Head::Reference { mutable: false } | Head::NdArray(Access::Shared),
+                    _,
+                ) => Err(self.read_only(base)),
                 (Head::Reference { .. }, &Kind::Local(id)) => self.uncaptured(id, base.span).map(|()| true),
-                (Head::Slice { .. } | Head::Reference { .. }, _) => Ok(true),
+                (Head::Slice { .. } | Head::Reference { .. } | Head::NdArray(Access::Mutable), _) => Ok(true),
                 _ => self.writable(base),
             },
             Kind::Const(def) => Err(mistake(place.span, format!("cannot change the constant `{}`", def.name()))),
@@ -193,7 +221,12 @@ impl<'a> Checker<'_, 'a> {
 
     /// Checks and records a change to `place`. A temporary may be borrowed, but not assigned to.
     pub(super) fn change(&mut self, place: &Node<'a>, is_borrow: bool) -> Result<()> {
-        if !self.writable(place)? && !is_borrow {
+        let is_row = matches!((&place.kind, self.head(place.ty)), (Kind::Index(..), Head::Slice { .. }));
+        if is_row {
+            return Err(
+                mistake(place.span, "a slice of slices cannot be given other rows").help("use `copy_from_slice`")
+            );
+        } else if !self.writable(place)? && !is_borrow {
             return Err(mistake(place.span, "this cannot be assigned to"));
         }
         self.record_write(place);
@@ -209,7 +242,7 @@ impl<'a> Checker<'_, 'a> {
                     write.1.insert(0, *index as u32);
                     base
                 }
-                Kind::Index(base, _) if !matches!(self.head(base.ty), Head::Slice { .. }) => {
+                Kind::Index(base, _) if !matches!(self.head(base.ty), Head::Slice { .. } | Head::NdArray(_)) => {
                     write.1.clear();
                     base
                 }
@@ -264,7 +297,10 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn modify(&mut self, target: &'a Expr, builtin: Builtin, value: &'a Expr, at: Span) -> Result<Node<'a>> {
         let target = self.expr(target, None)?;
         self.change(&target, false)?;
-        let value = self.operand(value, Some(target.ty))?;
+        let value = self.operand(value, Some(self.operand_hint(target.ty, value)))?;
+        if self.complex(target.ty).is_some() {
+            return self.modify_complex(target, builtin, value, at);
+        }
         let ty = self.operator(builtin, [(target.ty, target.span), (value.ty, value.span)], at)?;
         self.equate(target.ty, ty, value.span)?;
         Ok(Node::new(Kind::Modify(Box::new(target), builtin, Box::new(value)), Ty::UNIT, at))

@@ -3,6 +3,7 @@
 use super::builtin::Given;
 use super::call::{Argument, Arguments, count};
 use super::{Checker, Instance};
+use crate::Access;
 use crate::builtin::{Builtin, Typing};
 use crate::diagnostic::{Result, mistake};
 use crate::source::Span;
@@ -56,6 +57,10 @@ impl<'a> Checker<'_, 'a> {
 
     /// The result of `left op right`. `finish` must follow.
     pub fn probe_operator(&mut self, builtin: Builtin, [left, right]: [Ty; 2], span: Span) -> Result<Ty> {
+        if let Some(function) = self.overload(builtin, &[left, right])? {
+            let operands = [left, right].map(|ty| Node::new(Kind::Discard, ty, span));
+            return Ok(self.call_overload(function, operands.into(), span)?.ty);
+        }
         self.operator(builtin, [(left, span), (right, span)], span)
     }
 
@@ -68,6 +73,17 @@ impl<'a> Checker<'_, 'a> {
         let length = self.session.types.constant(length);
         let ty = self.array_of(Kind::Discard, elem, length, span)?.ty;
         crate::lower::leaves(self.session, ty, span).map(|_| ty)
+    }
+
+    pub fn probe_nd_array(&mut self, elem: Ty, rank: u64, access: Access, span: Span) -> Result<Ty> {
+        self.require_layout(elem, "an `Array`", span)?;
+        super::ndarray::require_rank(rank, span)?;
+        let rank = self.session.types.constant(rank);
+        Ok(self.make(Head::NdArray(access), &[elem, rank]))
+    }
+
+    pub fn probe_struct(&mut self, def: Def<'a>, generics: &[Ty], span: Span) -> Result<Ty> {
+        self.type_of_instance(Instance { def, arguments: generics.into() }, span)
     }
 
     pub(super) fn named_value(&mut self, function: Original<'a>, hint: Ty, span: Span) -> Result<Node<'a>> {

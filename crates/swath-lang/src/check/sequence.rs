@@ -1,6 +1,7 @@
 //! What a `for` runs over: ranges, slices and arrays, and those of Rust's adaptors that keep the count known.
 
 use super::Checker;
+use crate::Access;
 use crate::diagnostic::{Result, mistake};
 use crate::source::Span;
 use crate::syntax::ast::{self, Expr, ExprKind};
@@ -42,18 +43,28 @@ impl<'a> Checker<'_, 'a> {
                 self.require_count(name, arity, arguments.len() - 1, path.name)?;
                 self.adaptor(name, arguments)
             }
-            _ => {
-                let node = self.expr(expr, None)?;
-                match self.head(node.ty) {
-                    Head::Slice { mutable } | Head::Reference { mutable } => self.elements(node, mutable),
-                    _ => {
-                        // The loop runs over a copy, which its body cannot change.
-                        let ty = node.ty;
-                        let (sequence, item) =
-                            self.elements(node.wrap(|it| Kind::Block(Box::default(), Some(it)), ty), false)?;
-                        Ok((sequence, self.types().inner(item)))
-                    }
+            ExprKind::Method(path, arguments) if super::ndarray::is_iterator(self.text(path.name)) => {
+                let receiver = self.operand(&arguments[0], None)?;
+                if let Head::NdArray(_) = self.head(receiver.ty) {
+                    return self.nd_sequence(receiver, self.text(path.name), &arguments[1..], expr.span);
                 }
+                let node = self.method_of(Some(receiver), path, arguments, expr.span)?;
+                self.items_of(node)
+            }
+            _ => self.expr(expr, None).and_then(|node| self.items_of(node)),
+        }
+    }
+
+    fn items_of(&mut self, node: Node<'a>) -> Result<(Sequence<'a>, Ty)> {
+        match self.head(node.ty) {
+            Head::Slice { mutable } | Head::Reference { mutable } => self.elements(node, mutable),
+            Head::NdArray(access) => self.elements(node, access == Access::Mutable),
+            _ => {
+                // The loop runs over a copy, which its body cannot change.
+                let ty = node.ty;
+                let (sequence, item) =
+                    self.elements(node.wrap(|it| Kind::Block(Box::default(), Some(it)), ty), false)?;
+                Ok((sequence, self.types().inner(item)))
             }
         }
     }
@@ -78,12 +89,18 @@ impl<'a> Checker<'_, 'a> {
             Head::Slice { .. } => self.borrowed(node, mutable, None)?,
             Head::Array if mutable => self.change(&node, true).map(|()| node)?,
             Head::Array => node,
+            Head::NdArray(_) => {
+                let span = node.span;
+                return self.nd_sequence(node, if mutable { "iter_mut" } else { "iter" }, &[], span);
+            }
             _ => {
                 let help = "`for` takes a range such as `0..n`, a slice or an array";
                 return Err(mistake(node.span, format!("cannot loop over `{}`", self.show(node.ty))).help(help));
             }
         };
-        let item = self.make(Head::Reference { mutable }, &[self.types().inner(node.ty)]);
+        let elem = self.element_type(node.ty);
+        let is_row = matches!(self.head(elem), Head::Slice { .. });
+        let item = if is_row { elem } else { self.make(Head::Reference { mutable }, &[elem]) };
         Ok((Sequence::Elements(node, mutable), item))
     }
 
@@ -96,7 +113,7 @@ impl<'a> Checker<'_, 'a> {
             "windows" => Cut::Windows,
             _ => return self.transformed(name, arguments),
         };
-        let elem = self.session.types.variable(Class::SCALAR);
+        let elem = self.session.types.variable(Class::NOT_VECTOR);
         let ty = self.make(Head::Slice { mutable }, &[elem]);
         let receiver = self.operand(&arguments[0], None)?;
         let slice = self.borrowed(receiver, mutable, Some(ty))?;

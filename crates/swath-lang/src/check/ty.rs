@@ -2,7 +2,6 @@
 
 use super::Checker;
 use super::infer::Relation;
-use crate::Scalar;
 use crate::diagnostic::{Result, mistake};
 use crate::names::{self, Named, Resolver, Segment};
 use crate::session::Session;
@@ -11,6 +10,7 @@ use crate::source::Span;
 use crate::syntax::ast::{self, Generic, ItemKind, Path, TypeKind};
 use crate::types::{Class, Head, Holds, Ty, Types, Tys};
 use crate::unit::{Def, Namespace};
+use crate::{Access, Scalar};
 
 /// An item, with a type for each of its generics.
 #[derive(PartialEq, Eq, Hash)]
@@ -182,15 +182,14 @@ impl<'a> Checker<'_, 'a> {
             TypeKind::Path(path) => self.path_type(path, scope),
             TypeKind::Constant(_) => Err(mistake(ty.span, "expected a type, found a constant")),
             &TypeKind::Slice { ref elem, mutable } => {
-                let elem = self.element(elem, "slice", scope)?;
-                if self.types().is_wide(elem) {
-                    return Err(mistake(ty.span, format!("a slice cannot hold `{}`", self.show(elem))));
-                }
-                Ok(self.make(Head::Slice { mutable }, &[elem]))
+                let (at, elem) = (elem.span, self.ty(elem, scope)?);
+                self.slice_type(elem, mutable, at)
             }
             &TypeKind::Reference { ref target, mutable } => {
+                // `&mut T` is a reference whatever `T` turns out to be, so that `mem::swap` can swap two `Array`s.
+                let is_generic = scope.generic(scope.def.text(target.span)).is_some();
                 let target = self.ty(target, scope)?;
-                Ok(self.reference(target, mutable))
+                Ok(if is_generic { self.reference(target, mutable) } else { self.borrow_of(target, mutable) })
             }
             TypeKind::Array { elem, length } => {
                 let parts = [self.ty(elem, scope)?, self.constant_argument(length, Scalar::Usize, scope)?];
@@ -207,6 +206,23 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
+    pub fn slice_type(&mut self, elem: Ty, mutable: bool, span: Span) -> Result<Ty> {
+        let is_row = matches!(self.head(elem), Head::Slice { .. })
+            && self.session.types.constrain(self.types().inner(elem), Class::SCALAR);
+        if !is_row {
+            self.require_layout(elem, "a slice", span)?;
+        }
+        Ok(self.make(Head::Slice { mutable }, &[elem]))
+    }
+
+    /// `&target`, which for an `Array` is a view.
+    pub fn borrow_of(&mut self, target: Ty, mutable: bool) -> Ty {
+        match self.head(target) {
+            Head::NdArray(_) => self.with_access(target, Access::borrowed(mutable)),
+            _ => self.reference(target, mutable),
+        }
+    }
+
     /// A reference to a function is that function.
     pub(super) fn reference(&mut self, target: Ty, mutable: bool) -> Ty {
         if self.head(target) == Head::Function { target } else { self.make(Head::Reference { mutable }, &[target]) }
@@ -214,19 +230,22 @@ impl<'a> Checker<'_, 'a> {
 
     pub(super) fn require_storable(&self, ty: Ty, container: &str, span: Span) -> Result<()> {
         if self.types().holds(ty, Holds::VIEW) {
-            let error = mistake(span, format!("a slice or reference cannot be stored in {container}"));
+            let what = if self.types().holds(ty, Holds::ND_ARRAY) { "an `Array`" } else { "a slice or reference" };
+            let error = mistake(span, format!("{what} cannot be stored in {container}"));
             return Err(error.help("pass it as a parameter of its own"));
         }
         Ok(())
     }
 
-    fn element(&mut self, written: &'a ast::Type, container: &str, scope: &Instance<'a>) -> Result<Ty> {
-        let ty = self.ty(written, scope)?;
-        if !self.session.types.constrain(ty, Class::SCALAR) {
-            let message = format!("a {container} holds scalars, not `{}`", self.show(ty));
-            return Err(mistake(written.span, message).help("an array can hold any value: `[T; N]`, `&[T; N]`"));
-        }
-        Ok(ty)
+    /// Requires that `elem` can be the element of a slice or an `Array`.
+    pub(super) fn require_layout(&mut self, elem: Ty, container: &str, span: Span) -> Result<()> {
+        self.session.types.constrain(elem, Class::NOT_VECTOR);
+        let Some(part) = self.types().without_layout(elem) else { return Ok(()) };
+        let message = format!("{container} cannot hold `{}`, which has no layout in memory", self.show(part));
+        Err(mistake(span, message).help(match self.head(part) {
+            Head::Struct(def) if !def.is_record() => "give the struct `#[repr(C)]`",
+            _ => "it holds scalars, `#[repr(C)]` structs, and arrays of those that are not empty",
+        }))
     }
 
     #[inline(never)]
@@ -241,6 +260,7 @@ impl<'a> Checker<'_, 'a> {
             Some(ty) => (ty, &segments[1..]),
             None => match Resolver::new(self.session.program).resolve(scope.def.unit, &segments, Namespace::Types)? {
                 (Named::Item(def), []) => return self.item_type(def, path.arguments(), scope, path.name),
+                (named @ Named::NdArray(..), []) => return self.named_type(named, path, scope),
                 (named, rest) => (self.named_type(named, path, scope)?, rest),
             },
         };
@@ -267,11 +287,12 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
-    /// The type that a path has led to, without generic arguments.
-    pub(super) fn named_type(&mut self, named: Named<'a>, path: &Path, scope: &Instance<'a>) -> Result<Ty> {
+    /// The type that a path has led to. Only an `Array` takes the generic arguments.
+    pub(super) fn named_type(&mut self, named: Named<'a>, path: &'a Path, scope: &Instance<'a>) -> Result<Ty> {
         match named {
             Named::Scalar(scalar) => Ok(Ty::scalar(scalar)),
             Named::Item(def) => self.item_type(def, &[], scope, path.span()),
+            Named::NdArray(access, rank) => self.nd_type(access, rank, path, scope),
             _ => Err(mistake(path.span(), format!("`{}` is not a type", scope.def.text(path.span())))),
         }
     }
@@ -294,7 +315,11 @@ impl<'a> Checker<'_, 'a> {
         if !matches!(arguments.len(), 1 | 2) {
             return Err(mistake(span, "a vector's type is `vec<T>` or `vec<T, N>`"));
         }
-        let elem = self.element(&arguments[0], "vector", scope)?;
+        let elem = self.ty(&arguments[0], scope)?;
+        if !self.session.types.constrain(elem, Class::SCALAR) {
+            let error = mistake(arguments[0].span, format!("a vector holds scalars, not `{}`", self.show(elem)));
+            return Err(error.help("an array can hold any value: `[T; N]`, `&[T; N]`"));
+        }
         let count = match arguments.get(1) {
             Some(count) => self.constant_argument(count, Scalar::Usize, scope)?,
             None => {
@@ -307,18 +332,26 @@ impl<'a> Checker<'_, 'a> {
 
     /// The type that a struct or an alias is.
     pub fn item_type(&mut self, def: Def<'a>, given: &'a [ast::Type], scope: &Instance<'a>, span: Span) -> Result<Ty> {
-        let mut instance = self.instantiate_in(def, given, scope, span)?;
+        let instance = self.instantiate_in(def, given, scope, span)?;
+        self.type_of_instance(instance, span)
+    }
+
+    pub(super) fn type_of_instance(&mut self, mut instance: Instance<'a>, span: Span) -> Result<Ty> {
+        let def = instance.def;
         instance.arguments.iter_mut().for_each(|argument| *argument = self.session.types.resolve(*argument));
         if let Some(&known) = self.session.item_types.get(&instance) {
             return Ok(known);
         }
         let ty = self.deeper(Some(def), span, |checker| match &def.item.kind {
             ItemKind::Alias(ty) => checker.ty(ty, &instance),
-            ItemKind::Struct(fields) => {
+            ItemKind::Struct { fields, is_record } => {
                 let mut parts = instance.arguments.clone();
                 for (_, field) in fields {
                     parts.push(checker.ty(field, &instance)?);
                     checker.require_storable(parts[parts.len() - 1], "a struct", field.span)?;
+                    if *is_record {
+                        checker.require_layout(parts[parts.len() - 1], "a `#[repr(C)]` struct", field.span)?;
+                    }
                 }
                 Ok(checker.make(Head::Struct(def), &parts))
             }

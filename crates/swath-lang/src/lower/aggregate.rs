@@ -1,5 +1,6 @@
 //! Making and comparing structs and arrays.
 
+use super::layout::layout;
 use super::place::Part;
 use super::{Flow, Lowerer};
 use crate::Scalar;
@@ -50,6 +51,11 @@ impl<'a> Lowerer<'_, 'a> {
         let elements = if let Kind::Array(elements) = &node.kind { &elements[..] } else { &[] };
         for (index, element) in elements.iter().enumerate() {
             let values = self.viewed(element)?;
+            if self.types().is_record(element.ty) {
+                let index = self.b.usize(index as u64);
+                self.set_record(slices[0], index, &values, element)?;
+                continue;
+            }
             for ((&slice, value), leaf) in slices.iter().zip(values).zip(self.leaves(element.ty, element.span)?) {
                 let offset = Some(self.b.usize(index as u64 * leaf.size()));
                 self.put(Part::Memory { slice, offset, changes: true }, value, leaf);
@@ -65,6 +71,14 @@ impl<'a> Lowerer<'_, 'a> {
         }
         let (wholes, values) = (self.leaves(ty, span)?, self.viewed(element)?);
         self.at(span);
+        if self.types().is_record(element.ty) {
+            let (words, each) = (self.allocate_zeroed(wholes[0]), layout(self.session, element.ty, span)?.words);
+            let range = [0, wholes[0].size() / each, 1].map(|bound| self.b.usize(bound));
+            let (_, counter) = self.b.begin_for(range, &[], &[], Hints::default());
+            self.set_record(words, counter[0], &values, element)?;
+            self.b.end(&[]);
+            return Ok(smallvec![words]);
+        }
         let slices =
             values.into_iter().zip(self.leaves(element.ty, span)?).zip(wholes).map(|((value, leaf), whole)| {
                 let Some(step) = leaf.length else { return self.allocate(Op::Local, value, whole.size()) };
@@ -76,6 +90,12 @@ impl<'a> Lowerer<'_, 'a> {
                 slice
             });
         Ok(slices.collect())
+    }
+
+    /// Writes `values`, which are those of `record`, to the array `words`.
+    fn set_record(&mut self, words: Value, index: Value, values: &[Value], record: &Node<'a>) -> Result<()> {
+        let place = self.element_at(words, index, record.ty, record.span)?;
+        self.write(&place, values, record.ty, record.span)
     }
 
     /// Whether two values of the type `ty` are equal throughout.

@@ -1,9 +1,11 @@
 //! Calls, by the convention that `function` describes.
 
 use super::layout::Leaf;
+use super::ndarray::View;
 use super::place::{Part, Place};
 use super::recursion::Edge;
 use super::{Flow, Lowerer};
+use crate::Access;
 use crate::check::Instance;
 use crate::diagnostic::{Result, mistake};
 use crate::library;
@@ -20,15 +22,10 @@ use swath_ir::{FuncId, Inst, Op, Type, Value, Values};
 pub(super) struct Passed {
     pub part: Part,
     pub leaf: Leaf,
+    /// A slice or a view counts as a value.
     pub access: Access,
-}
-
-/// Whether an argument is a value, a `&` or a `&mut`. A slice counts as a value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
-    Owned,
-    Shared,
-    Mutable,
+    /// The place of its argument. The leaves of one argument never overlap.
+    pub argument: usize,
 }
 
 impl Passed {
@@ -77,12 +74,29 @@ impl<'a> Lowerer<'_, 'a> {
         // An array goes without a copy, unless something could change it before the callee is done with it.
         let is_quiet = !call.has_writes;
         let mut passed: SmallVec<[Passed; 8]> = SmallVec::new();
-        for (argument, &parameter) in call.arguments.iter().zip(&parameters) {
+        let mut views = SmallVec::<[_; 4]>::new();
+        for (index, (argument, &parameter)) in call.arguments.iter().zip(&parameters).enumerate() {
             let place = self.argument(argument, parameter, is_quiet)?;
             let (access, leaves) = (self.access(argument.ty), self.leaves(parameter, argument.span)?);
-            passed.extend(place.into_iter().zip(leaves).map(|(part, leaf)| Passed { part, leaf, access }));
+            if matches!(self.types().head(parameter), Head::NdArray(Access::Shared | Access::Mutable)) {
+                views.push((passed.len()..passed.len() + place.len(), self.types().inner(parameter)));
+            }
+            passed.extend(place.into_iter().zip(leaves).map(|(part, leaf)| Passed {
+                part,
+                leaf,
+                access,
+                argument: index,
+            }));
         }
         self.at(span);
+        for (leaves, elem) in views {
+            let values: Values = passed[leaves.clone()].iter().map(|it| self.get(it.part, it.leaf)).collect();
+            let view = View::from_leaves(&values, elem);
+            if self.is_part_of_a_shared_buffer(&view, &passed[leaves.start], &passed) {
+                let values = self.narrowed(view, span)?.leaves();
+                passed[leaves].iter_mut().zip(values).for_each(|(passed, value)| passed.part = Part::Value(value));
+            }
+        }
         Ok(self.invoke(function, &passed, lanes, result, span)?)
     }
 
@@ -104,8 +118,7 @@ impl<'a> Lowerer<'_, 'a> {
 
     pub(super) fn access(&self, ty: Ty) -> Access {
         match self.types().head(ty) {
-            Head::Reference { mutable: true } => Access::Mutable,
-            Head::Reference { mutable: false } => Access::Shared,
+            Head::Reference { mutable } => Access::borrowed(mutable),
             _ => Access::Owned,
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use super::call::Passed;
-use super::place::Part;
+use super::place::{Part, Place};
 use crate::check::{Checker, Instance};
 use crate::diagnostic::{Mistake, Result, Severity, mistake};
 use crate::names::{self, Named, Resolver};
@@ -11,7 +11,7 @@ use crate::source::Span;
 use crate::substitute::Original;
 use crate::types::{Head, Holds, Ty};
 use crate::unit::{Def, Namespace};
-use crate::{Lowered, Request, Scalar, Signature, Slot};
+use crate::{Access, Lowered, Request, Scalar, Signature, Slot};
 use swath_ir::{Flags, FuncId, Values};
 
 /// A function that the host has named, and the type that it is used at.
@@ -197,21 +197,29 @@ impl<'a> Lowerer<'_, 'a> {
         let (parameters, result) = self.types().signature(ty);
         let mut function = self.build(self.module[inner].name.clone(), span, |lowerer| {
             let params: Values = signature.slot_types(lowerer.session.shape).map(|ty| lowerer.b.param(ty)).collect();
-            let start = Some(lowerer.b.usize(0));
+            let start = lowerer.b.usize(0);
             let mut parts = params.iter().zip(&signature.slots).map(|(&param, slot)| match slot {
-                Slot::Slice { length: Some(_), .. } => Part::Memory { slice: param, offset: start, changes: true },
+                Slot::Slice { length: Some(_), .. } => {
+                    Part::Memory { slice: param, offset: Some(start), changes: true }
+                }
                 _ => Part::Value(param),
             });
             let mut passed = Vec::new();
-            for &parameter in &parameters {
-                let access = lowerer.access(parameter);
-                passed.extend(
-                    lowerer.leaves(parameter, span)?.into_iter().zip(&mut parts).map(|(leaf, part)| Passed {
-                        part,
-                        leaf,
-                        access,
-                    }),
-                );
+            for (argument, &parameter) in parameters.iter().enumerate() {
+                let (access, leaves) = (lowerer.access(parameter), lowerer.leaves(parameter, span)?);
+                let target = (access != Access::Owned).then(|| lowerer.types().inner(parameter));
+                let place: Place = match target.filter(|&target| lowerer.types().is_record(target)) {
+                    Some(record) if let Some(Part::Memory { slice, .. }) = parts.next() => {
+                        lowerer.spread_out(slice, start, true, record, span)?
+                    }
+                    _ => parts.by_ref().take(leaves.len()).collect(),
+                };
+                passed.extend(leaves.into_iter().zip(place).map(|(leaf, part)| Passed {
+                    part,
+                    leaf,
+                    access,
+                    argument,
+                }));
             }
             let callee = lowerer.named(inner, is_original);
             let values = lowerer.invoke(callee, &passed, 1, result, span)?;

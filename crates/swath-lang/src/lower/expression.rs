@@ -63,6 +63,10 @@ impl<'a> Lowerer<'_, 'a> {
             Kind::Closure(closure) => self.closure(closure, ty, span)?,
             Kind::Chain(first, links) => return Ok(self.chain(first, links)?.leaves()),
             Kind::SubSlice { slice, start, end, inclusive } => self.sub_slice(slice, [start, end], *inclusive, span)?,
+            Kind::NdArray(operation, operand) => return self.nd_operation(operation, operand, ty, span),
+            Kind::Borrow(array) if let Head::NdArray(_) = self.types().head(ty) => {
+                return Ok(self.nd_view(array)?.leaves());
+            }
             Kind::Borrow(array) if let Head::Slice { mutable } = self.types().head(ty) => {
                 let place = self.place(array, mutable)?;
                 self.view(&place, array.ty, span)?[0]
@@ -70,7 +74,8 @@ impl<'a> Lowerer<'_, 'a> {
             &Kind::Local(id) if let Some(value) = self.plain_variable(id, ty) => value,
             Kind::Index(slice, index)
                 if let (&Kind::Local(id), Head::Slice { .. }) = (&slice.kind, self.types().head(slice.ty))
-                    && !self.source.locals[id].mutable =>
+                    && !self.source.locals[id].mutable
+                    && self.types().scalar(ty).is_some() =>
             {
                 let operands = [self.single(slice)?, self.single(index)?];
                 self.at(span);
@@ -232,18 +237,18 @@ impl<'a> Lowerer<'_, 'a> {
         inclusive: bool,
         span: Span,
     ) -> Flow<Value> {
-        let (slice, usize) = (self.single(slice)?, self.leaf(Ty::USIZE).ty);
+        let (ty, slice) = (slice.ty, self.single(slice)?);
         let start = match bounds[0] {
             Some(start) => self.single(start)?,
             None => self.b.usize(0),
         };
         let end = match bounds[1] {
             Some(end) => self.single(end)?,
-            None => self.b.emit(Op::Len, usize, &[slice], 0),
+            None => self.element_count(slice, ty),
         };
         self.at(span);
         let end = if inclusive { self.b.binary_imm(Op::AddSatU, end, 1) } else { end };
-        Ok(self.b.emit(Op::SubSlice, self.b.ty(slice), &[slice, start, end], 0))
+        Ok(self.elements_between(slice, ty, [start, end]))
     }
 
     /// A place that holds one value.

@@ -18,7 +18,7 @@ use crate::types::{Holds, Ty};
 use crate::{Extern, HostType};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use swath_ir::{Attributes, Builder, Flags, FuncId, Function, Op, Type, Value, Values, Variable};
+use swath_ir::{Attributes, Builder, Flags, FuncId, Function, Op, Pos, Type, Value, Values, Variable};
 
 /// As many as fit in 1 KiB, up to which allocators are quickest.
 const USUAL_VALUES: usize = 32;
@@ -69,13 +69,17 @@ impl<'a> Lowerer<'_, 'a> {
         let outer = (std::mem::replace(&mut self.b, builder), std::mem::take(&mut self.frame));
         self.b.reserve(USUAL_VALUES);
         let built = build(self);
-        self.frame = outer.1;
+        let has_arrays = !std::mem::replace(&mut self.frame, outer.1).allocations.is_empty();
         let builder = std::mem::replace(&mut self.b, outer.0);
         if let Err(Stop::Error(error)) = built {
             self.session.instructions += builder.func().value_count();
             return Err(error);
         }
         let mut function = builder.finish();
+        if has_arrays && let Some(jump) = function.escaping_local() {
+            let at = if function[jump].pos == Pos::NONE { span } else { Span::at(function[jump].pos) };
+            return Err(mistake(at, "a slice here may outlive its array").help("declare the array further out"));
+        }
         function.attributes.library = self.source.is_library;
         self.session.instructions += function.value_count();
         self.session.require_room(0, span).map(|()| function)
@@ -104,15 +108,18 @@ impl<'a> Lowerer<'_, 'a> {
             None => self.external(instance, name, id, ty)?,
         };
         let identity = self.algebra(instance, written, ty)?;
-        function.attributes = Attributes { identity, library: def.unit.is_library, ..written.attributes.clone() };
+        // The operations of these types are operators like any other, and take the flags of their callers.
+        let builtin = def.unit.is_library && matches!(def.unit.prefix.as_str(), "array::" | "complex::");
+        function.attributes =
+            Attributes { identity, builtin, library: def.unit.is_library, ..written.attributes.clone() };
         self.add_substitutes(Original::Function(def), id, ty, &instance.arguments)?;
         Ok(function)
     }
 
     fn require_returnable(&self, ty: Ty, span: Span) -> Result<()> {
-        if self.types().holds(ty, Holds::VIEW) {
+        if self.types().holds(ty, Holds::REFERENCE) {
             return Err(
-                mistake(span, "a slice or reference cannot be returned").help("return indexes, or the value itself")
+                mistake(span, "a reference cannot be returned").help("return a slice, an index, or the value itself")
             );
         }
         Ok(())

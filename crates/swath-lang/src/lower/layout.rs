@@ -2,13 +2,17 @@
 //!
 //! A tuple or struct is its fields' *leaves*, in order. An array has one slice for each leaf of its element, so an array
 //! of structs is a struct of arrays. A reference has the leaves of its target.
+//!
+//! A `#[repr(C)]` struct is split too, except in an array or a slice: that is one slice of words (see `record`). An
+//! `Array` is its buffer and its extents, and a view of one also has an offset and strides (see `ndarray`).
 
 use super::Lowerer;
-use crate::Scalar;
 use crate::diagnostic::{Result, mistake};
-use crate::session::Session;
+use crate::interface::MAX_RANK;
+use crate::session::{Session, with_stack};
 use crate::source::Span;
 use crate::types::{Head, Ty};
+use crate::{Access, Layout, Scalar};
 use smallvec::SmallVec;
 use std::ops::Range;
 use swath_ir::Type;
@@ -54,9 +58,14 @@ fn single(session: &Session<'_>, ty: Ty) -> Option<Leaf> {
         Head::Vector => {
             types.scalar(types.inner(ty)).map(|it| (Type::vector(it.elem(shape), types.length(ty) as u32), it))?
         }
-        Head::Slice { mutable } => {
-            types.scalar(types.inner(ty)).map(|it| (Type::slice(it.elem(shape), mutable), it))?
-        }
+        Head::Slice { mutable } => match (types.scalar(types.inner(ty)), types.head(types.inner(ty))) {
+            (Some(scalar), _) => (Type::slice(scalar.elem(shape), mutable), scalar),
+            (_, Head::Slice { mutable: rows_change }) => {
+                let scalar = types.scalar(types.inner(types.inner(ty)))?;
+                (Type::rows(scalar.elem(shape), mutable && rows_change), scalar)
+            }
+            _ => types.layout(types.inner(ty), shape).map(|it| (Type::slice(it.word.elem(shape), mutable), it.word))?,
+        },
         Head::Function => (Type::FUNC, Scalar::Bool),
         _ => return None,
     };
@@ -69,11 +78,16 @@ fn collect(session: &Session<'_>, ty: Ty, span: Span, leaves: &mut Leaves) -> Re
         Head::Wide(_) => leaves.extend([Leaf { ty: Type::I64, scalar: Scalar::U64, length: None }; 2]),
         Head::Reference { .. } => collect(session, types.inner(ty), span, leaves)?,
         Head::Tuple | Head::Struct(_) => {
-            types.fields(ty).iter().try_for_each(|&it| collect(session, it, span, leaves))?
+            with_stack(span, || types.fields(ty).iter().try_for_each(|&it| collect(session, it, span, leaves)))?
         }
         Head::Array => {
             let first = leaves.len();
-            collect(session, types.inner(ty), span, leaves)?;
+            if types.is_record(types.inner(ty)) {
+                let Layout { word, words, .. } = layout(session, types.inner(ty), span)?;
+                leaves.push(Leaf { ty: Type::scalar(word.elem(session.shape)), scalar: word, length: Some(words) });
+            } else {
+                with_stack(span, || collect(session, types.inner(ty), span, leaves))?;
+            }
             for leaf in &mut leaves[first..] {
                 if !leaf.ty.has_lanes() {
                     return Err(mistake(span, format!("an array cannot hold `{}`", types.show(types.inner(ty)))));
@@ -88,9 +102,33 @@ fn collect(session: &Session<'_>, ty: Ty, span: Span, leaves: &mut Leaves) -> Re
                 leaf.length = Some(length);
             }
         }
+        Head::NdArray(access) => {
+            let word = layout(session, types.inner(ty), span)?.word;
+            let buffer = match access {
+                Access::Owned => Type::owned(word.elem(session.shape)),
+                _ => Type::slice(word.elem(session.shape), access == Access::Mutable),
+            };
+            leaves.push(Leaf { ty: buffer, scalar: word, length: None });
+            let number =
+                Leaf { ty: Type::scalar(Scalar::Usize.elem(session.shape)), scalar: Scalar::Usize, length: None };
+            leaves.extend(std::iter::repeat_n(number, numbers(access, types.length(ty))));
+        }
         _ => single(session, ty).into_iter().for_each(|leaf| leaves.push(leaf)),
     }
     Ok(())
+}
+
+/// How many numbers follow the buffer of an `Array` or a view. The checker refuses a higher rank where it is used.
+fn numbers(access: Access, rank: u64) -> usize {
+    let rank = rank.min(MAX_RANK.into()) as usize;
+    if access == Access::Owned { rank } else { 1 + 2 * rank }
+}
+
+pub(super) fn layout(session: &Session<'_>, ty: Ty, span: Span) -> Result<Layout> {
+    session.types.layout(ty, session.shape).ok_or_else(|| {
+        let error = mistake(span, format!("`{}` has no layout in memory", session.types.show(ty)));
+        error.help("scalars, `#[repr(C)]` structs, and arrays of those have one, up to 64 MiB")
+    })
 }
 
 impl Lowerer<'_, '_> {
@@ -122,8 +160,10 @@ impl Lowerer<'_, '_> {
         start..start + self.leaf_count(fields[index])
     }
 
-    fn leaf_count(&self, ty: Ty) -> usize {
+    pub(super) fn leaf_count(&self, ty: Ty) -> usize {
         match self.types().head(ty) {
+            Head::Array if self.types().is_record(self.types().inner(ty)) => 1,
+            Head::NdArray(access) => 1 + numbers(access, self.types().length(ty)),
             Head::Reference { .. } | Head::Array => self.leaf_count(self.types().inner(ty)),
             Head::Tuple | Head::Struct(_) => self.types().fields(ty).iter().map(|&field| self.leaf_count(field)).sum(),
             Head::Never => 0,

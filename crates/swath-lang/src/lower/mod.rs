@@ -12,8 +12,10 @@ mod expression;
 mod function;
 mod half;
 mod layout;
+mod ndarray;
 mod overlap;
 mod place;
+mod record;
 mod recursion;
 mod sequence;
 mod stored;
@@ -100,7 +102,7 @@ pub(crate) fn check_all(session: &mut Session<'_>) -> Vec<Mistake> {
         errors.extend(match def.item.kind {
             ItemKind::Function(_) => lowerer.instance(instance, span).err(),
             ItemKind::Const(..) => lowerer.session.constant(def).err(),
-            ItemKind::Struct(_) | ItemKind::Alias(_) => {
+            ItemKind::Struct { .. } | ItemKind::Alias(_) => {
                 let mut checker = Checker::new(lowerer.session, instance.clone());
                 checker.item_type(def, &[], &instance, span).and_then(|_| checker.finish()).err()
             }

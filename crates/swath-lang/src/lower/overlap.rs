@@ -11,8 +11,10 @@
 //! - Otherwise, as for a slice that an `if` has chosen, or a closure: a call of an empty function makes the check.
 
 use super::Lowerer;
-use super::call::{Access, Passed};
+use super::call::Passed;
+use super::ndarray::View;
 use super::place::Part;
+use crate::Access;
 use crate::diagnostic::Result;
 use crate::source::Span;
 use rustc_hash::FxHashSet;
@@ -43,7 +45,8 @@ impl Lowerer<'_, '_> {
     ) -> Result<()> {
         for (index, one) in passed.iter().enumerate().filter(|(_, one)| one.is_copied_reference()) {
             // Each pair of copied references is checked once.
-            let others = passed.iter().zip(arguments).enumerate();
+            let others =
+                passed.iter().zip(arguments).enumerate().filter(|(_, (other, _))| other.argument != one.argument);
             for (_, (other, &value)) in others.filter(|(k, (other, _))| *k > index || !other.is_copied_reference()) {
                 if one.access == Access::Mutable || other.access == Access::Mutable || other.leaf.ty.is_mutable() {
                     self.require_apart(one, other, value, span)?;
@@ -54,6 +57,18 @@ impl Lowerer<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether `view`, whose buffer is passed as `own`, was cut from something larger that another argument may lie in.
+    pub(super) fn is_part_of_a_shared_buffer(&self, view: &View, own: &Passed, passed: &[Passed]) -> bool {
+        let func = self.b.func();
+        let is_whole = func.is_constant(view.offset) || is_own_parameter(func, view.offset);
+        let competes = |other: &Passed| {
+            let (Part::Value(slice) | Part::Memory { slice, .. }) = other.part else { return false };
+            let is_written = own.leaf.ty.is_mutable() || other.leaf.ty.is_mutable() || other.access == Access::Mutable;
+            other.argument != own.argument && is_written && may_share(func, view.buffer, slice)
+        };
+        !is_whole && passed.iter().any(competes)
     }
 
     /// `value` is what is passed for `other`.
@@ -151,16 +166,27 @@ fn root(func: &Function, mut slice: Value) -> Value {
     slice
 }
 
+/// The root of `slice`, also through other types of element, and from a row to its rows.
+fn object(func: &Function, mut slice: Value) -> Value {
+    while matches!(func.op(slice), Op::SubSlice | Op::Retype | Op::Row) {
+        slice = func.arg(slice, 0);
+    }
+    slice
+}
+
+fn is_own_parameter(func: &Function, value: Value) -> bool {
+    func.op(value) == Op::Param && func[value].owner() == Value::NONE
+}
+
 /// Whether `slice` may overlap `other`, which is a slice or a function value, given that one of them is mutable.
 fn may_share(func: &Function, slice: Value, other: Value) -> bool {
-    let is_object = |root: Value| match func.op(root) {
-        Op::Param => func[root].owner() == Value::NONE,
-        op => matches!(op, Op::Local | Op::LocalCopy | Op::Table),
+    let is_object = |root: Value| {
+        is_own_parameter(func, root) || matches!(func.op(root), Op::Local | Op::LocalCopy | Op::Table | Op::Allocate)
     };
-    let (own, elem) = (root(func, slice), func.ty(slice).elem());
+    let (own, elem) = (object(func, slice), func.ty(object(func, slice)).elem());
     let (mut open, mut seen) = (vec![other], FxHashSet::default());
     while let Some(value) = open.pop() {
-        let (root, ty) = (root(func, value), func.ty(value));
+        let (root, ty) = (object(func, value), func.ty(object(func, value)));
         if func.op(value) == Op::Closure {
             open.extend(func.args(value).iter().filter(|&&capture| seen.insert(capture)));
         } else if (ty == Type::FUNC || (ty.is_slice() && ty.elem() == elem))

@@ -10,7 +10,7 @@ use crate::source::Span;
 use crate::tree::{Kind, LocalId, Node, Pattern, PatternKind};
 use crate::types::{Head, Holds, Ty};
 use smallvec::SmallVec;
-use swath_ir::{Op, TrapKind, Type, Value, Values, Variable};
+use swath_ir::{Op, Type, Value, Values, Variable};
 
 /// Where one leaf of a place is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,6 +65,9 @@ impl<'a> Lowerer<'_, 'a> {
                 .into()),
             },
             Kind::Field(base, index) => Ok(self.place(base, changes)?[self.field_leaves(base.ty, *index)].into()),
+            Kind::Index(base, index) if let Head::NdArray(_) = self.types().head(base.ty) => {
+                self.nd_element(base, index, node.span)
+            }
             Kind::Index(base, index) => {
                 let (place, index) = (self.place(base, changes)?, self.single(index)?);
                 self.at(node.span);
@@ -106,12 +109,19 @@ impl<'a> Lowerer<'_, 'a> {
         let head = self.types().head(ty);
         if let Head::Slice { .. } = head {
             let slice = self.read(place, ty, span)?[0];
-            return Ok(Part::Memory { slice, offset: Some(index), changes: true }.alone());
+            return self.slice_element(slice, ty, index, span);
         }
         // Checking each index by itself keeps the offsets from wrapping, or from straying into a neighbouring row.
-        let inside = self.b.binary_imm(Op::LtU, index, self.types().length(ty));
-        self.b.check(inside, TrapKind::OutOfRange);
-        let leaves = self.leaves(self.types().inner(ty), span)?;
+        let (length, elem) = (self.b.usize(self.types().length(ty)), self.types().inner(ty));
+        self.b.check_index(index, length);
+        if let (true, Some(Part::Memory { slice, offset, changes })) =
+            (self.types().is_record(elem), place.first().copied())
+        {
+            let skipped = self.in_words(index, self.words(ty));
+            let first = offset.map_or(skipped, |offset| self.b.binary(Op::Add, offset, skipped));
+            return self.spread_out(slice, first, changes, elem, span);
+        }
+        let leaves = self.leaves(elem, span)?;
         let parts = place.iter().zip(leaves).map(|(&part, leaf)| match part {
             Part::Memory { slice, offset, changes } => {
                 let skipped = if leaf.size() == 1 { index } else { self.b.binary_imm(Op::Mul, index, leaf.size()) };
@@ -293,8 +303,8 @@ impl<'a> Lowerer<'_, 'a> {
         let mut seen = rustc_hash::FxHashSet::default();
         while let Some(value) = open.pop() {
             deepest = deepest.max(self.frame.allocations.get(&value).map_or(0, |allocation| allocation.depth));
-            if matches!(func.op(value), Op::SubSlice | Op::Closure) && seen.insert(value) {
-                open.extend(func.args(value));
+            if seen.insert(value) {
+                open.extend(func.viewed_by(value));
             }
         }
         deepest

@@ -1,5 +1,6 @@
 //! The head of a `for`. A range counts by itself; anything else is a count, and a way to make item number `k`.
 
+use super::ndarray::View;
 use super::place::Place;
 use super::{Flow, Lowerer};
 use crate::diagnostic::{Result, mistake};
@@ -25,9 +26,11 @@ enum Items {
     Elements(Place, Ty),
     Pieces {
         slice: Value,
+        ty: Ty,
         size: Value,
         cut: Cut,
     },
+    Along(View, usize),
     /// With the number of the last item.
     Reversed(Box<Items>, Value),
     Numbered(Box<Items>),
@@ -110,9 +113,14 @@ impl<'a> Lowerer<'_, 'a> {
             }
             Sequence::Elements(node, _) => {
                 let slice = self.single(node)?;
-                (Items::Elements(Self::temporary(slice), node.ty), Count::Exactly(self.length(slice)))
+                (Items::Elements(Self::temporary(slice), node.ty), Count::Exactly(self.element_count(slice, node.ty)))
             }
             Sequence::Pieces { slice, size, cut } => self.pieces(slice, size, *cut)?,
+            &Sequence::Along(ref array, axis) => {
+                let view = self.nd_view(array)?;
+                let count = Count::Exactly(view.axes[axis].extent);
+                (Items::Along(view, axis), count)
+            }
             Sequence::Rev(inner) => {
                 let (items, count) = self.items(inner)?;
                 let last = match count {
@@ -234,7 +242,7 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     /// `count / step`, rounded up. A step of 0 fails an assertion.
-    fn steps(&mut self, count: Value, step: Value) -> Value {
+    pub(super) fn steps(&mut self, count: Value, step: Value) -> Value {
         let start = self.b.constant(self.b.ty(count), 0);
         let (reversed_before_step, reversed_after_step) = (false, false);
         let range = Counting {
@@ -250,8 +258,8 @@ impl<'a> Lowerer<'_, 'a> {
     }
 
     fn pieces(&mut self, slice: &Node<'a>, size: &Node<'a>, cut: Cut) -> Flow<(Items, Count)> {
-        let (slice, size) = (self.single(slice)?, self.single(size)?);
-        let length = self.length(slice);
+        let (ty, slice, size) = (slice.ty, self.single(slice)?, self.single(size)?);
+        let length = self.element_count(slice, ty);
         self.require_nonzero(size);
         let count = match cut {
             Cut::Chunks => self.steps(length, size),
@@ -261,7 +269,7 @@ impl<'a> Lowerer<'_, 'a> {
                 self.b.binary(Op::SubSatU, length, overhang)
             }
         };
-        Ok((Items::Pieces { slice, size, cut }, Count::Exactly(count)))
+        Ok((Items::Pieces { slice, ty, size, cut }, Count::Exactly(count)))
     }
 
     fn item(&mut self, items: &Items, k: Value, span: Span) -> Result<Place> {
@@ -275,15 +283,19 @@ impl<'a> Lowerer<'_, 'a> {
                 let k = self.b.resize(k, usize, false);
                 self.element(place, *ty, k, span)
             }
-            &Items::Pieces { slice, size, cut } => {
+            &Items::Pieces { slice, ty, size, cut } => {
                 let k = self.like(k, size);
                 let start = if cut == Cut::Windows { k } else { self.b.binary(Op::Mul, k, size) };
                 let mut end = self.b.binary(Op::Add, start, size);
                 if cut == Cut::Chunks {
-                    let length = self.length(slice);
+                    let length = self.element_count(slice, ty);
                     end = self.b.binary(Op::MinU, end, length);
                 }
-                Ok(Self::temporary(self.b.emit(Op::SubSlice, self.b.ty(slice), &[slice, start, end], 0)))
+                Ok(Self::temporary(self.elements_between(slice, ty, [start, end])))
+            }
+            Items::Along(view, axis) => {
+                let k = self.b.resize(k, usize, false);
+                self.along(view, *axis, k, span)
             }
             &Items::Reversed(ref inner, last) => {
                 let k = self.like(k, last);

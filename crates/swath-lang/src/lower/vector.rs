@@ -74,10 +74,10 @@ impl<'a> Lowerer<'_, 'a> {
                 self.b.binary_imm(Op::Eq, length, 0)
             }
             (Builtin::SplitAt | Builtin::SplitAtMut, [slice, middle]) => {
-                let (slice, middle) = (self.single(slice)?, self.single(middle)?);
+                let (whole, slice, middle) = (slice.ty, self.single(slice)?, self.single(middle)?);
                 self.at(span);
-                let halves = [[self.b.usize(0), middle], [middle, self.length(slice)]];
-                return Ok(halves.map(|[from, to]| self.b.emit(Op::SubSlice, ty, &[slice, from, to], 0))[..].into());
+                let halves = [[self.b.usize(0), middle], [middle, self.element_count(slice, whole)]];
+                return Ok(halves.map(|half| self.elements_between(slice, whole, half))[..].into());
             }
             (Builtin::ToVec, [Node { kind: Kind::Array(elements), .. }]) => {
                 let lanes: Values = elements.iter().map(|element| self.single(element)).collect::<Flow<_>>()?;
@@ -104,7 +104,7 @@ impl<'a> Lowerer<'_, 'a> {
     fn sequence_length(&mut self, sequence: &Node<'a>) -> Flow<Value> {
         let values = self.viewed(sequence)?;
         Ok(match self.types().head(sequence.ty) {
-            Head::Slice { .. } => self.length(values[0]),
+            Head::Slice { .. } => self.element_count(values[0], sequence.ty),
             _ => self.b.usize(self.types().length(sequence.ty)),
         })
     }

@@ -25,7 +25,11 @@ pub enum ItemKind {
     Function(Box<Function>),
     Const(Type, Expr),
     /// The fields of a tuple struct have no names.
-    Struct(Box<[(Option<Span>, Type)]>),
+    Struct {
+        fields: Box<[(Option<Span>, Type)]>,
+        /// It is `#[repr(C)]`.
+        is_record: bool,
+    },
     Alias(Type),
     Module,
     Use(Vec<Span>),

@@ -101,10 +101,11 @@ impl<'a> Parser<'a> {
         let name = self.file.text(attribute.name);
         let place = match name {
             "fp" => "a function, a block or a statement",
+            "repr" => "a struct",
             _ if ON_FUNCTIONS.contains(&name) => "a function with a body",
             _ if ON_LOOPS.contains(&name) => "a `for` loop",
             _ => {
-                let known = ON_FUNCTIONS.into_iter().chain(ON_LOOPS).chain(["fp"]);
+                let known = ON_FUNCTIONS.into_iter().chain(ON_LOOPS).chain(["fp", "repr"]);
                 return mistake(attribute.name, format!("unknown attribute `{name}`")).suggest(name, known);
             }
         };
@@ -161,6 +162,18 @@ impl<'a> Parser<'a> {
             _ => return Err(self.misplaced(&attribute)),
         }
         Ok(())
+    }
+
+    /// Whether a struct with these attributes is `#[repr(C)]`.
+    pub(super) fn has_c_layout(&self, attributes: &[RawAttribute]) -> Result<bool> {
+        for attribute in attributes {
+            match (self.file.text(attribute.name), &attribute.arguments[..]) {
+                ("repr", [RawArgument { key: None, value, .. }]) if self.file.text(*value) == "C" => {}
+                ("repr", _) => return Err(mistake(attribute.name, "the only `#[repr]` is `#[repr(C)]`")),
+                _ => return Err(self.misplaced(attribute)),
+            }
+        }
+        Ok(!attributes.is_empty())
     }
 
     /// Adds the flags of an `#[fp]` to those before it. The `bool` says whether outer flags are dropped.

@@ -287,8 +287,11 @@ impl Parser<'_> {
 
     fn macro_call(&mut self, name: Span) -> Result<ExprKind> {
         if self.file.text(name) == "vec" {
-            let help = "write `[a, b]` for an array, or `to_vec([a, b])` for a vector";
-            return Err(mistake(name, "there is no `vec!`, because kernels do not allocate").help(help));
+            let help = "write `[a, b]` for an array, `to_vec([a, b])` for a vector, or `Array::zeros(n)` to allocate";
+            return Err(mistake(name, "there is no `vec!`").help(help));
+        }
+        if self.file.text(name) == "s" && self.eat(Token::OpenBracket) {
+            return Ok(ExprKind::Macro(name, self.list(Token::CloseBracket, Self::stepped)?));
         }
         self.expect(Token::OpenParen)?;
         if self.file.text(name) != "matches" {
@@ -302,6 +305,16 @@ impl Parser<'_> {
             |pattern, guard, holds| Arm { pattern, guard, body: Expr { kind: ExprKind::Bool(holds), span: name } };
         let otherwise = Pattern { kind: PatternKind::Wildcard, span: name };
         Ok(ExprKind::Match(scrutinee, [arm(pattern, guard, true), arm(otherwise, None, false)].into()))
+    }
+
+    /// One axis of `s![...]`. A range and its step, `a..b;step`, become a pair.
+    fn stepped(&mut self) -> Result<Expr> {
+        let first = self.enclosed()?;
+        if !self.eat(Token::Semicolon) {
+            return Ok(first);
+        }
+        let (start, step) = (first.span, self.enclosed()?);
+        Ok(self.finish(start, ExprKind::Tuple([first, step].into())))
     }
 
     /// What follows `[`.

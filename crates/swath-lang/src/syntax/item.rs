@@ -26,13 +26,13 @@ impl Parser<'_> {
         match keyword {
             Token::Fn => return self.function(attributes, false),
             Token::Extern => return self.externs(attributes),
+            Token::Struct => return self.structure(&attributes),
             _ if !self.starts_item() => return Err(self.expected("an item, such as `fn`, `const` or `struct`")),
             _ => self.refuse_attributes(&attributes)?,
         }
         let start = self.bump();
         match keyword {
             Token::Const | Token::Static => self.constant(),
-            Token::Struct => self.structure(),
             Token::Type => {
                 let (name, generics) = self.generic_name()?;
                 self.expect(Token::Equal)?;
@@ -136,7 +136,9 @@ impl Parser<'_> {
         self.semicolon()
     }
 
-    fn structure(&mut self) -> Result<()> {
+    fn structure(&mut self, attributes: &[RawAttribute]) -> Result<()> {
+        let is_record = self.has_c_layout(attributes)?;
+        self.bump();
         let (name, generics) = self.generic_name()?;
         let has_names = self.eat(Token::OpenBrace);
         let mut fields: Box<[_]> = Box::default();
@@ -158,7 +160,7 @@ impl Parser<'_> {
             let message = format!("the field `{}` is declared twice", self.file.text(pair[1]));
             return Err(mistake(pair[1], message).note(pair[0], "first declared here"));
         }
-        self.add(name, generics, ItemKind::Struct(fields));
+        self.add(name, generics, ItemKind::Struct { fields, is_record });
         if has_names { Ok(()) } else { self.semicolon() }
     }
 

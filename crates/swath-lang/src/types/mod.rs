@@ -3,15 +3,16 @@
 //! A type is a head and a list of parts, so one walk serves every kind. Lengths and const arguments are types too.
 //! Types without variables are interned: two such types are equal just if their `Ty`s are.
 
+mod memory;
 mod outside;
 mod unify;
 
 pub(crate) use outside::field_names;
 
-use crate::Scalar;
 use crate::diagnostic::{Result, mistake};
 use crate::source::Span;
 use crate::unit::Def;
+use crate::{Access, Scalar};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
@@ -77,7 +78,7 @@ impl Class {
 
 /// Kinds of type that another may be, or have among its parts.
 #[derive(Clone, Copy)]
-pub(crate) struct Holds(u8);
+pub(crate) struct Holds(u16);
 
 impl Holds {
     const NOTHING: Holds = Holds(0);
@@ -89,11 +90,14 @@ impl Holds {
     pub const VECTOR: Holds = Holds(32);
     /// A variable, which may have become any of the others since.
     const VARIABLE: Holds = Holds(64);
+    /// An `Array`, or a view of one.
+    pub const ND_ARRAY: Holds = Holds(128);
+    pub const REFERENCE: Holds = Holds::SHARED_REFERENCE.or(Holds::MUTABLE_REFERENCE);
     pub const SLICE: Holds = Holds::SHARED_SLICE.or(Holds::MUTABLE_SLICE);
-    /// A slice or a reference.
-    pub const VIEW: Holds = Holds::SLICE.or(Holds::SHARED_REFERENCE).or(Holds::MUTABLE_REFERENCE);
+    /// Something whose elements lie elsewhere: a slice, a reference or an `Array`.
+    pub const VIEW: Holds = Holds::SLICE.or(Holds::REFERENCE).or(Holds::ND_ARRAY);
     /// Something through which memory can be changed.
-    pub const WRITER: Holds = Holds::MUTABLE_SLICE.or(Holds::MUTABLE_REFERENCE).or(Holds::FUNCTION);
+    pub const WRITER: Holds = Holds::MUTABLE_SLICE.or(Holds::MUTABLE_REFERENCE).or(Holds::FUNCTION).or(Holds::ND_ARRAY);
 
     pub const fn or(self, other: Holds) -> Holds {
         Holds(self.0 | other.0)
@@ -118,6 +122,8 @@ pub(crate) enum Head<'a> {
     Vector,
     /// The element and the length.
     Array,
+    /// `Array<T, N>` or a view of one: the element and the rank.
+    NdArray(Access),
     Slice {
         mutable: bool,
     },
@@ -182,6 +188,7 @@ impl<'a> Entry<'a> {
             Head::Slice { mutable: true } => (Class::OTHER, Holds::MUTABLE_SLICE),
             Head::Reference { mutable: false } => (Class::OTHER, Holds::SHARED_REFERENCE),
             Head::Reference { mutable: true } => (Class::OTHER, Holds::MUTABLE_REFERENCE),
+            Head::NdArray(_) => (Class::OTHER, Holds::ND_ARRAY),
             Head::Function => (Class::OTHER, Holds::FUNCTION),
             _ => (Class::OTHER, Holds::NOTHING),
         };
@@ -326,7 +333,7 @@ impl<'a> Types<'a> {
         if let Head::Const(value) = self.head(ty) { Some(value) } else { None }
     }
 
-    /// The length of an array or vector whose type is complete.
+    /// The length of an array or vector, or the rank of an `Array`, whose type is complete.
     pub fn length(&self, ty: Ty) -> u64 {
         self.value(self.parts(ty)[1]).unwrap_or_default()
     }

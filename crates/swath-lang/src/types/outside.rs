@@ -29,6 +29,7 @@ impl Types<'_> {
             Head::Array => format!("[{}; {}]", part(0), part(1)),
             Head::Slice { mutable } => format!("{}[{}]", prefix(mutable), part(0)),
             Head::Reference { mutable } => format!("{}{}", prefix(mutable), part(0)),
+            Head::NdArray(access) => format!("{}Array<{}>", access.prefix(), list(2)),
             Head::Tuple => format!("({}{})", list(parts.len()), if parts.len() == 1 { "," } else { "" }),
             Head::Function if self.root(parts[parts.len() - 1]) == Ty::UNIT => format!("fn({})", list(parts.len() - 1)),
             Head::Function => format!("fn({}) -> {}", list(parts.len() - 1), part(parts.len() - 1)),
@@ -45,7 +46,14 @@ impl Types<'_> {
             Head::Scalar(scalar) | Head::Wide(scalar) => HostType::Scalar(scalar),
             Head::Vector => HostType::Vector(elem(), self.length(ty) as u32),
             Head::Array => HostType::Array(Box::new(self.publish(self.inner(ty))), self.length(ty)),
-            Head::Slice { mutable } => HostType::Slice { elem: elem(), mutable },
+            Head::Slice { mutable } => match self.publish(self.inner(ty)) {
+                HostType::Scalar(elem) => HostType::Slice { elem, mutable },
+                HostType::Slice { elem, mutable: inner } => HostType::Rows { elem, mutable: mutable && inner },
+                elem => HostType::Records { elem: Box::new(elem), mutable },
+            },
+            Head::NdArray(access) => {
+                HostType::NdArray { elem: Box::new(self.publish(self.inner(ty))), rank: self.length(ty) as u32, access }
+            }
             Head::Reference { mutable } => {
                 HostType::Reference { target: Box::new(self.publish(self.inner(ty))), mutable }
             }
@@ -54,7 +62,8 @@ impl Types<'_> {
                 HostType::Function { parameters: all(&parameters), result: Box::new(self.publish(result)) }
             }
             Head::Struct(def) => {
-                HostType::Struct { name: self.show(ty), fields: field_names(def).zip(all(self.fields(ty))).collect() }
+                let (name, fields) = (self.show(ty), field_names(def).zip(all(self.fields(ty))).collect());
+                if def.is_record() { HostType::Record { name, fields } } else { HostType::Struct { name, fields } }
             }
             _ => HostType::Tuple(all(self.parts(ty))),
         }
@@ -90,6 +99,6 @@ impl Types<'_> {
 
 /// The names of a struct's fields; in a tuple struct, their numbers.
 pub(crate) fn field_names(def: Def<'_>) -> impl Iterator<Item = String> {
-    let fields = if let ItemKind::Struct(fields) = &def.item.kind { &fields[..] } else { &[] };
+    let fields = if let ItemKind::Struct { fields, .. } = &def.item.kind { &fields[..] } else { &[] };
     fields.iter().enumerate().map(move |(k, (name, _))| name.map_or(k.to_string(), |name| def.text(name).to_owned()))
 }

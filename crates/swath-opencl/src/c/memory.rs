@@ -67,6 +67,17 @@ impl Pointer {
         starts.chain([self.offset.clone().unwrap_or(Expr::tight("0"))])
     }
 
+    /// The same address, as one of elements that are no larger.
+    fn retyped(&self, elem: Elem) -> Pointer {
+        let mut pointer = Pointer { elem, ..self.clone() };
+        for (space, start) in self.each_start() {
+            pointer.starts[space] = Some(Expr::tight(format!("(({}){start})", pointer.c_type(space, self.is_const))));
+        }
+        let each = self.elem.bytes() / elem.bytes();
+        pointer.offset = self.offset.as_ref().map(|offset| Expr::loose(format!("{offset} * {each}")));
+        pointer
+    }
+
     fn c_type(&self, space: usize, is_const: bool) -> String {
         format!("__{} {}{} *", SPACES[space], if is_const { "const " } else { "" }, stored_name(self.elem))
     }
@@ -126,7 +137,7 @@ impl Body<'_, '_> {
             match inst.op {
                 Op::Alloca => _ = self.spaces.entry(value).or_insert(PRIVATE),
                 Op::Address => self.address(value),
-                Op::Offset => flow(&[value], args),
+                Op::Offset | Op::Retype => flow(&[value], args),
                 Op::Break if function.op(inst.label()) != Op::For => flow(function.results(inst.label()), args),
                 Op::Break | Op::Continue => flow(function.carried(inst.label()).0, args),
                 Op::Loop => flow(function.carried(value).0, args),
@@ -172,6 +183,7 @@ impl Body<'_, '_> {
                 self.array_bytes += inst.imm * u64::from(elem.bytes());
                 Pointer::to(Expr::tight(format!("v{}", value.0)), elem, PRIVATE, false)
             }
+            Op::Retype => self.pointers[&function.arg(value, 0)].retyped(elem),
             _ => {
                 let inner = self.pointers[&function.arg(value, 0)].clone();
                 self.line(format!("ulong v{}_at = {};", value.0, inner.index(&self.get(function.arg(value, 1))).text));

@@ -148,9 +148,13 @@ impl<'a> Call<'a> {
             (Op::Offset, [Slot::Pointer(buffer, at), count]) => {
                 Slot::Pointer(*buffer, at.wrapping_add(count.lanes()[0]))
             }
+            (Op::Retype, [Slot::Pointer(buffer, at)]) => {
+                let each = function.ty(function.arg(value, 0)).elem().bytes() / inst.ty.elem().bytes();
+                Slot::Pointer(*buffer, at.wrapping_mul(each.into()))
+            }
             (Op::Distance, [Slot::Pointer(buffer, at), Slot::Pointer(other, from)]) => {
-                let bytes =
-                    at.wrapping_sub(*from).wrapping_mul(function.ty(function.arg(value, 0)).elem().bytes().into());
+                let size = |side| u64::from(function.ty(function.arg(value, side)).elem().bytes());
+                let bytes = at.wrapping_mul(size(0)).wrapping_sub(from.wrapping_mul(size(1)));
                 Slot::scalar(if buffer == other { bytes } else { 1 << 63 })
             }
             (op, _) => {

@@ -7,7 +7,7 @@
 //! | `f(&mut a[..n], b)`, not inlined | a write that reaches `n` elements of `a`, and a read of all of `b` |
 
 use super::affine::Affine;
-use swath_ir::{Effect, Extent, Function, Op, Value};
+use swath_ir::{Effect, Extent, Function, Op, Retyped, Value};
 
 #[derive(Clone, Copy)]
 pub struct Access {
@@ -56,7 +56,7 @@ impl Access {
                 let reach = match callee.extents.get(k).copied().flatten() {
                     Some(Extent::Count(count)) => Reach::Fixed(count),
                     Some(Extent::NextParam) => Reach::Counted(args[k + 1]),
-                    None => Reach::Unknown,
+                    _ => Reach::Unknown,
                 };
                 all.push(whole(args[k], reach, ty.is_mutable()));
             }
@@ -108,16 +108,30 @@ pub fn length_param(source: &Function, base: Value) -> Option<Value> {
 /// Whether the length of the object behind `pointer` is known.
 pub fn has_extent(source: &Function, pointer: Value) -> bool {
     let base = source.base(pointer);
-    matches!(source.op(base), Op::Alloca | Op::Address) || source.extent(base, 0).is_some()
+    match source.matches(base, Op::Retype) {
+        Some([whole]) => source[base].imm != Retyped::Frozen as u64 && has_extent(source, whole),
+        None => matches!(source.op(base), Op::Alloca | Op::Allocate | Op::Address) || source.extent(base, 0).is_some(),
+    }
 }
 
 /// The length of the slice or local array at `base`.
 pub fn length_of(source: &Function, base: Value) -> Option<Affine> {
     match source.extent(base, 0) {
         _ if source.op(base) == Op::Alloca => Some(i128::from(source[base].imm).into()),
+        _ if let Some([count]) = source.matches(base, Op::Allocate) => {
+            Some(source.constant(count).map_or_else(|| Affine::atom(count), |count| i128::from(count).into()))
+        }
+        _ if let Some([whole]) = source.matches(base, Op::Retype) => Some(
+            length_of(source, whole).filter(|_| has_extent(source, base))? * i128::from(parts_of_a_word(source, base)),
+        ),
         Some(Extent::Count(count)) => Some(i128::from(count).into()),
         _ => length_param(source, base).map(Affine::atom),
     }
+}
+
+/// How many elements of the `retype` there are for each of its operand.
+pub fn parts_of_a_word(source: &Function, retype: Value) -> u64 {
+    (source.ty(source.arg(retype, 0)).elem().bytes() / source.ty(retype).elem().bytes()).into()
 }
 
 /// The size of all local arrays in `region`.

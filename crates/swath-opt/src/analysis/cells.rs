@@ -14,6 +14,7 @@ use super::bounds::Bounds;
 use super::dependence::Among;
 use super::loops::is_open_for;
 use super::nest::{Level, Nest};
+use super::views::has_gaps;
 use smallvec::SmallVec;
 use swath_ir::{Root, Value, Values};
 
@@ -73,8 +74,8 @@ pub fn find_cells(
         let own = || (0..accesses.len()).filter(|&k| is_own(k)).map(|k| accesses[k]);
         let is_written = own().any(|access| access.writes);
         let is_always = |access: &&Access| access.level == level && !access.is_conditional;
-        let may_write_back =
-            !is_escaped && (!watchers.has_threads || own().filter(is_always).any(|access| access.writes));
+        let is_watched = watchers.has_threads || has_gaps(source, base);
+        let may_write_back = !is_escaped && (!is_watched || own().filter(is_always).any(|access| access.writes));
         if (0..place).any(is_own)
             || !has_extent(source, base)
             || nest.varies(base, level)

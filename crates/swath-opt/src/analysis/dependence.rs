@@ -17,6 +17,7 @@ use super::affine::{Affine, index_parts};
 use super::bounds::Bounds;
 use super::polynomial::Monomial;
 use super::roles::MAX_FIELDS;
+use super::views::{has_subscripts, hides_stride, is_stride};
 use swath_ir::{Function, Value};
 
 /// A constant factor below this is taken to be the size of a record, and not the length of a row, unless another
@@ -110,7 +111,9 @@ impl Bounds<'_, '_> {
             // A read and a write of one element ask the same as that write and itself.
             let question = (x.clone(), y.clone(), among.run, among.distinct);
             if !bounds.separated.contains(&question) {
-                bounds.differ(&x, &y, among)?;
+                let subscripts = bounds.subscripts(first.pointer, [&x, &y]);
+                let differs = |[x, y]: &[Subscript; 2]| bounds.attempt(|bounds| bounds.differ_as_wholes(x, y, among));
+                subscripts.iter().find_map(differs).or_else(|| bounds.differ(&x, &y, among))?;
                 bounds.require_exact(&x.0, x.1)?;
                 bounds.require_exact(&y.0, y.1)?;
                 bounds.separated.push(question);
@@ -123,6 +126,25 @@ impl Bounds<'_, '_> {
     fn have_one_base(&self, first: &Access, second: &Access, level: usize) -> bool {
         let base = self.nest.source.base(first.pointer);
         base == self.nest.source.base(second.pointer) && !self.nest.varies(base, level)
+    }
+
+    /// The subscripts of two indexes into a view, axis by axis. There are none unless two or more of its strides are not
+    /// known: then no single one is the length of a row.
+    fn subscripts(&self, pointer: Value, indexes: [&Subscript; 2]) -> Vec<[Subscript; 2]> {
+        let source = self.nest.source;
+        let atoms = || indexes.iter().flat_map(|index| index.0.atoms());
+        let mut strides: Vec<Value> = atoms().filter(|&atom| is_stride(source, atom)).collect();
+        strides.sort_unstable();
+        strides.dedup();
+        let hides = |atom: Value| !strides.contains(&atom) && hides_stride(source, atom);
+        if strides.len() < 2 || !has_subscripts(source, pointer) || atoms().any(hides) {
+            return Vec::new();
+        }
+        let rest = |whole: &Affine| whole.filtered(|atoms, _| atoms.iter().all(|atom| !strides.contains(atom)));
+        let on_axis = |stride: Option<&Value>| {
+            indexes.map(|(whole, level)| (stride.map_or_else(|| rest(whole), |&it| whole.factor_of(it)), *level))
+        };
+        strides.iter().map(Some).chain([None]).map(on_axis).collect()
     }
 
     fn differ(&mut self, x: &Subscript, y: &Subscript, among: Among) -> Option<()> {

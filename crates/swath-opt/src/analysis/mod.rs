@@ -29,9 +29,12 @@ mod roles;
 mod rows;
 mod survey;
 mod target;
+mod views;
 mod walks;
 
-pub use accesses::{Access, Reach, array_bytes, has_extent, has_writes, length_of, length_param, may_write};
+pub use accesses::{
+    Access, Reach, array_bytes, has_extent, has_writes, length_of, length_param, may_write, parts_of_a_word,
+};
 pub use affine::{Affine, index_parts, negated};
 pub use bounds::{Bounds, Span};
 pub use calls::{LIMIT_IN_LOOP, is_deferred, is_reducer};

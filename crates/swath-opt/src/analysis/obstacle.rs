@@ -86,6 +86,17 @@ impl Search<'_> {
                     "index it by constants, or use a `const` table",
                     false,
                 ),
+                Op::Allocate => report("an `Array` is allocated", "allocate it ahead of the loop", false),
+                Op::AtAddress if !is_loop || !divergence.of(source.arg(value, 0)).is_uniform() => {
+                    report("a slice is chosen anew in each iteration", "loop over the rows outside", false)
+                }
+                Op::Retype
+                    if !is_loop
+                        || !divergence.of(source.arg(value, 0)).is_uniform()
+                        || source.arg(value, 0) > divergence.label =>
+                {
+                    report("a local array holds records", "use a struct without `#[repr(C)]`", false)
+                }
                 Op::Native => report("an intrinsic works on one value at a time", "use portable operations", false),
                 // `[0; 8]` is written as a vector.
                 Op::Write

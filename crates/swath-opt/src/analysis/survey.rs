@@ -104,7 +104,12 @@ impl<'a> Survey<'a> {
             let (inst, mut origins) = (&source[base], SmallVec::<[Value; 4]>::new());
             match source.root(base) {
                 Root::Constant => {}
-                Root::Object(object) => objects.push(object),
+                Root::Object(object) | Root::Fields(object, _) => objects.push(object),
+                Root::Unknown if inst.op == Op::Result && source.op(inst.owner()) == Op::Invoke => {
+                    // It may also be an `Array` that the call has allocated.
+                    objects.push(inst.owner());
+                    origins.extend(source.args(inst.owner()).iter().copied().filter(|&x| source.ty(x).is_pointer()));
+                }
                 Root::Unknown if inst.op.effect() == Effect::Bound => {
                     let (label, is_for) = (inst.owner(), source.op(inst.owner()) == Op::For);
                     let position = inst.position() - usize::from(is_for && inst.op == Op::Param);

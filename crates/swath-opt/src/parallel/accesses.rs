@@ -6,7 +6,7 @@
 //! ```
 
 use crate::analysis::proof::{Evidence, Proof};
-use crate::analysis::{Access, Nest, Reach, Survey};
+use crate::analysis::{Access, Affine, Nest, Reach, Survey};
 use rustc_hash::FxHashMap;
 use swath_ir::{Error, Function, Op, Value, Values};
 
@@ -44,8 +44,13 @@ pub fn separate(proof: &mut Proof, survey: &Survey, functions: &[Function], labe
     let mut guarded = Values::new();
     for (index, (base, accesses)) in groups.iter().enumerate().filter(|(index, _)| !objects[*index].is_empty()) {
         let Some(&write) = accesses.iter().find(|access| access.writes) else { continue };
+        let rivals = || (0..groups.len()).filter(|&other| source.root(*base).interferes(source.root(groups[other].0)));
+        if is_own_row(survey, *base, label) && rivals().eq([index]) {
+            continue;
+        }
         let meets = |other: &usize| {
             (*other != index || survey.is_inside(*base, label))
+                && source.root(*base).interferes(source.root(groups[*other].0))
                 && objects[*other].iter().any(|object| objects[index].contains(object))
         };
         if let Some(other) = (0..groups.len()).find(meets) {
@@ -60,6 +65,19 @@ pub fn separate(proof: &mut Proof, survey: &Survey, functions: &[Function], labe
         }
     }
     Ok(guarded)
+}
+
+/// Whether `base` is a row of a slice of slices, and another one in each iteration.
+fn is_own_row(survey: &Survey, base: Value, label: Value) -> bool {
+    let (source, counter) = (survey.source, survey.source.for_loop(label).counter);
+    let Some([address, _]) = source.matches(base, Op::AtAddress) else { return false };
+    let place = (source.op(address) == Op::Read).then(|| Affine::address(source, address));
+    // A row's index has been checked, so twice it has not wrapped.
+    place.is_some_and(|place| {
+        source.ty(counter) == source.usize
+            && place.constant_stride(counter).is_some_and(|stride| stride.abs() == 2)
+            && place.atoms().all(|atom| atom == counter || !survey.is_inside(atom, label))
+    })
 }
 
 /// A compressed write reaches as many elements as its mask has active lanes.

@@ -13,7 +13,7 @@ use crate::analysis::recurrences::Partials;
 use crate::analysis::{Survey, length_param};
 use crate::copier::{Copier, Hook, Verbatim};
 use rustc_hash::FxHashSet;
-use swath_ir::{Builder, Extent, Function, Hints, Op, Type, Value, Values};
+use swath_ir::{Builder, Extent, Function, Hints, Op, Root, Type, Value, Values};
 
 pub struct Outline<'a> {
     pub source: &'a Function,
@@ -37,7 +37,10 @@ impl<'a> Outline<'a> {
         while let Some(value) = wanted.pop() {
             if !seen.insert(value) || survey.is_inside(value, label) {
                 continue;
-            } else if matches!(source.op(value), Op::Const | Op::Lanes | Op::Address | Op::Offset | Op::Splat) {
+            } else if matches!(
+                source.op(value),
+                Op::Const | Op::Lanes | Op::Address | Op::Offset | Op::Retype | Op::AtAddress | Op::Splat
+            ) {
                 rebuilt.push(value);
                 wanted.extend_from_slice(source.args(value));
             } else {
@@ -49,6 +52,11 @@ impl<'a> Outline<'a> {
         outside.sort_unstable();
         rebuilt.sort_unstable();
         let extent = |&value: &Value| match source.op(value) {
+            _ if guarded.iter().any(|&base| source.root(base).interferes(Root::Object(value)))
+                && source.ty(value).is_pointer() =>
+            {
+                None
+            }
             _ if guarded.contains(&value) => None,
             Op::Alloca => Some(Extent::Count(source[value].imm)),
             _ => source.extent(value, 0),

@@ -167,6 +167,18 @@ pub fn local(b: &mut Builder, elem: Elem, count: u64, content: &Item) -> Outcome
     Ok(local)
 }
 
+pub fn allocate(b: &mut Builder, elem: Elem, count: Value) -> Slice {
+    let fits = b.binary_imm(LtU, count, b.ty(count).elem().sign_bit() / u64::from(elem.bytes()));
+    b.check(fits, TrapKind::OutOfMemory);
+    Slice { pointer: b.emit(Allocate, Type::pointer(elem, true), &[count], 0), len: count }
+}
+
+pub fn retype(b: &mut Builder, slice: Slice, elem: Elem, kind: u64) -> Slice {
+    let from = b.ty(slice.pointer);
+    let len = b.binary_imm(Mul, slice.len, (from.elem().bytes() / elem.bytes()).into());
+    Slice { pointer: b.emit(Retype, from.with_elem(elem), &[slice.pointer], kind), len }
+}
+
 pub fn copy(b: &mut Builder, to: Slice, from: Slice, count: u64) {
     let needed = b.usize(count);
     b.check_range(LeU, needed, to.len, Reason::RangeEnd);
@@ -176,14 +188,10 @@ pub fn copy(b: &mut Builder, to: Slice, from: Slice, count: u64) {
 
 /// Traps if two slices share an element.
 pub fn require_disjoint(b: &mut Builder, x: Slice, y: Slice) {
-    let (func, elem) = (b.func(), b.ty(x.pointer).elem());
-    if elem != b.ty(y.pointer).elem() || !func.root(x.pointer).interferes(func.root(y.pointer)) {
-        return;
-    }
     // Two slices overlap if one is not empty and starts inside the other.
     for (inner, outer) in [(x, y), (y, x)] {
         let distance = b.emit(Distance, b.ty(x.len), &[inner.pointer, outer.pointer], 0);
-        let size = b.binary_imm(Mul, outer.len, elem.bytes().into());
+        let size = b.binary_imm(Mul, outer.len, b.ty(outer.pointer).elem().bytes().into());
         let (is_outside, is_empty) = (b.binary(LeU, size, distance), b.binary_imm(Eq, inner.len, 0));
         let fine = b.binary(Or, is_outside, is_empty);
         b.check(fine, TrapKind::OverlappingSlices);

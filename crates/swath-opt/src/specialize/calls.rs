@@ -5,7 +5,7 @@
 //! ```
 
 use super::items::{Closure, Item, Items, Slice};
-use super::{Specializer, access};
+use super::{Specializer, access, rows};
 use crate::{Outcome, Topic};
 use smallvec::SmallVec;
 use swath_ir::{Builder, Error, Flags, FuncId, Function, Op, Pos, Type, Value, Values};
@@ -33,9 +33,9 @@ impl Specializer<'_, '_> {
 
         let mut slices = SmallVec::new();
         self.collect_slices(callee, &args, &mut slices);
-        for (index, &(slice, writes)) in slices.iter().enumerate() {
-            let others = slices[..index].iter().filter(|(_, also_writes)| writes || *also_writes);
-            others.for_each(|&(other, _)| access::require_disjoint(b, slice, other));
+        for (index, &one) in slices.iter().enumerate() {
+            let others = slices[..index].iter().filter(|other| one.1.is_mutable() || other.1.is_mutable());
+            others.for_each(|&other| self.require_disjoint(b, one, other));
         }
         if !b.is_reachable() {
             return Ok(Items::new());
@@ -101,11 +101,25 @@ impl Specializer<'_, '_> {
         Ok(winner.map_or(original, |winner| winner.replacement))
     }
 
-    /// Finds the slices among the arguments of `callee`, and whether it may write each.
-    fn collect_slices(&self, callee: &Function, args: &[Item], slices: &mut SmallVec<[(Slice, bool); 4]>) {
+    fn require_disjoint(&self, b: &mut Builder, (x, x_type): (Slice, Type), (y, y_type): (Slice, Type)) {
+        let func = b.func();
+        if !func.root(x.pointer).interferes(func.root(y.pointer))
+            || (x_type.elem() != y_type.elem() && !self.input.uses(Op::Retype))
+        {
+            return;
+        }
+        match (x_type.is_rows(), y_type.is_rows()) {
+            (true, false) => rows::require_disjoint(b, x, x_type, y),
+            (false, true) => rows::require_disjoint(b, y, y_type, x),
+            _ => access::require_disjoint(b, x, y),
+        }
+    }
+
+    /// Finds the slices among the arguments of `callee`, and the type that it takes each as.
+    fn collect_slices(&self, callee: &Function, args: &[Item], slices: &mut SmallVec<[(Slice, Type); 4]>) {
         for (arg, ty) in args.iter().zip(callee.param_types()) {
             match arg {
-                Item::Slice(slice) => slices.push((*slice, ty.is_mutable())),
+                Item::Slice(slice) => slices.push((*slice, ty)),
                 Item::Function(closure) => {
                     self.collect_slices(&self.input[closure.function], closure.captures(), slices)
                 }

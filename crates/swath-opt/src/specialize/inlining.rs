@@ -6,11 +6,12 @@
 //! ```
 
 use super::Specializer;
-use super::items::{self, Item, Items, Key, Part, Split};
+use super::items::{self, Item, Items, Key, Part, Setting, Split};
 use super::walk::Walk;
 use crate::analysis::{LIMIT_IN_LOOP, is_deferred, is_reducer};
 use crate::{MAX_INSTRUCTIONS, Outcome, Topic, copier, too_many_instructions};
 use swath_ir::{Builder, Demand, Error, Flags, FuncId, Function, Op, Pos, Room, Type};
+use swath_target::Arch;
 
 /// A body this small is no larger than its call, so it is inlined into a caller of any size.
 const TINY: usize = 16;
@@ -98,7 +99,9 @@ impl Specializer<'_, '_> {
         let caveat = self.limit_constants(id, &mut split, pos)?;
 
         let remark = self.context.log.open(Topic::Call, pos);
-        let lowered = self.version(Key { function: id, flags, parts: split.parts.clone() }, pos)?;
+        let writes_shared = self.writes_shared_slice(b, &split);
+        let setting = Setting { parallel_depth: writes_shared.then_some(0), ..self.setting };
+        let lowered = self.version(Key { function: id, flags, parts: split.parts.clone(), setting }, pos)?;
         let (version, passed) = (&self.versions[lowered.0 as usize], split.passed());
         let limit = match b.open_loops() {
             _ if !self.context.options.is_enabled("inline") => 0,
@@ -107,13 +110,23 @@ impl Specializer<'_, '_> {
             _ => LIMIT_IN_LOOP,
         };
         let is_deferred = version.body.as_ref().is_some_and(is_deferred);
+        let must_inline = self.context.target.arch == Arch::OpenCl && results.iter().any(|ty| ty.is_slice());
         let (inlines, reason) = match callee.attributes.inline {
             _ if lanes > 1 => (true, None),
             _ if callee.attributes.external => (false, Some("the host supplies it")),
+            _ if must_inline && version.is_recursive => {
+                let message =
+                    format!("`{}` returns a slice and is recursive, which OpenCL does not allow", callee.name);
+                return Err(Error::new(pos, message).help("return indexes"));
+            }
+            _ if must_inline => (true, Some("OpenCL C cannot return a slice")),
             _ if version.is_recursive => (false, Some("it is recursive")),
             Demand::Never => (false, Some("of `#[inline(never)]`")),
             _ if is_deferred => (true, Some("it is associative and small")),
             Demand::Always => (true, Some("of `#[inline(always)]`")),
+            Demand::Auto if writes_shared && version.size > limit => {
+                (true, Some("all iterations of a `#[parallel]` loop give it the same mutable slice"))
+            }
             Demand::Auto => (version.size <= limit, None),
         };
         let size = version.size;
@@ -141,6 +154,9 @@ impl Specializer<'_, '_> {
             return Err(too_many_instructions(pos));
         }
         b.pos = pos;
+        let returned = results.iter().any(|ty| ty.is_slice()).then(|| super::result_parts(callee));
+        let lowered_results: Option<Vec<Type>> = returned.as_deref().map(|parts| items::passed_types(parts).collect());
+        let results = lowered_results.as_deref().unwrap_or(results);
         let values = match &version.body {
             _ if lanes > 1 => b.lift(lowered, &passed, results),
             Some(body) if inlines && !is_deferred => {
@@ -152,7 +168,15 @@ impl Specializer<'_, '_> {
         if b.func().value_count() > 2 * MAX_INSTRUCTIONS {
             return Err(too_many_instructions(pos));
         }
-        Ok(values.into_iter().map(Item::Lanes).collect())
+        Ok(Walk::join(self, b, &values, returned.as_deref()))
+    }
+
+    /// Whether a call in a `#[parallel]` loop may write a slice that the other iterations have too, as the buffer of a view
+    /// is. Only the accesses of its body can be proved apart.
+    fn writes_shared_slice(&self, b: &Builder, split: &Split) -> bool {
+        let Some(depth) = self.setting.parallel_depth else { return false };
+        let is_shared = |pointer| b.loop_depth(pointer) < depth || (depth == 0 && b.func().op(pointer) == Op::Param);
+        split.mutable_pointers().any(is_shared)
     }
 
     /// Has those constants passed at run time that the callee is not to be specialized for, and says why.

@@ -13,6 +13,7 @@ pub enum Item {
 
 pub type Items = SmallVec<[Item; 4]>;
 
+/// Of a slice of slices: a table of `usize` with the address and the length of each, and the length of that table.
 #[derive(Clone, Copy)]
 pub struct Slice {
     pub pointer: Value,
@@ -46,6 +47,8 @@ impl Closure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
     Passed(Type),
+    /// A `usize` that is passed, and is an `Extent::Stride`.
+    Stride,
     Constant(Type, u64),
     /// The address of a table.
     Table(TableId),
@@ -73,6 +76,34 @@ pub struct Key {
     /// What its instructions gain.
     pub flags: Flags,
     pub parts: Vec<Part>,
+    pub setting: Setting,
+}
+
+/// Where some code runs.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Setting {
+    /// In the entry's copy for unlikely arguments, whose loops stay as they are written.
+    pub is_unlikely: bool,
+    /// Inside a `#[parallel]` loop: how many loops of the function being built are open there.
+    pub parallel_depth: Option<u32>,
+}
+
+/// What the pointer of a slice of the type `ty` is.
+pub fn pointer_type(ty: Type, usize: Type) -> Type {
+    Type::pointer(if ty.is_rows() { usize.elem() } else { ty.elem() }, ty.is_mutable())
+}
+
+/// The parts of a value of the type `ty` that is not a function, and of which nothing is known.
+pub fn unknown_parts(ty: Type, usize: Type) -> SmallVec<[Part; 3]> {
+    match ty.is_slice() {
+        true => [Part::Slice, Part::Passed(pointer_type(ty, usize)), Part::Passed(usize)].into(),
+        false => [Part::Passed(ty)].into_iter().collect(),
+    }
+}
+
+/// The types of the values that are passed for `parts`.
+pub fn passed_types(parts: &[Part]) -> impl Iterator<Item = Type> {
+    parts.iter().filter_map(|part| if let &Part::Passed(ty) = part { Some(ty) } else { None })
 }
 
 /// Items taken apart. There is a value for each part that is passed or constant.
@@ -89,7 +120,7 @@ impl Split {
             Item::Lanes(value) => self.push_value(b, *value, b.ty(*value).with_lanes(ty.lanes())),
             Item::Slice(slice) => {
                 self.parts.push(Part::Slice);
-                self.push_value(b, slice.pointer, Type::pointer(ty.elem(), ty.is_mutable()));
+                self.push_value(b, slice.pointer, pointer_type(ty, b.func().usize));
                 self.push_value(b, slice.len, b.ty(slice.len));
             }
             Item::Function(closure) => {
@@ -111,6 +142,7 @@ impl Split {
         self.parts.push(match inst.op {
             Op::Const => Part::Constant(ty, inst.imm),
             Op::Address => Part::Table(TableId(inst.imm as u32)),
+            Op::Param if ty.is_scalar() && b.func().extent(value, 0) == Some(Extent::Stride) => Part::Stride,
             _ => Part::Passed(ty),
         });
         self.values.push((value, ty));
@@ -125,6 +157,10 @@ impl Split {
                 *part = Part::Passed(ty);
             }
         }
+    }
+
+    pub fn mutable_pointers(&self) -> impl Iterator<Item = Value> {
+        self.values.iter().filter(|(_, ty)| ty.is_pointer() && ty.is_mutable()).map(|&(value, _)| value)
     }
 
     /// The values that are passed at run time.
@@ -158,6 +194,7 @@ fn assemble_one(
 ) -> Option<Item> {
     Some(match *parts.split_off_first()? {
         Part::Passed(ty) => Item::Lanes(next(b, ty)),
+        Part::Stride => Item::Lanes(next(b, b.func().usize)),
         Part::Constant(ty, lane) => Item::Lanes(b.constant(ty, lane)),
         Part::Table(table) => {
             Item::Lanes(b.emit(Op::Address, Type::pointer(input[table].elem, false), &[], table.0.into()))
@@ -183,6 +220,8 @@ pub fn extents(parts: &[Part]) -> Vec<Option<Extent>> {
                 Part::Constant(_, count) => Extent::Count(count),
                 _ => Extent::NextParam,
             }));
+        } else if *part == Part::Stride {
+            extents.push(Some(Extent::Stride));
         }
     }
     extents

@@ -15,10 +15,12 @@ mod access;
 mod calls;
 mod inlining;
 mod items;
+mod likely;
+mod rows;
 mod walk;
 
 use crate::{Context, MAX_INSTRUCTIONS, Outcome, too_many_instructions};
-use items::{Key, Part};
+use items::{Key, Part, Setting};
 use rustc_hash::FxHashMap;
 use swath_ir::{Binding, Error, Flags, FuncId, Function, Module, Pos, Room, Type};
 
@@ -34,8 +36,8 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
             Binding::Passed if ty == Type::FUNC => {
                 return Err(Error::new(input[entry].pos, "a function parameter must be bound"));
             }
-            Binding::Passed if ty.is_slice() => parts.extend([Part::Slice, pointer, Part::Passed(usize)]),
-            Binding::Passed => parts.push(Part::Passed(ty)),
+            Binding::Passed => parts.extend(items::unknown_parts(ty, usize)),
+            Binding::Likely(_) | Binding::Stride => parts.push(Part::Stride),
             Binding::Constant(lane) => parts.push(Part::Constant(ty, lane)),
             Binding::Length(count) => parts.extend([Part::Slice, pointer, Part::Constant(usize, count)]),
             Binding::Table(table) => {
@@ -48,7 +50,10 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
     }
     let facts = vec![inlining::Facts::default(); input.functions.len()];
     // NEON has no masked access, but inactive lanes may be read and written back, unless they are another thread's.
-    let blends = context.target.arch.is_arm() && !input.functions.iter().any(crate::analysis::has_parallel_loop);
+    // So may be the gaps of a view.
+    let blends = context.target.arch.is_arm()
+        && !parts.contains(&Part::Stride)
+        && !input.functions.iter().any(crate::analysis::has_parallel_loop);
     let mut specializer = Specializer {
         blends,
         input,
@@ -58,10 +63,11 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
         stack: Vec::new(),
         facts,
         work: 0,
+        setting: Setting::default(),
     };
     let pos = input[entry].pos;
     let function = specializer.substitute(entry, Flags::NONE, pos)?;
-    specializer.build_version(Key { function, flags: Flags::NONE, parts }, pos)?;
+    specializer.build_version(Key { function, flags: Flags::NONE, parts, setting: Setting::default() }, pos)?;
 
     module.functions = specializer.versions.into_iter().filter_map(|version| version.body).collect();
     module.functions[0].attributes.flush_denormals = input[entry].attributes.flush_denormals;
@@ -70,6 +76,11 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
         module.functions.iter().map(|function| function.size(function.body())).sum()
     })?;
     if size > MAX_INSTRUCTIONS { Err(too_many_instructions(pos)) } else { Ok(()) }
+}
+
+/// What a version of `function` returns.
+fn result_parts(function: &Function) -> Vec<Part> {
+    function.result_types.iter().flat_map(|&ty| items::unknown_parts(ty, function.usize)).collect()
 }
 
 struct Specializer<'a, 'c> {
@@ -85,6 +96,8 @@ struct Specializer<'a, 'c> {
     /// How many instructions have been walked.
     work: usize,
     blends: bool,
+    /// Of the code being built.
+    setting: Setting,
 }
 
 struct Version {
@@ -121,9 +134,17 @@ impl Specializer<'_, '_> {
         let mut b = self.context.builder(source, &input.tables);
         let params = items::assemble(&mut b, input, &key.parts, &mut |b, ty| b.param(ty));
         b.set_extents(items::extents(&key.parts));
+        if source.result_types.iter().any(|ty| ty.is_slice()) {
+            b.set_result_types(items::passed_types(&result_parts(source)).collect());
+        }
         if !source.attributes.external {
             self.enter(key.function, Some(key.parts), pos)?;
-            Room::to_walk([source]).run(|| walk::Walk::new(source, key.flags, 1, pos).run(self, &mut b, params))??;
+            let outer = std::mem::replace(&mut self.setting, key.setting);
+            Room::to_walk([source]).run(|| match index {
+                0 => self.build_entry(&mut b, source, params, pos),
+                _ => walk::Walk::new(source, key.flags, 1, pos).run(self, &mut b, params),
+            })??;
+            self.setting = outer;
             self.leave();
         }
         let version = &mut self.versions[index];

@@ -1,13 +1,13 @@
 //! Walks the body of one input function into the builder.
 
 use super::items::{self, Closure, Item, Items, Part, Slice, Split};
-use super::{Specializer, access};
+use super::{Specializer, access, rows};
 use crate::Outcome;
 use crate::copier::emit_like;
 use swath_ir::{
-    Builder, Effect, Error, Flags, Function, Inst, MathFn, MathKey, Op, Pos, TrapKind, Type, Value, Values,
+    Builder, Effect, Error, Flags, Function, Hints, Inst, MathFn, MathKey, Op, Pos, TrapKind, Type, Value, Values,
 };
-use swath_target::Feature;
+use swath_target::{Arch, Feature};
 
 /// Whatever follows captures recurses, within the stack's reserve.
 const MAX_CAPTURE_DEPTH: u32 = 256;
@@ -118,6 +118,7 @@ impl<'a> Walk<'a> {
         let ty = if self.lanes > 1 { inst.ty.with_lanes(self.lanes) } else { inst.ty };
         let lanes = match inst.op {
             Op::HasFeature => b.constant(ty, specializer.context.target.has(Feature::ALL[inst.imm as usize]).into()),
+            Op::Len if source.ty(args[0]).is_rows() => rows::count(b, self.slice(args[0])),
             Op::Len => self.slice(args[0]).len,
             Op::Identity => {
                 let named = &input[self.function(args[0]).function];
@@ -163,12 +164,24 @@ impl<'a> Walk<'a> {
             }
             Op::Reduce => specializer.reduce(b, self.lanes(args[0]), self.function(args[1]))?,
             Op::Scan => specializer.scan(b, self.lanes(args[0]), self.function(args[1]))?,
-            Op::Table | Op::Local | Op::LocalCopy | Op::SubSlice => {
+            Op::Allocate | Op::Row if specializer.context.target.arch == Arch::OpenCl => {
+                let what = if inst.op == Op::Row { "take a slice of slices" } else { "allocate an `Array`" };
+                return Err(
+                    Error::new(b.pos, format!("an OpenCL kernel cannot {what}")).help("pass a view of an `Array` in")
+                );
+            }
+            _ if ty.is_slice() => {
                 let slice = match inst.op {
                     Op::Table => Slice {
                         pointer: b.emit(Op::Address, Type::pointer(ty.elem(), false), &[], inst.imm),
                         len: b.usize(input.tables[inst.imm as usize].count()),
                     },
+                    Op::Allocate => access::allocate(b, ty.elem(), self.lanes(args[0])),
+                    Op::Retype => access::retype(b, self.slice(args[0]), ty.elem(), inst.imm),
+                    Op::Row => rows::row(b, self.slice(args[0]), self.lanes(args[1]), ty),
+                    Op::SubSlice if ty.is_rows() => {
+                        rows::between(b, self.slice(args[0]), self.lanes(args[1]), self.lanes(args[2]))
+                    }
                     Op::SubSlice => access::sub_slice(b, self.slice(args[0]), self.lanes(args[1]), self.lanes(args[2])),
                     _ => access::local(b, ty.elem(), inst.imm, &self.items[args[0].index()])?,
                 };
@@ -207,14 +220,18 @@ impl<'a> Walk<'a> {
                 b,
                 specializer.input,
                 &self.items[value.index()],
-                if ty.is_slice() { Type::slice(ty.elem(), false) } else { ty },
+                match () {
+                    () if ty.is_rows() => Type::rows(ty.elem(), false),
+                    () if ty.is_slice() => Type::slice(ty.elem(), false),
+                    () => ty,
+                },
             );
         }
         split.pass_constants(|_, _| false);
         (split.passed(), Some(split.parts))
     }
 
-    fn join(specializer: &Specializer, b: &mut Builder, values: &[Value], parts: Option<&[Part]>) -> Items {
+    pub fn join(specializer: &Specializer, b: &mut Builder, values: &[Value], parts: Option<&[Part]>) -> Items {
         let mut values = values.iter().copied();
         match parts {
             Some(parts) if b.is_reachable() => {
@@ -237,7 +254,7 @@ impl<'a> Walk<'a> {
         };
         let (values, parts) = self.split(specializer, b, self.source.args(value));
         let Some(open) = self.open.iter_mut().rfind(|open| open.label == label) else {
-            if parts.is_some() {
+            if self.source.result_types.contains(&Type::FUNC) {
                 return Err(Error::new(b.pos, "a function value cannot be returned to the host"));
             }
             b.ret(&values);
@@ -262,11 +279,14 @@ impl<'a> Walk<'a> {
     }
 
     fn construct(&mut self, specializer: &mut Specializer, b: &mut Builder, label: Value) -> Outcome {
-        let (source, hints) = (self.source, self.source.node(label).hints);
+        let (source, mut hints, outer) = (self.source, self.source.node(label).hints, specializer.setting);
         let (op, (carried, first)) = (source.op(label), source.carried(label));
         let fixed = self.all_lanes(&source.args(label)[..source.args(label).len() - first.len()]);
         let (values, parts) = self.split(specializer, b, first);
         let decided = if op == Op::If { b.known(fixed[0]) } else { None };
+        if outer.is_unlikely && matches!(op, Op::For | Op::Loop) {
+            hints = Hints { tuned: true, unroll: hints.unroll, parallel: hints.parallel, ..Hints::default() };
+        }
         let (new, params) = match op {
             Op::If if decided.is_none() => (b.begin_if_hinted(fixed[0], hints), Values::new()),
             Op::For => {
@@ -283,6 +303,9 @@ impl<'a> Walk<'a> {
             Op::Loop => b.begin_loop(&values, &[], hints),
             _ => (b.begin_block(), Values::new()),
         };
+        if hints.parallel {
+            specializer.setting.parallel_depth = Some(b.open_loops());
+        }
         self.set_all(carried, Walk::join(specializer, b, &params, parts.as_deref()));
         self.open.push(Open { label, new, results: parts.clone().filter(|_| op == Op::For), params: parts });
         self.region(specializer, b, source.region(label, usize::from(decided == Some(false))))?;
@@ -290,6 +313,7 @@ impl<'a> Walk<'a> {
             b.begin_else(&[]);
             self.region(specializer, b, source.region(label, 1))?;
         }
+        specializer.setting = outer;
         self.locate(b, label);
         let results = self.close(specializer, b);
         self.set_all(source.results(label), results);

@@ -31,6 +31,7 @@
 //! A call fails with [`ErrorKind::Compile`](crate::ErrorKind::Compile) where the source that it stands for would be
 //! wrong, and where it is given a value of another function or of a construct that has ended.
 
+mod arrays;
 mod control;
 mod operand;
 mod operations;

@@ -160,13 +160,14 @@ impl Builder<'_> {
         self.run(|inner| inner.shuffle([a.into().0, b.into().0], indexes)).map(Val)
     }
 
-    /// `sequence[index]`, of a slice, an array or a vector. An index is a `usize`.
+    /// `sequence[index]`, of a slice, an array, a vector or an `Array`. An index is a `usize`, and for several
+    /// axes a tuple of those.
     #[track_caller]
     pub fn read<'o>(&mut self, sequence: impl Into<Operand<'o>>, index: impl Into<Operand<'o>>) -> Result<Val> {
         self.run(|inner| inner.read(sequence.into().0, index.into().0)).map(Val)
     }
 
-    /// `sequence[index] = value`, in a mutable slice or in a variable that holds an array or a vector.
+    /// `sequence[index] = value`, in a mutable slice or view, or in a variable.
     #[track_caller]
     pub fn write<'o>(
         &mut self,
@@ -206,7 +207,7 @@ impl Builder<'_> {
         self.run(|inner| inner.tuple(&fields.into().0)).map(Val)
     }
 
-    /// A field of a tuple or a struct, counted from 0.
+    /// A field of a tuple or a struct, counted from 0, also through a reference.
     #[track_caller]
     pub fn field<'o>(&mut self, value: impl Into<Operand<'o>>, index: usize) -> Result<Val> {
         self.run(|inner| inner.field(value.into().0, index)).map(Val)

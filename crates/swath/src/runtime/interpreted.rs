@@ -125,7 +125,7 @@ impl<'a> Passed<'a> {
             (Argument::Memory(Buffer::Mutable(bytes)), _) => Argument::Memory(Buffer::Mutable(bytes)),
             (Argument::Memory(Buffer::Shared(bytes)), _) => Argument::Memory(Buffer::Shared(bytes)),
             (Argument::Lanes(lanes), _) => Argument::Lanes(lanes.clone()),
-            (&mut Argument::Function(function, flags), _) => Argument::Function(function, flags),
+            _ => unreachable!("only scalars and slices are passed"),
         }
     }
 
@@ -161,7 +161,7 @@ fn call_host(host: &Host, arguments: &mut [Argument<'_>], width: Width) -> Resul
                 words.push(width.word(element, lanes[0])?);
                 continue;
             }
-            Argument::Function(..) => return Ok(None),
+            _ => return Ok(None),
         };
         let mut copy = vec![0u64; bytes.len().div_ceil(8)];
         bytemuck::cast_slice_mut(&mut copy)[..bytes.len()].copy_from_slice(bytes);

@@ -37,6 +37,7 @@ fn programs_at_the_limits_of_depth_compile() {
         loops
             + "fn g8(xs: &mut [i32]) {} fn f(x: i32) -> i32 { let mut xs = [x; 99]; g0(&mut xs[x as usize..]); xs[1] }",
         format!("fn f(x: i32) -> i32 {{ let y = x; {} x + (y == y) as i32 }}", "let y = (y,);".repeat(4000)),
+        format!("fn f(x: i32) -> i32 {{ let y = x; {} x + y[..].len() as i32 }}", "let y = [y];".repeat(2000)),
         format!("fn f(x: i32) -> i32 {{ let g = || x + 1; {} g() }}", "let g = move || g();".repeat(250)),
     ];
     on_a_small_stack(move || {

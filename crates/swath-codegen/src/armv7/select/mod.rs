@@ -54,6 +54,7 @@ impl Machine for Armv7 {
     fn alias(selector: &Selector, value: Value) -> Option<Value> {
         let (function, args) = (selector.function, selector.function.args(value));
         let is_same = match function.op(value) {
+            Op::Retype | Op::AtAddress => return Some(args[0]),
             Op::Bitcast | Op::Recast => true,
             Op::Extract => function.constant(args[1]) == Some(0),
             _ => false,

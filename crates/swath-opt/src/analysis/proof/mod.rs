@@ -23,6 +23,7 @@ pub use unknowns::{Divisor, Origin};
 use super::accesses::{Access, Reach};
 use super::affine::Affine;
 use super::survey::Survey;
+use super::views::{has_subscripts, hides_stride, is_stride};
 use arithmetic::{Reader, require};
 use polynomial::Life;
 use rustc_hash::FxHashMap;
@@ -72,7 +73,9 @@ impl<'a> Proof<'a> {
             let later = self.later(place);
             for (second, earlier) in accesses.iter().zip(&places).filter(|(second, _)| first.writes || second.writes) {
                 let pair = if first.writes { [*first, *second] } else { [*second, *first] };
-                given |= self.differ(&later, earlier).ok_or(pair)?;
+                let is_view = has_subscripts(self.survey.source, first.pointer);
+                let by_subscripts = is_view.then(|| self.differ_in_a_subscript(&later, earlier)).flatten();
+                given |= by_subscripts.or_else(|| self.differ(&later, earlier)).ok_or(pair)?;
             }
         }
         self.given |= given;
@@ -181,6 +184,31 @@ impl<'a> Proof<'a> {
         };
         let renamed = |claim: &Claim| Claim { polynomial: claim.polynomial.substituted(&moved), given: claim.given };
         Location { address: renamed(&place.address), facts: place.facts.iter().map(renamed).collect() }
+    }
+
+    /// For accesses to a view whose strides are not known.
+    fn differ_in_a_subscript(&mut self, later: &Location, earlier: &Location) -> Option<RuntimeChecks> {
+        let source = self.survey.source;
+        let value = |atom: Atom| match self.origin(atom) {
+            Origin::Value(value) | Origin::Quotient(value, _) => Some(value),
+            _ => None,
+        };
+        let is_own_stride = |atom: Atom| matches!(self.origin(atom), Origin::Value(it) if is_stride(source, it));
+        let gap = later.address.polynomial.clone() - &earlier.address.polynomial;
+        let strides: Vec<Atom> = gap.atoms().filter(|&atom| is_own_stride(atom)).collect();
+        let hides = |atom: Atom| !strides.contains(&atom) && value(atom).is_some_and(|it| hides_stride(source, it));
+        if strides.is_empty() || gap.atoms().any(hides) {
+            return None;
+        }
+        let rest = |whole: &Polynomial| whole.filtered(|atoms, _| atoms.iter().all(|atom| !strides.contains(atom)));
+        strides.iter().map(Some).chain([None]).find_map(|stride| {
+            let [later, earlier] = [later, earlier].map(|Location { address, facts }| {
+                let whole = &address.polynomial;
+                let polynomial = stride.map_or_else(|| rest(whole), |&stride| whole.factor_of(stride));
+                Location { address: Claim { polynomial, given: address.given }, facts: facts.clone() }
+            });
+            self.differ(&later, &earlier)
+        })
     }
 
     fn differ(&mut self, later: &Location, earlier: &Location) -> Option<RuntimeChecks> {

@@ -118,7 +118,7 @@ fn wrong_signatures() {
     check("declare the function's `result` first", |b, it| b.ret(it.x));
     check("expected `f32`, found `()`", |b, _| b.result(F32).and_then(|()| b.ret(())));
     check("declared once", |b, _| b.result(F32).and_then(|()| b.result(F32)));
-    check("a slice cannot be returned", |b, _| b.result(Ty::slice(F32)));
+    check("a reference cannot be returned", |b, _| b.result(Ty::reference(F32, false)));
     check("there is a parameter `x` already", |b, _| b.parameter("x", F32));
     for name in ["", "a b", "1st", "_7", "*/ #include"] {
         check("cannot be a name", |b, _| b.parameter(name, F32));

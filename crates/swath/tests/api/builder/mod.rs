@@ -1,5 +1,6 @@
 //! Functions that are built by calls.
 
+mod arrays;
 mod misuse;
 mod random;
 
