@@ -3,7 +3,7 @@
 use crate::failure::Result;
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
-use swath::{Options, Target, opencl::Device};
+use swath::{Options, System, Target, opencl::Device};
 
 const VALUES: &str = "\
 Values:
@@ -115,6 +115,9 @@ pub struct Switches {
     /// Name the kernels for the `perf` profiler, as SWATH_PERF_MAP=1 does
     #[arg(long)]
     perf_map: bool,
+    /// Tell gdb the names and lines of the kernels, as SWATH_GDB=1 does
+    #[arg(long)]
+    gdb: bool,
 }
 
 #[derive(Args)]
@@ -152,7 +155,7 @@ pub struct Build {
     /// The functions to export; without any, all that need no binding
     #[arg(value_name = "FN")]
     pub functions: Vec<String>,
-    /// An object file (.o), bitcode (.swbc) or OpenCL C (.cl)
+    /// An object file (.o or .obj), bitcode (.swbc) or OpenCL C (.cl)
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// Also write a C header
@@ -164,10 +167,16 @@ pub struct Build {
     /// Export a function even if it replaces the C library's of that name
     #[arg(long)]
     pub replace_libc: bool,
+    /// linux (ELF), windows (COFF) or macos (Mach-O) [default: this machine's]
+    #[arg(long, value_name = "S")]
+    pub system: Option<System>,
     #[command(flatten)]
     pub bindings: Bindings,
+    /// native, sse4.2, avx, avx2, avx512, aarch64, armv7 or opencl; if it is repeated, the object picks the best for the CPU
+    #[arg(long = "target", value_name = "T", default_value = "native")]
+    pub targets: Vec<Target>,
     #[command(flatten)]
-    pub compiler: Compiler,
+    pub switches: Switches,
 }
 
 #[derive(Args)]
@@ -255,20 +264,31 @@ impl Compiler {
         Ok(self.switches.options()?.target(target))
     }
 
-    /// `--device` stands for `--target opencl`, too.
     pub fn target(&self) -> Result<Target> {
-        match &self.switches.device {
-            None => Ok(self.target),
-            Some(_) if [Target::native(), Target::opencl()].contains(&self.target) => Ok(Target::opencl()),
-            Some(_) => Err(format!("--device is for the target `opencl`, not `{}`", self.target).into()),
-        }
+        self.switches.target(self.target)
+    }
+}
+
+impl Build {
+    pub fn targets(&self) -> Result<Vec<Target>> {
+        self.targets.iter().map(|&target| self.switches.target(target)).collect()
     }
 }
 
 impl Switches {
+    /// `--device` stands for `--target opencl`, too.
+    fn target(&self, given: Target) -> Result<Target> {
+        match &self.device {
+            None => Ok(given),
+            Some(_) if [Target::native(), Target::opencl()].contains(&given) => Ok(Target::opencl()),
+            Some(_) => Err(format!("--device is for the target `opencl`, not `{given}`").into()),
+        }
+    }
+
     pub fn options(&self) -> swath::Result<Options> {
         let options = Options::new().forbid_lane_by_lane(self.forbid_lane_by_lane).stack_budget(self.stack_budget)?;
         let options = if self.perf_map { options.perf_map(true) } else { options };
+        let options = if self.gdb { options.gdb(true) } else { options };
         let device = self.device.as_deref().map(Device::find).transpose()?;
         let options = device.into_iter().fold(options, Options::device).target(Target::native());
         self.skip_pass.iter().try_fold(options, |options, pass| options.skip_pass(pass))

@@ -3,6 +3,7 @@
 //! Every jump starts short, and grows if it does not reach. Jumps never shrink, so that ends.
 
 use crate::link::{Piece, Reference};
+use crate::unwind::FrameStep;
 use swath_ir::Pos;
 
 /// How an instruction set writes what stands in the gaps, and what the linker fills in.
@@ -70,12 +71,13 @@ pub struct Assembler<E: Encoding> {
     cases: Vec<(Label, Reference)>,
     positions: Vec<(Place, Pos)>,
     loops: Vec<[Label; 2]>,
+    frame: Vec<(Place, FrameStep)>,
 }
 
 impl<E: Encoding> Default for Assembler<E> {
     fn default() -> Self {
-        let (bytes, gaps, shifts, labels, references, cases, positions, loops) = Default::default();
-        Assembler { bytes, gaps, shifts, labels, references, cases, positions, loops }
+        let (bytes, gaps, shifts, labels, references, cases, positions, loops, frame) = Default::default();
+        Assembler { bytes, gaps, shifts, labels, references, cases, positions, loops, frame }
     }
 }
 
@@ -90,6 +92,7 @@ impl<E: Encoding> Assembler<E> {
         self.cases.clear();
         self.positions.clear();
         self.loops.clear();
+        self.frame.clear();
     }
 
     pub fn label(&mut self) -> Label {
@@ -135,6 +138,11 @@ impl<E: Encoding> Assembler<E> {
         }
     }
 
+    /// `step` holds from the next instruction on.
+    pub fn describe(&mut self, step: FrameStep) {
+        self.frame.push((self.place(self.bytes.len()), step));
+    }
+
     fn place(&self, offset: usize) -> Place {
         Place { offset: offset as u32, gaps: self.gaps.len() as u32 }
     }
@@ -171,6 +179,7 @@ impl<E: Encoding> Assembler<E> {
             references: references.chain(self.cases.iter().map(|&(to, case)| (self.offset(to), case))).collect(),
             positions: self.positions.iter().map(|&(place, pos)| (self.resolve(place), pos)).collect(),
             inner_loops: self.loops.iter().map(|&[start, end]| self.offset(start)..self.offset(end)).collect(),
+            frame: self.frame.iter().map(|&(place, step)| (self.resolve(place), step)).collect(),
             ..Piece::default()
         }
     }

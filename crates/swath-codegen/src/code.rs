@@ -1,5 +1,6 @@
 //! What a back end gives back.
 
+use crate::unwind::FrameSteps;
 use std::{ops::Range, sync::Arc};
 use swath_ir::{Cause, Elem, Explanation, FuncId, MAX_DETAILS, Pos, TrapKind};
 use swath_target::Arch;
@@ -18,6 +19,9 @@ pub struct Code {
     /// The instructions that a call from C starts with. They go right before `bytes`, and run on into the entry. `None`
     /// if there are more than `MAX_SLICE_PAIRS` to check, so that C cannot call it.
     pub overlap_checks: Option<Vec<u8>>,
+    /// For the JIT on Windows, the part of `bytes` that holds what `RtlAddFunctionTable` takes: a `RUNTIME_FUNCTION` of 12
+    /// bytes for each function, with offsets from the start of `bytes`. Elsewhere it is empty.
+    pub function_table: Range<u32>,
     pub imports: Vec<Import>,
     pub traps: Vec<Trap>,
     pub details: Vec<Details>,
@@ -46,6 +50,8 @@ pub struct Task {
 pub struct Symbol {
     pub name: Arc<str>,
     pub range: Range<u32>,
+    /// Empty unless unwind tables are wanted. The offsets count from the start of `range`.
+    pub(crate) frame: FrameSteps,
 }
 
 /// How code reaches host functions.

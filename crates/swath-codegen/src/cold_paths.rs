@@ -14,6 +14,15 @@
 //!
 //! So the way past a check has no instruction more for the numbers that its trap reports. They stay wherever they are.
 //!
+//! A trap leaves each function by an ordinary return, as a shadow stack demands. An internal function sets the carry flag
+//! to say that it has trapped, so a call of one that can is followed by one jump:
+//!
+//! ```text
+//!         call callee                     callee: ...
+//!         jc way_out                              clc; ret
+//!         ...                             trap:   status = ...; stc; ret
+//! ```
+//!
 //! A function starts by watching a word that is 0 unless some thread is to stop. If that is another thread,
 //! [`SHOULD_STOP`] puts a word in the frame that concerns only this one, so that it is not asked again and again.
 
@@ -36,6 +45,7 @@ pub const SHOULD_STOP: FuncId = FuncId(u32::MAX - 2);
 pub struct ColdPaths {
     traps: Vec<(Label, Trap, Words)>,
     polls: Vec<Poll>,
+    way_out: Option<Label>,
 }
 
 struct Poll {
@@ -65,12 +75,20 @@ impl<M: Frames> Emitter<'_, '_, M> {
         self.cold_paths.polls.push(Poll { path, back, watched, pos });
     }
 
-    /// Each trap's path loads its status and goes to the entry's way out. Returns the label of the unwinder.
-    pub(crate) fn emit_cold_paths(&mut self) -> Label {
-        let ColdPaths { mut traps, polls } = std::mem::take(&mut self.cold_paths);
-        let (unwinder, noted, way_out) = (self.out.label(), self.out.label(), self.out.label());
-        let unwinds = self.frame.is_entry && self.unit.callees_trap;
-        let (can_trap, has_notes) = (traps.len() + polls.len() > 0, traps.iter().any(|path| path.1.details.is_some()));
+    /// After a call: returns with the callee's status, if that has trapped.
+    pub fn pass_trap_on(&mut self) {
+        let way_out = *self.cold_paths.way_out.get_or_insert_with(|| self.out.label());
+        M::jump(self, Some(M::CARRY), way_out);
+    }
+
+    /// Each trap's path loads its status and goes to the function's way out.
+    pub(crate) fn emit_cold_paths(&mut self) {
+        let ColdPaths { mut traps, polls, way_out } = std::mem::take(&mut self.cold_paths);
+        if traps.is_empty() && polls.is_empty() && way_out.is_none() {
+            return;
+        }
+        let (noted, way_out) = (self.out.label(), way_out.unwrap_or_else(|| self.out.label()));
+        let has_notes = traps.iter().any(|path| path.1.details.is_some());
         for Poll { path, back, watched, pos } in polls {
             self.start_path(path, pos);
             let arrays = self.frame.start_of(Area::Arrays, Reg::NONE, Reg::NONE).map_or(0, |(_, start)| start as u32);
@@ -97,18 +115,7 @@ impl<M: Frames> Emitter<'_, '_, M> {
             self.note(M::STATUS);
         }
         self.out.bind(way_out);
-        if !self.frame.is_entry && can_trap {
-            self.unit.callees_trap = true;
-            M::pass_trap(self);
-        } else if can_trap {
-            M::epilogue(self, false);
-        }
-        if unwinds {
-            self.out.bind(unwinder);
-            M::unwind(self);
-            M::epilogue(self, true);
-        }
-        unwinder
+        M::epilogue(self, true);
     }
 
     fn start_path(&mut self, label: Label, pos: Pos) {

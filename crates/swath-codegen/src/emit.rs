@@ -10,6 +10,7 @@ use crate::lower::Machine;
 use crate::machine::{BlockId, Body, Cond, Exit, Loop, Reg};
 use crate::overlap::{self, Overlap};
 use crate::pseudo::{Callee, Pseudo, Word};
+use rustc_hash::FxHashSet;
 
 /// The most instructions of a block that are repeated in place of a jump to it.
 const MAX_REPEATED: usize = 8;
@@ -19,8 +20,10 @@ pub trait Emission: Machine + Encoding {
     /// What emission remembers within a block.
     type Recent: Default;
 
-    /// Where the entry returns its status.
+    /// Where a function returns its status.
     const STATUS: Reg;
+    /// The test that passes if the carry flag is set.
+    const CARRY: Cond;
     /// How far `call_runtime` moves the stack pointer for its word.
     const RUNTIME_WORD_BYTES: u32;
 
@@ -45,14 +48,22 @@ pub trait Emission: Machine + Encoding {
     /// See `Pseudo::Prefetch`. The line is wanted for reading, in every level of the cache.
     fn prefetch(emitter: &mut Emitter<Self>, base: Reg, index: Reg, shift: u8);
 
-    /// Puts in `result` the address that is `depth` bytes below the frame pointer.
+    /// Marks a place that an indirect branch may lead to. See `Unit::protects_branches`.
+    fn landing_pad(_emitter: &mut Emitter<Self>, _branch: Indirect) {}
+
+    /// Puts in `result` the address that is `depth` bytes below the frame pointer, or 0 if there is none: the main thread of
+    /// a Windows program has its stack in the first few MiB. It may change the flags.
     fn stack_limit(emitter: &mut Emitter<Self>, result: Reg, depth: u32);
 
     /// Puts a status where the entry returns it.
     fn load_status(emitter: &mut Emitter<Self>, status: u32);
+}
 
-    /// Leaves a function other than the entry with a status, by a jump to `Reference::Unwinder`.
-    fn pass_trap(emitter: &mut Emitter<Self>);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Indirect {
+    Call,
+    /// The jump to a case.
+    Switch,
 }
 
 pub struct Emitter<'a, 'unit, M: Emission> {
@@ -84,15 +95,14 @@ pub fn emit<M: Frames + Overlap>(
         Emitter { pooled, unit, body, frame, out, recent, allocation, layout, cold_paths: ColdPaths::default() };
     M::prologue(&mut emitter);
     emitter.blocks();
-    let unwinder = emitter.emit_cold_paths();
+    emitter.emit_cold_paths();
     let piece = emitter.out.finish();
     let callees = emitter.unit.graph[frame.id].callees.iter();
     let inherited =
         callees.fold(0, |all, &id| all | emitter.unit.piece(id).map_or(M::CALLER_SAVED, |piece| piece.clobbers));
     Piece {
-        unwinder: emitter.out.offset(unwinder),
+        reports_traps: frame.reports_traps,
         clobbers: (allocation.used | inherited) & M::CALLER_SAVED,
-        saved: frame.saved,
         frame_bytes: frame.bytes,
         overlap_checks: overlap::checks(&mut emitter),
         ..piece
@@ -103,6 +113,8 @@ impl<M: Frames> Emitter<'_, '_, M> {
     fn blocks(&mut self) {
         let (body, order) = (self.body, &self.layout.order);
         let mut open_loop: Option<(u32, Label)> = None;
+        let cases = if self.unit.protects_branches() { &body.cases[..] } else { &[] };
+        let cases: FxHashSet<BlockId> = cases.iter().map(|case| self.layout.targets[case.index()]).collect();
         for (place, &id) in order.iter().enumerate() {
             let block = &body.blocks[id.index()];
             let inner = block.in_loop.filter(|&inner| body.loops[inner as usize].is_innermost);
@@ -122,6 +134,9 @@ impl<M: Frames> Emitter<'_, '_, M> {
                 open_loop = Some((inner, self.out.start_loop(!brief && !block.cold, is_nested)));
             }
             self.out.bind(Label(id.0));
+            if cases.contains(&id) {
+                M::landing_pad(self, Indirect::Switch);
+            }
             self.recent = M::Recent::default();
             self.block(id, next);
         }
@@ -202,7 +217,12 @@ impl<M: Frames> Emitter<'_, '_, M> {
             Pseudo::Poll { cond, watched, pos } => self.poll(cond, watched, pos),
             Pseudo::Prefetch { base, index, shift } => M::prefetch(self, base, index, shift),
             Pseudo::Enter(_) => {}
-            Pseudo::Call(ref call) => M::call(self, call.callee),
+            Pseudo::Call(ref call) => {
+                M::call(self, call.callee);
+                if self.unit.reports_traps(call.callee) {
+                    self.pass_trap_on();
+                }
+            }
             Pseudo::Return(_) => {
                 if self.frame.is_entry {
                     M::load_status(self, 0);

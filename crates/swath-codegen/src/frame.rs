@@ -8,11 +8,15 @@ use crate::MAX_FRAME_BYTES;
 use crate::allocate::Allocation;
 use crate::emit::{Emission, Emitter};
 use crate::link::Unit;
-use crate::machine::{Area, Body, Reg, RegSet};
+use crate::machine::{Area, Body, Instruction, Reg, RegSet};
+use crate::pseudo::Pseudo;
+use crate::unwind::FrameStep;
 use swath_ir::{Error, FuncId};
 
-/// A frame that is made in steps of this size, each touched in turn, cannot step over a guard page.
-pub const PAGE_BYTES: u32 = 4096;
+/// A frame that is made in steps of this size, each touched in turn, cannot step over a guard page. It is a cache line less
+/// than a page, which leaves room to align the frame. Probes that lie a whole page apart would also share one set of the
+/// cache, and take 17 times as long on Zen 3.
+pub const PROBE_STEP: u32 = 4096 - 64;
 const FLOAT_MODES_BYTES: u32 = 8;
 
 /// How an instruction set makes and leaves a frame.
@@ -31,17 +35,24 @@ pub trait Frames: Emission {
 
     fn prologue(emitter: &mut Emitter<Self>);
 
-    /// Returns, and keeps the status. If `has_moved`, the stack pointer may be anywhere.
-    fn epilogue(emitter: &mut Emitter<Self>, has_moved: bool);
+    /// Returns, and keeps the status. If the frame `reports_traps`, the carry flag becomes `has_trapped`.
+    fn epilogue(emitter: &mut Emitter<Self>, has_trapped: bool);
+}
 
-    /// In the entry, where `Reference::Unwinder` leads: from an internal function's frame, follows the chain of frame
-    /// pointers up to the entry's, and keeps the status. So a call costs no test of a status.
-    fn unwind(emitter: &mut Emitter<Self>);
+impl<M: Emission> Emitter<'_, '_, M> {
+    /// Tells the unwind tables, if there are any, what the last instruction has done.
+    pub fn describe(&mut self, step: FrameStep) {
+        if self.unit.has_unwind_tables() {
+            self.out.describe(step);
+        }
+    }
 }
 
 pub struct Frame {
     pub id: FuncId,
     pub is_entry: bool,
+    /// Whether it is an internal function that can trap, and so tells its caller by the carry flag whether it has.
+    pub reports_traps: bool,
     pub saved: RegSet,
     /// The size of the saved registers.
     pub pushed: u32,
@@ -68,12 +79,12 @@ impl Frame {
         body: &Body<M::Inst>,
         allocation: &Allocation,
     ) -> Result<Frame, Box<Error>> {
-        let mut changed = allocation.used;
-        if is_entry && unit.callees_trap {
-            // A trap skips the epilogues of all frames below.
-            changed |= unit.pieces.iter().flatten().fold(0, |all, piece| all | piece.saved);
-        }
-        let (saved, pushed) = M::saved(unit, changed, is_entry);
+        let (saved, pushed) = M::saved(unit, allocation.used, is_entry);
+        let can_trap = |inst: &Pseudo| match inst {
+            Pseudo::Call(call) => unit.reports_traps(call.callee),
+            _ => matches!(inst, Pseudo::Trap { .. } | Pseudo::Poll { .. }),
+        };
+        let reports_traps = !is_entry && body.insts.iter().filter_map(Instruction::as_pseudo).any(can_trap);
         let flushes = is_entry && unit.flushes_subnormals();
         let slots = u64::from(body.outgoing_bytes.next_multiple_of(allocation.slot_alignment));
         let arrays = (slots + allocation.slot_bytes).next_multiple_of(body.array_alignment.into());
@@ -93,6 +104,7 @@ impl Frame {
         let frame = Frame {
             id,
             is_entry,
+            reports_traps,
             saved,
             pushed,
             reserved,
@@ -108,10 +120,10 @@ impl Frame {
         Ok(Frame { is_bare: M::is_bare(&frame, body), ..frame })
     }
 
-    /// `reserved`, in steps of at most a page.
+    /// `reserved`, in steps of at most `PROBE_STEP`.
     pub fn steps(&self) -> impl Iterator<Item = u32> + use<> {
         let reserved = self.reserved;
-        (0..reserved).step_by(PAGE_BYTES as usize).map(move |done| (reserved - done).min(PAGE_BYTES))
+        (0..reserved).step_by(PROBE_STEP as usize).map(move |done| (reserved - done).min(PROBE_STEP))
     }
 
     /// How far above the stack pointer the spill slot at `offset` is.

@@ -17,8 +17,6 @@ mod calls;
 mod code;
 mod cold_paths;
 mod data;
-#[cfg(feature = "object")]
-mod elf;
 mod emit;
 mod frame;
 mod layout;
@@ -27,16 +25,19 @@ mod link;
 mod listing;
 mod lower;
 mod machine;
+#[cfg(feature = "object")]
+mod object_file;
 mod overlap;
 mod pseudo;
 mod stack_check;
 mod tasks;
+mod unwind;
 mod x86;
 
 pub use code::{Code, Detail, Details, Import, Line, Linkage, Symbol, Task, Trap};
 pub use cold_paths::{NOTE, SHOULD_STOP};
 #[cfg(feature = "object")]
-pub use elf::object_file;
+pub use object_file::{UNSUPPORTED_CPU, debugger_file, object_file};
 pub use overlap::MAX_SLICE_PAIRS;
 pub use stack_check::{SMALL_STACK_BYTES, STACK_CHECK, STACK_MARGIN_BYTES};
 
@@ -82,6 +83,8 @@ pub struct Options {
     pub stack_budget: usize,
     /// Whether the entry checks what a caller in C may have got wrong: overlapping slices, and too small a stack.
     pub distrusts_caller: bool,
+    /// Whether the code is to be described by `debugger_file`.
+    pub is_for_debugger: bool,
     /// The 8- and 16-bit parameters of host functions that are signed, each by the function's name and its own place.
     /// With `Linkage::Object` these are sign-extended, and the others zero-extended, as C expects.
     pub signed_host_params: Vec<(Arc<str>, usize)>,
@@ -94,6 +97,7 @@ impl Default for Options {
             system: System::Linux,
             stack_budget: 1 << 20,
             distrusts_caller: false,
+            is_for_debugger: false,
             signed_host_params: Vec::new(),
         }
     }

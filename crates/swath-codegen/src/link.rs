@@ -5,11 +5,13 @@ use crate::calls::{CallGraph, ENTRY};
 use crate::data::Data;
 use crate::machine::RegSet;
 use crate::overlap::Slice;
+use crate::pseudo::Callee;
 use crate::stack_check::{SMALL_STACK_BYTES, STACK_CHECK, STACK_CHECK_NAME};
-use crate::{Code, Details, Import, NOTE, Options, SHOULD_STOP, Symbol, Trap};
+use crate::unwind::{self, FrameSteps};
+use crate::{Code, Details, Import, Linkage, NOTE, Options, SHOULD_STOP, Symbol, Trap};
 use std::ops::Range;
 use swath_ir::{Error, FuncId, Module, Pos};
-use swath_target::Target;
+use swath_target::{System, Target};
 
 /// One compilation. Callees are compiled first, so that a caller knows what they destroy and how much stack they take.
 pub struct Unit<'a> {
@@ -20,8 +22,6 @@ pub struct Unit<'a> {
     pub data: Data,
     traps: Vec<Trap>,
     details: Vec<Details>,
-    /// Whether any function but the entry can trap.
-    pub callees_trap: bool,
     /// Whether the data or another function may be further from an instruction than its short forms reach.
     pub is_far: bool,
     /// For each function of the module, its form as a callee, once that is compiled.
@@ -38,12 +38,11 @@ pub struct Piece {
     pub references: Vec<(u32, Reference)>,
     pub positions: Vec<(u32, Pos)>,
     pub inner_loops: Vec<Range<u32>>,
-    /// Where a trap in a callee goes. Only the entry has one.
-    pub unwinder: u32,
+    pub frame: FrameSteps,
+    /// See `Frame::reports_traps`.
+    pub reports_traps: bool,
     /// The registers that a call of it may change.
     pub clobbers: RegSet,
-    /// The callee-saved registers that it keeps in its frame.
-    pub saved: RegSet,
     /// The most stack that it takes by itself.
     pub frame_bytes: u64,
     /// Of the entry; see `Code::overlap_checks`.
@@ -54,9 +53,6 @@ pub struct Piece {
 #[derive(Clone, Copy, Debug)]
 pub enum Reference {
     Function(FuncId),
-    Unwinder,
-    /// The end of the entry, which all other functions follow.
-    EntryEnd,
     /// This offset in the constant data.
     Data(u32),
     /// A host function's symbol.
@@ -88,15 +84,31 @@ impl<'a> Unit<'a> {
         let pieces = module.functions.iter().map(|_| None).collect();
         let (graph, data) = (CallGraph::new(module), Data::default());
         let (traps, details, slices) = (Vec::new(), Vec::new(), Vec::new());
-        Ok(Unit { module, target, options, graph, data, traps, details, callees_trap: false, is_far, pieces, slices })
+        Ok(Unit { module, target, options, graph, data, traps, details, is_far, pieces, slices })
     }
 
     pub fn piece(&self, function: FuncId) -> Option<&Piece> {
         self.pieces[function.0 as usize].as_ref()
     }
 
+    /// Whether a call of `callee` may come back with a trap. One that is yet to be compiled is recursive, so it may.
+    pub fn reports_traps(&self, callee: Callee) -> bool {
+        matches!(callee, Callee::Internal(id) if self.piece(id).is_none_or(|piece| piece.reports_traps))
+    }
+
     pub fn flushes_subnormals(&self) -> bool {
         self.module[ENTRY].attributes.flush_denormals
+    }
+
+    pub fn has_unwind_tables(&self) -> bool {
+        self.options.linkage == Linkage::Object
+            || self.options.system == System::Windows
+            || self.options.is_for_debugger
+    }
+
+    /// Whether indirect branches need landing pads, and return addresses signatures. An ELF object claims both.
+    pub fn protects_branches(&self) -> bool {
+        (self.options.linkage, self.options.system) == (Linkage::Object, System::Linux)
     }
 
     /// The status that reports a trap at a new site.
@@ -149,7 +161,8 @@ impl<'a> Unit<'a> {
             let start = bytes.len() as u32;
             starts[id.0 as usize] = start;
             bytes.extend_from_slice(&piece.bytes);
-            functions.push(Symbol { name: self.module[id].name.clone(), range: start..bytes.len() as u32 });
+            let (name, range) = (self.module[id].name.clone(), start..bytes.len() as u32);
+            functions.push(Symbol { name, range, frame: piece.frame.clone() });
             positions.extend(piece.positions.iter().map(|&(offset, pos)| (start + offset, pos)));
             inner_loops.extend(piece.inner_loops.iter().map(|range| start + range.start..start + range.end));
         }
@@ -174,8 +187,6 @@ impl<'a> Unit<'a> {
                 let at = symbol.range.start + offset;
                 match reference {
                     Reference::Function(callee) => E::patch(&mut bytes, at, starts[callee.0 as usize]),
-                    Reference::Unwinder => E::patch(&mut bytes, at, entry.unwinder),
-                    Reference::EntryEnd => E::patch(&mut bytes, at, entry.bytes.len() as u32),
                     Reference::Data(offset) => E::patch(&mut bytes, at, data_start.wrapping_add(offset)),
                     Reference::Import(function) => imports.push(import(function, at)),
                     Reference::Case { table, index } => {
@@ -189,12 +200,13 @@ impl<'a> Unit<'a> {
         let recursion = if self.graph[ENTRY].needs_stack_limit { self.stack_depth().into() } else { 0 };
         let stack_bytes = entry.frame_bytes + recursion + self.unchecked_stack_bytes();
         let arch = self.target.arch;
-        Code {
+        let mut code = Code {
             arch,
             bytes,
             text_len,
             functions,
             overlap_checks: entry.overlap_checks,
+            function_table: 0..0,
             imports,
             traps: self.traps,
             details: self.details,
@@ -202,6 +214,10 @@ impl<'a> Unit<'a> {
             inner_loops,
             stack_bytes,
             tasks: Vec::new(),
+        };
+        if (self.options.linkage, self.options.system) == (Linkage::Jit, System::Windows) {
+            unwind::windows::append_function_table(&mut code);
         }
+        code
     }
 }

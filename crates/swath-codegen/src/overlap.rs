@@ -13,7 +13,7 @@
 //! ```
 
 use crate::Trap;
-use crate::emit::{Emission, Emitter};
+use crate::emit::{Emission, Emitter, Indirect};
 use crate::lower::convention::Location;
 use crate::machine::{Cond, Reg};
 use swath_ir::{Extent, Function, TrapKind, Type};
@@ -98,6 +98,9 @@ pub fn checks<M: Overlap>(emitter: &mut Emitter<M>) -> Option<Vec<u8>> {
     let ([written_end, other_end], mut trap) = (M::ENDS, None);
     emitter.out.reset(0);
     emitter.recent = M::Recent::default();
+    if emitter.unit.protects_branches() {
+        M::landing_pad(emitter, Indirect::Call);
+    }
     M::borrow_registers(emitter);
     for (written, others) in rows() {
         let next_row = emitter.out.label();

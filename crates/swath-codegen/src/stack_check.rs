@@ -10,7 +10,7 @@
 //! That finds the *floor*, the lowest address that may be used on the stack that `here` lies in, or 0 if it does not
 //! know that stack. It fails unless `floor + need <= here`, and sets `limit`, which recursive functions compare the stack
 //! pointer with, to the higher of `floor + need` and `budget_limit`. The JIT's loader supplies it, and an object file has
-//! its own (`elf/stack_check.rs`).
+//! its own (`object_file/stack_check.rs`).
 
 use crate::calls::ENTRY;
 use swath_ir::{Builder, FuncId, Module};

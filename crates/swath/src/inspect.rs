@@ -136,7 +136,7 @@ impl Function {
         if self.options.target.is_opencl() {
             return stack::with_room(|| crate::on_device::listing(&[self]));
         }
-        let (_, code) = stack::with_room(|| pipeline::code(self, swath_codegen::Linkage::Jit))?;
+        let (_, code) = stack::with_room(|| pipeline::code(self, pipeline::Destination::Memory))?;
         let (mut listing, mut shown) = (Listing::new(), None);
         let tasks = code.tasks.iter().map(|task| &task.code);
         for line in [&code].into_iter().chain(tasks).flat_map(swath_codegen::listing) {

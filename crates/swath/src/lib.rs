@@ -100,7 +100,7 @@ pub use inspect::{Line, Listing};
 pub use kernel::Kernel;
 pub use module::{Module, Substitute};
 #[cfg(feature = "object")]
-pub use object::Object;
+pub use object::{Object, System};
 pub use options::Options;
 pub use results::{Output, Results, Values};
 pub use runtime::with_default_float_mode;

@@ -1,6 +1,7 @@
 //! How to compile.
 
 use crate::{Error, Result, Target};
+use std::sync::atomic::{AtomicU8, Ordering};
 use swath_opt::PASSES;
 
 /// The settings of one compilation. All of them are part of a [`Cache`](crate::Cache)'s key.
@@ -22,6 +23,7 @@ pub struct Options {
     #[cfg(feature = "opencl")]
     pub(crate) device: Option<crate::opencl::Device>,
     pub(crate) perf_map: bool,
+    pub(crate) gdb: bool,
 }
 
 impl Options {
@@ -39,7 +41,8 @@ impl Options {
             is_cancellable: true,
             #[cfg(feature = "opencl")]
             device: None,
-            perf_map: crate::perf::is_requested(),
+            perf_map: PERF_MAP.is_on(),
+            gdb: cfg!(feature = "gdb") && GDB.is_on(),
         }
     }
 
@@ -96,6 +99,13 @@ impl Options {
         Options { perf_map: write, ..self }
     }
 
+    /// Tells gdb the kernel's name, frames and lines, for its backtraces and breakpoints. It is off unless the environment
+    /// variable `SWATH_GDB` is `1`. The instructions stay the same.
+    #[cfg(feature = "gdb")]
+    pub fn gdb(self, tell: bool) -> Options {
+        Options { gdb: tell, ..self }
+    }
+
     /// Switches off one of [`Options::optional_passes`], to find out which pass causes something.
     ///
     /// # Errors
@@ -120,5 +130,30 @@ impl Options {
 impl Default for Options {
     fn default() -> Options {
         Options::new()
+    }
+}
+
+static PERF_MAP: Variable = Variable::new("SWATH_PERF_MAP");
+static GDB: Variable = Variable::new("SWATH_GDB");
+
+/// An environment variable that switches something on. It is read once, and without a lock that a `fork` could leave locked.
+struct Variable {
+    name: &'static str,
+    state: AtomicU8,
+}
+
+impl Variable {
+    const UNREAD: u8 = 2;
+
+    const fn new(name: &'static str) -> Variable {
+        Variable { name, state: AtomicU8::new(Variable::UNREAD) }
+    }
+
+    fn is_on(&self) -> bool {
+        if self.state.load(Ordering::Relaxed) == Variable::UNREAD {
+            let is_set = std::env::var_os(self.name).is_some_and(|value| !value.is_empty() && value != "0");
+            self.state.store(is_set.into(), Ordering::Relaxed);
+        }
+        self.state.load(Ordering::Relaxed) == 1
     }
 }

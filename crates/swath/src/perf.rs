@@ -4,31 +4,28 @@ use crate::binding::Kind;
 use crate::{Error, Function, Result};
 use std::fmt::Write as _;
 use std::io::{self, Write as _};
-use std::sync::atomic::{AtomicU8, Ordering};
 use swath_codegen::Symbol;
-
-/// Whether `SWATH_PERF_MAP` asks for names. It is read once, and without a lock that a `fork` could leave locked.
-pub fn is_requested() -> bool {
-    const UNREAD: u8 = 2;
-    static REQUESTED: AtomicU8 = AtomicU8::new(UNREAD);
-    if REQUESTED.load(Ordering::Relaxed) == UNREAD {
-        let is_set = std::env::var_os("SWATH_PERF_MAP").is_some_and(|value| !value.is_empty() && value != "0");
-        REQUESTED.store(is_set.into(), Ordering::Relaxed);
-    }
-    REQUESTED.load(Ordering::Relaxed) == 1
-}
 
 /// Names the entry of `function`, which is loaded at `start`, and the functions that were not inlined into it.
 #[cold]
 pub fn announce(function: &Function, start: usize, symbols: &[Symbol]) -> Result<()> {
-    let (kernel, mut lines) = (kernel_name(function), String::new());
-    for (index, Symbol { name, range, .. }) in symbols.iter().enumerate() {
-        let name = if index == 0 { kernel.clone() } else { format!("{kernel}/{name}") };
-        let name = name.replace(char::is_control, "?");
+    let mut lines = String::new();
+    for (Symbol { range, .. }, name) in symbols.iter().zip(names(function, symbols)) {
         let _ = writeln!(lines, "{:x} {:x} {name}", start + range.start as usize, range.len());
     }
     let path = format!("/tmp/perf-{}.map", std::process::id());
     append(&path, &lines).map_err(|error| Error::unavailable(format!("cannot write {path}: {error}")))
+}
+
+/// One for each of `symbols`, which are the functions in the code of `function`.
+pub fn names(function: &Function, symbols: &[Symbol]) -> Vec<String> {
+    let kernel = kernel_name(function);
+    let callees = symbols[1..].iter().map(|symbol| format!("{kernel}/{}", symbol.name));
+    [kernel.clone()].into_iter().chain(callees).map(|name| printable(&name)).collect()
+}
+
+pub fn printable(name: &str) -> String {
+    name.replace(char::is_control, "?")
 }
 
 /// Such as `swath:fold[T=f32,op=max]`. The bindings tell the kernels of one template apart.

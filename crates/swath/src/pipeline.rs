@@ -21,6 +21,14 @@ pub struct Entry {
     pub externs: Vec<Extern>,
 }
 
+/// Where machine code is to go.
+#[derive(Clone, Copy)]
+pub enum Destination {
+    Memory,
+    #[cfg(feature = "object")]
+    Object(System),
+}
+
 pub fn kernel(function: &Function, log: &mut Log) -> Result<Kernel> {
     let target = function.options.target;
     if target.is_opencl() {
@@ -39,7 +47,7 @@ pub fn kernel(function: &Function, log: &mut Log) -> Result<Kernel> {
     }
     // The back end can have the memory of the input IR.
     drop(entry.module);
-    let code = timed("generate", log, |_| generate(function, &entry.externs, lowered, Linkage::Jit))?;
+    let code = timed("generate", log, |_| generate(function, &entry.externs, lowered, Destination::Memory))?;
     let executable = timed("publish", log, |_| load(function, code))?;
     Ok(Kernel::new(function, entry.signature, executable))
 }
@@ -51,7 +59,7 @@ pub fn check(function: &Function, log: &mut Log) -> Result<Entry> {
     if target.is_opencl() {
         timed("generate", log, |log| on_device::check(function, &entry, lowered, log))?;
     } else if !target.is_interpreter() {
-        timed("generate", log, |_| generate(function, &entry.externs, lowered, Linkage::Jit))?;
+        timed("generate", log, |_| generate(function, &entry.externs, lowered, Destination::Memory))?;
     }
     Ok(entry)
 }
@@ -68,9 +76,9 @@ pub fn timed<T>(name: &'static str, log: &mut Log, phase: impl FnOnce(&mut Log) 
 
 /// Code that is not to be loaded.
 #[cfg(any(feature = "listing", feature = "object"))]
-pub fn code(function: &Function, linkage: Linkage) -> Result<(Entry, Code)> {
+pub fn code(function: &Function, destination: Destination) -> Result<(Entry, Code)> {
     let entry = lower(function)?;
-    let code = generate(function, &entry.externs, optimize(function, &entry, &mut Log::default())?, linkage)?;
+    let code = generate(function, &entry.externs, optimize(function, &entry, &mut Log::default())?, destination)?;
     Ok((entry, code))
 }
 
@@ -84,8 +92,8 @@ pub fn optimize(function: &Function, entry: &Entry, log: &mut Log) -> Result<Mod
     stack::with_room_for(&entry.module, run)?.map_err(|error| function.module.diagnose(&error))
 }
 
-fn generate(function: &Function, externs: &[Extern], mut lowered: Module, linkage: Linkage) -> Result<Code> {
-    let Options { target, stack_budget, .. } = function.options;
+fn generate(function: &Function, externs: &[Extern], mut lowered: Module, destination: Destination) -> Result<Code> {
+    let Options { target, stack_budget, gdb, .. } = function.options;
     if target.is_interpreter() {
         return Err(Error::usage("the interpreter has no machine code; choose another target"));
     } else if target.is_opencl() {
@@ -99,8 +107,19 @@ fn generate(function: &Function, externs: &[Extern], mut lowered: Module, linkag
         signed_host_params.extend(signed.map(|(place, _)| (declared.name.as_str().into(), place)));
     }
     let stack_budget = stack_budget as usize;
-    let system = System::default_for(target.machine.arch);
-    let options = swath_codegen::Options { linkage, system, stack_budget, distrusts_caller: true, signed_host_params };
+    let (linkage, system) = match destination {
+        Destination::Memory => (Linkage::Jit, System::default_for(target.machine.arch)),
+        #[cfg(feature = "object")]
+        Destination::Object(system) => (Linkage::Object, system),
+    };
+    let options = swath_codegen::Options {
+        linkage,
+        system,
+        stack_budget,
+        distrusts_caller: true,
+        is_for_debugger: gdb,
+        signed_host_params,
+    };
     let room = Room::to_walk(&lowered.functions).bytes();
     let compile = || {
         // An object file has no runtime that a poll could ask.
@@ -115,11 +134,7 @@ fn generate(function: &Function, externs: &[Extern], mut lowered: Module, linkag
 /// The host functions have been checked. The kernel keeps them alive through its module.
 fn load(function: &Function, code: Code) -> Result<Executable> {
     let host = |name: &str| Arc::as_ptr(function.module.host(name).expect("code imports only the entry's externs"));
-    let mut executable = Executable::load(code, &host)?;
-    if function.options.perf_map {
-        executable.name_for_profilers(function)?;
-    }
-    Ok(executable)
+    Executable::load(function, code, &host)
 }
 
 pub fn lower(function: &Function) -> Result<Entry> {

@@ -9,11 +9,11 @@ use swath::{Function, Module};
 pub fn write(
     build: &Build,
     module: &Module,
+    options: &swath::Options,
     names: &[&String],
     constants: &[Assignment],
     out: &mut Output,
 ) -> Result<()> {
-    let options = build.compiler.options()?;
     let chosen: Vec<Function> = match names {
         [] => module.functions().collect(),
         _ => names.iter().map(|name| module.function(name)).collect::<Result<_, _>>()?,

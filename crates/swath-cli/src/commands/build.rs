@@ -9,11 +9,11 @@ use swath::{Function, Module, Object, Target};
 pub fn build(build: &Build, out: &mut Output) -> Result<()> {
     check_paths(build)?;
     let is_opencl = build.output.extension().is_some_and(|ending| ending == "cl");
-    let target = build
-        .compiler
-        .target()
-        .map(|given| if is_opencl && given == Target::native() { Target::opencl() } else { given })?;
-    let options = build.compiler.options()?.target(target);
+    let mut targets = build.targets()?;
+    if is_opencl && targets == [Target::native()] {
+        targets = vec![Target::opencl()];
+    }
+    let options = build.switches.options()?.target(targets[0]);
     let module = Files::read(&build.file)?.check(&options)?;
     // `op=max` may stand among the names, as it does for `run`.
     let (assignments, names): (Vec<_>, Vec<_>) = build.functions.iter().partition(|text| text.contains('='));
@@ -21,10 +21,10 @@ pub fn build(build: &Build, out: &mut Output) -> Result<()> {
     constants.extend(assignments.into_iter().map(|text| assignment(text)).collect::<Result<Vec<_>, _>>()?);
 
     if is_bitcode(&build.output) {
-        return super::bitcode::write(build, &module, &names, &constants, out);
+        return super::bitcode::write(build, &module, &options, &names, &constants, out);
     }
     let chosen = match &names[..] {
-        [] => exportable(&module, target)?,
+        [] => exportable(&module, &targets)?,
         _ => names.iter().map(|name| module.function(name)).collect::<Result<_, _>>()?,
     };
     let chosen = chosen.into_iter().map(|function| function.options(options.clone())).collect();
@@ -38,7 +38,7 @@ pub fn build(build: &Build, out: &mut Output) -> Result<()> {
         let text = swath::opencl::source(functions.iter().map(|bound| &bound.function))?;
         data::write_atomically(&[(build.output.as_path(), text.as_bytes())])?;
     } else {
-        write_object(build, &symbols, &functions)?;
+        write_object(build, &targets, &symbols, &functions)?;
     }
     if out.json {
         out.line(serde_json::json!({"functions": symbols}));
@@ -46,7 +46,7 @@ pub fn build(build: &Build, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
-fn write_object(build: &Build, symbols: &[String], functions: &[Bound]) -> Result<()> {
+fn write_object(build: &Build, targets: &[Target], symbols: &[String], functions: &[Bound]) -> Result<()> {
     let clashing = symbols.iter().filter(|symbol| !build.replace_libc && Object::is_in_c_library(symbol));
     let clashing: Vec<String> = clashing.map(|symbol| format!("`{symbol}`")).collect();
     if !clashing.is_empty() {
@@ -57,7 +57,7 @@ fn write_object(build: &Build, symbols: &[String], functions: &[Bound]) -> Resul
         )
         .into());
     }
-    let mut object = Object::new();
+    let mut object = build.system.map_or_else(Object::new, Object::for_system).targets(targets.iter().copied())?;
     for (symbol, bound) in symbols.iter().zip(functions) {
         object.add_replacing(symbol, &bound.function)?;
     }
@@ -68,17 +68,22 @@ fn write_object(build: &Build, symbols: &[String], functions: &[Bound]) -> Resul
 }
 
 fn check_paths(build: &Build) -> Result<()> {
-    if build.output.extension().is_none_or(|ending| ["o", "swbc", "cl"].iter().all(|known| ending != *known)) {
-        let endings = "the name of an object file ends in .o, that of bitcode in .swbc, and that of OpenCL C in .cl";
+    let ends_in = |endings: [&str; 2]| build.output.extension().is_some_and(|own| endings.iter().any(|it| own == *it));
+    let is_object = ends_in(["o", "obj"]);
+    if !is_object && !ends_in(["swbc", "cl"]) {
+        let endings =
+            "the name of an object file ends in .o or .obj, that of bitcode in .swbc, and that of OpenCL C in .cl";
         return Err(format!("cannot build {}: {endings}", build.output.display()).into());
     }
     let for_objects = [
         ("--header", build.header.is_some()),
         ("--prefix", build.prefix.is_some()),
         ("--replace-libc", build.replace_libc),
+        ("--system", build.system.is_some()),
+        ("a second --target", build.targets.len() > 1),
     ];
     if let Some((option, _)) = for_objects.iter().find(|(_, is_given)| *is_given)
-        && build.output.extension().is_some_and(|ending| ending != "o")
+        && !is_object
     {
         return Err(format!("{option} goes only with an object file").into());
     }
@@ -92,12 +97,14 @@ fn check_paths(build: &Build) -> Result<()> {
     Ok(())
 }
 
-/// All functions but tests, and the substitutes that are meant for other targets.
-fn exportable(module: &Module, target: Target) -> Result<Vec<Function>> {
+/// All functions but tests, and the substitutes that are not meant for all of `targets`.
+fn exportable(module: &Module, targets: &[Target]) -> Result<Vec<Function>> {
     let mut foreign = Vec::new();
     for substitute in module.substitutes() {
-        if !target.satisfies(&substitute.when)? {
-            foreign.push(substitute.replacement);
+        for target in targets {
+            if !target.satisfies(&substitute.when)? {
+                foreign.push(substitute.replacement.clone());
+            }
         }
     }
     let is_test = |function: &Function| function.attributes().any(|attribute| attribute.name == "test");

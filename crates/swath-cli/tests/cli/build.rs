@@ -1,10 +1,11 @@
 //! `swath build`: objects that gcc links and runs, and headers that C and C++ accept.
 
-use crate::{Folder, execute};
+use crate::{Folder, execute, repository};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use swath::Target;
 
-const LIBRARY: &str = "
+pub const LIBRARY: &str = "
 extern fn tally(small: i8, xs: &[u8], scale: f32) -> f64;
 const SQUARES: [u16; 4] = [0, 1, 4, 9];
 #[fp(reassoc)]
@@ -18,7 +19,7 @@ fn template<T>(x: T) -> T { x }
 fn not_exported() {}
 ";
 
-const PROGRAM: &str = r#"
+pub const PROGRAM: &str = r#"
 #include "k.h"
 #include "k.h"
 #include <assert.h>
@@ -53,7 +54,7 @@ pub fn runnable_targets() -> impl Iterator<Item = Target> {
 }
 
 /// The name of the cross compiler's system, and the emulator.
-fn cross_tools(target: Target) -> Option<(&'static str, &'static str)> {
+pub fn cross_tools(target: Target) -> Option<(&'static str, &'static str)> {
     let tools = [("aarch64", ("aarch64-linux-gnu", "qemu-aarch64")), ("armv7", ("arm-linux-gnueabihf", "qemu-arm"))];
     tools.into_iter().find(|(feature, _)| target.satisfies(feature).unwrap()).map(|(_, tools)| tools)
 }
@@ -76,6 +77,24 @@ pub fn link_and_run_with(folder: &Folder, target: Target, program: &str, lines: 
     if lines.iter().all(|line| compile(folder, &gcc, line)) {
         execute(&mut command).inspect(|ran| assert_eq!(ran.status, Some(0), "{target}: {}", ran.err));
     }
+}
+
+/// Has MinGW link `program`, which is in `language`, with `k.obj`. Runs that under Wine, and gives what it prints.
+#[track_caller]
+pub fn link_and_run_on_windows(folder: &Folder, language: &str, program: &str) -> Option<String> {
+    // The first run sets Wine up.
+    static WINE: Mutex<()> = Mutex::new(());
+    folder.write("main.c", program);
+    let line = format!("-O2 -static -Wl,--fatal-warnings -x {language} main.c -x none k.obj -o main.exe");
+    folder.tool("wine --version").filter(|_| compile(folder, "x86_64-w64-mingw32-g++", &line))?;
+    let mut shell = Command::new("bash");
+    // Wine's server outlives the program, and would keep a pipe open.
+    shell
+        .args(["-c", r#"(source "$0" && wine main.exe) >out 2>err"#])
+        .arg(repository().join("tools/windows/environment"));
+    let _alone = WINE.lock().unwrap_or_else(PoisonError::into_inner);
+    assert_eq!(execute(shell.current_dir(folder.path()))?.status, Some(0), "{}", folder.read("err"));
+    Some(folder.read("out"))
 }
 
 #[test]

@@ -5,6 +5,10 @@
 mod bitcode;
 mod build;
 mod build_checks;
+mod build_frames;
+mod build_systems;
+mod build_versions;
+mod debugger;
 mod docs;
 mod explore;
 mod harness;
@@ -81,6 +85,15 @@ impl Folder {
     /// Runs `swath` with the words of `line`.
     fn swath(&self, line: &str) -> Ran {
         execute(swath_in(self.path()).args(line.split_whitespace())).unwrap()
+    }
+
+    /// Runs the program that `line` names, which must succeed, and gives what it prints. `None` if it is not installed.
+    #[track_caller]
+    fn tool(&self, line: &str) -> Option<String> {
+        let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
+        let ran = execute(Command::new(program).current_dir(self.path()).args(arguments.split_whitespace()))?;
+        assert_eq!(ran.status, Some(0), "{line}\n{ran:#?}");
+        Some(ran.out)
     }
 
     /// The command succeeds quietly, and prints just `wanted`.

@@ -9,7 +9,7 @@ use super::registers::*;
 use crate::allocate::Move;
 use crate::arm::{Mem, cond};
 use crate::assembler::Label;
-use crate::emit::Emission;
+use crate::emit::{Emission, Indirect};
 use crate::link::Reference;
 use crate::machine::{Area, Class, Cond, Exit, Kind, Reg};
 use crate::pseudo::{Callee, Pseudo, Word};
@@ -31,6 +31,7 @@ impl Emission for Aarch64 {
     type Recent = Recent;
 
     const STATUS: Reg = x(0);
+    const CARRY: Cond = cond::CARRY;
     const RUNTIME_WORD_BYTES: u32 = 16;
 
     fn inst(emitter: &mut Emitter, inst: &Inst, _rest: &[Inst], exit: Exit) {
@@ -111,16 +112,18 @@ impl Emission for Aarch64 {
         emitter.put(Plain::unary(PRFM_PLDL1KEEP, SCRATCH));
     }
 
+    fn landing_pad(emitter: &mut Emitter, branch: Indirect) {
+        emitter.word(if branch == Indirect::Call { BTI_C } else { BTI_J });
+    }
+
     fn stack_limit(emitter: &mut Emitter, result: Reg, depth: u32) {
         emitter.add_constant(result, FP, -i64::from(depth));
+        emitter.put(Alu::Subs.plain(8, result, FP).to(ZR));
+        emitter.put(Plain::binary(when(sized(CSEL, 8), !cond::HIGHER), result, ZR).to(result));
     }
 
     fn load_status(emitter: &mut Emitter, status: u32) {
         emitter.load_integer(x(0), status.into());
-    }
-
-    fn pass_trap(emitter: &mut Emitter) {
-        emitter.referring(B, Reference::Unwinder);
     }
 }
 

@@ -10,9 +10,9 @@ mod jumps;
 #[cfg(feature = "listing")]
 mod listing;
 mod moves;
-mod opcode;
+pub mod opcode;
 mod overlap;
-mod registers;
+pub mod registers;
 mod select;
 #[cfg(all(test, feature = "listing"))]
 mod tests;

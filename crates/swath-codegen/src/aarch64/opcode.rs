@@ -87,6 +87,11 @@ pub const BL: u32 = 0x9400_0000;
 pub const BR: u32 = 0xd61f_0000;
 pub const BLR: u32 = 0xd63f_0000;
 pub const RET: u32 = 0xd65f_0000;
+/// These four do nothing on a CPU that has no branch protection.
+pub const BTI_C: u32 = 0xd503_245f;
+pub const BTI_J: u32 = 0xd503_249f;
+pub const PACIASP: u32 = 0xd503_233f;
+pub const AUTIASP: u32 = 0xd503_23bf;
 pub const NOP: u32 = 0xd503_201f;
 /// These two have their register in the field of a result.
 pub const MRS_FPCR: u32 = 0xd53b_4400;

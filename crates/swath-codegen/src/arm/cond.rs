@@ -4,6 +4,7 @@ use crate::machine::Cond;
 use swath_ir::Op;
 
 pub const EQUAL: Cond = Cond(0);
+pub const CARRY: Cond = Cond(2);
 /// Also a clear carry flag.
 pub const LOWER: Cond = Cond(3);
 pub const NEGATIVE: Cond = Cond(4);

@@ -75,6 +75,7 @@ impl Emission for Armv7 {
     type Recent = Recent;
 
     const STATUS: Reg = R0;
+    const CARRY: Cond = cond::CARRY;
     const RUNTIME_WORD_BYTES: u32 = 8;
 
     fn inst(emitter: &mut Emitter, inst: &Inst, _rest: &[Inst], exit: Exit) {
@@ -144,7 +145,6 @@ impl Emission for Armv7 {
     }
 
     fn stack_limit(emitter: &mut Emitter, result: Reg, depth: u32) {
-        // The budget may be more than lies below the stack. No test is pending this early.
         emitter.load_integer(IP, depth);
         emitter.put(Plain::data(SUB | SETS_FLAGS, FP, IP).to(result));
         emitter.put(Plain::mov(Second::byte(0)).when(cond::LOWER).to(result));
@@ -152,10 +152,6 @@ impl Emission for Armv7 {
 
     fn load_status(emitter: &mut Emitter, status: u32) {
         emitter.load_integer(R0, status);
-    }
-
-    fn pass_trap(emitter: &mut Emitter) {
-        emitter.branch(B, Reference::Unwinder);
     }
 }
 

@@ -7,12 +7,12 @@ use super::registers::*;
 use super::table::*;
 use super::{immediate, moves};
 use crate::arm::Mem;
-use crate::arm::cond;
 use crate::frame::Frames;
-use crate::frame::PAGE_BYTES;
-use crate::link::{Reference, Unit};
+use crate::frame::PROBE_STEP;
+use crate::link::Unit;
 use crate::lower::convention::OWN_MODE;
-use crate::machine::{Area, Reg, RegSet};
+use crate::machine::{Area, Reg, RegSet, members};
+use crate::unwind::FrameStep::*;
 
 /// The bit of FPSCR that flushes subnormal results and operands.
 const FLUSH: u32 = 1 << 24;
@@ -30,14 +30,20 @@ impl Frames for Armv7 {
     }
 
     fn prologue(emitter: &mut Emitter) {
-        let general = (emitter.frame.saved & GENERAL) as u32;
-        emitter.word(PUSH | general | (FP.bit() | LR.bit()) as u32);
-        emitter.add(FP, SP, 4 * general.count_ones() as i32);
+        let (general, doubles) = (emitter.frame.saved & GENERAL | FP.bit() | LR.bit(), emitter.frame.saved & DOUBLES);
+        let depth = 4 * general.count_ones();
+        emitter.word(PUSH | general as u32);
+        emitter.describe(StackPointer { depth });
+        members(general).zip(0..).for_each(|(reg, place)| emitter.describe(Saved { reg, depth: depth - 4 * place }));
+        emitter.add(FP, SP, (depth - Armv7::LINK_BYTES) as i32);
+        emitter.describe(FramePointer { depth: Armv7::LINK_BYTES });
         emitter.move_doubles(VPUSH);
+        let depth = Armv7::LINK_BYTES + emitter.frame.pushed;
+        members(doubles).zip(0..).for_each(|(reg, place)| emitter.describe(Saved { reg, depth: depth - 8 * place }));
         for step in emitter.frame.steps() {
             emitter.add(SP, SP, -(step as i32));
             // What the next function pushes may add to the last step.
-            if step > PAGE_BYTES / 2 {
+            if step > PROBE_STEP / 2 {
                 emitter.access(moves::store_word(IP), Mem::at(SP, 0));
             }
         }
@@ -52,26 +58,22 @@ impl Frames for Armv7 {
     }
 
     /// Loading `pc` returns to Thumb code too.
-    fn epilogue(emitter: &mut Emitter, has_moved: bool) {
+    fn epilogue(emitter: &mut Emitter, has_trapped: bool) {
         if emitter.frame.flushes {
             emitter.access(moves::load_word().to(IP), Mem::within(Area::FloatModes, 0));
             emitter.put(moves::set_float_mode(IP));
         }
-        if has_moved || emitter.frame.reserved > 0 {
+        if emitter.frame.reports_traps {
+            emitter.put(Plain::data(if has_trapped { CMP } else { CMN }, R0, Second::byte(0)));
+        }
+        if emitter.frame.reserved > 0 {
             emitter.add(SP, FP, -(emitter.frame.pushed as i32));
         }
+        emitter.describe(EpilogueStart);
         emitter.move_doubles(VPOP);
+        members(emitter.frame.saved & DOUBLES).for_each(|reg| emitter.describe(Restored(reg)));
         emitter.word(POP | (emitter.frame.saved & GENERAL | FP.bit() | PC.bit()) as u32);
-    }
-
-    fn unwind(emitter: &mut Emitter) {
-        emitter.distant(R1, Reference::EntryEnd);
-        let again = emitter.out.label();
-        emitter.out.bind(again);
-        emitter.access(moves::load_word().to(R2), Mem::at(FP, 4));
-        emitter.access(moves::load_word().to(FP), Mem::at(FP, 0));
-        emitter.put(Plain::data(CMP, R1, R2));
-        emitter.out.jump(cond::LOWER, again);
+        emitter.describe(EpilogueEnd);
     }
 }
 

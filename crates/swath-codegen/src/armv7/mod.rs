@@ -12,7 +12,7 @@ mod inst;
 mod jumps;
 mod moves;
 mod overlap;
-mod registers;
+pub mod registers;
 mod select;
 mod table;
 

@@ -2,6 +2,7 @@
 
 use super::X86;
 use super::flags::{is_redundant, mentions, next_flag_test};
+use super::frame::ENDBR64;
 use super::inst::{Inst, Mem, Plain, Rm, Wide};
 use super::opcode::{Form, Opcode, general};
 use super::order;
@@ -9,13 +10,14 @@ use super::registers::*;
 use super::scalar_table::*;
 use crate::allocate::Move;
 use crate::assembler::Label;
-use crate::emit::Emission;
+use crate::emit::{Emission, Indirect};
 use crate::link::Reference;
 use crate::machine::{Area, Cond, Exit, Home, Reg};
 use crate::pseudo::{Callee, Word};
 use swath_target::Feature;
 
 const CALL_RELATIVE: u8 = 0xe8;
+const NOTRACK: u8 = 0x3e;
 const PREFETCHT0: Opcode = general(Form::Test, "0F 18 /1");
 /// Pushes 8 bytes without being given that size, as `call` does.
 const PUSH_WORD: Opcode = general(Form::Test, "FF /6");
@@ -39,6 +41,7 @@ impl Emission for X86 {
     type Recent = Recent;
 
     const STATUS: Reg = RAX;
+    const CARRY: Cond = cond::BELOW;
     const RUNTIME_WORD_BYTES: u32 = 8;
 
     fn inst(emitter: &mut Emitter, inst: &Inst, rest: &[Inst], exit: Exit) {
@@ -128,8 +131,20 @@ impl Emission for X86 {
         emitter.put(Plain::unary(PREFETCHT0, 4, Mem::at(base, 0).indexed(index, 1 << shift)));
     }
 
+    /// A switch needs none, since it jumps with `notrack`.
+    fn landing_pad(emitter: &mut Emitter, branch: Indirect) {
+        if branch == Indirect::Call {
+            emitter.out.raw(&ENDBR64);
+        }
+    }
+
     fn stack_limit(emitter: &mut Emitter, result: Reg, depth: u32) {
         emitter.put(Plain::unary(LEA, 8, Mem::at(RBP, -(depth as i32))).to(result));
+        let done = emitter.out.label();
+        emitter.put(Plain::binary(CMP, 8, result, RBP));
+        emitter.out.jump(Some(!cond::ABOVE), done);
+        emitter.put(Plain::binary(XOR, 4, result, result).to(result));
+        emitter.out.bind(done);
     }
 
     fn load_status(emitter: &mut Emitter, status: u32) {
@@ -137,11 +152,6 @@ impl Emission for X86 {
             0 => emitter.put(Plain::binary(XOR, 4, RAX, RAX).to(RAX)),
             _ => emitter.load_integer(RAX, status.into()),
         }
-    }
-
-    fn pass_trap(emitter: &mut Emitter) {
-        const JMP_RELATIVE: u8 = 0xe9;
-        emitter.out.relative(JMP_RELATIVE, Reference::Unwinder);
     }
 }
 
@@ -236,6 +246,9 @@ impl Emitter<'_, '_> {
         self.put(Plain::unary(LEA, 8, Mem::within(Area::Data, table as i32)).to(base));
         self.put(Plain::unary(MOVSXD, 8, Mem::at(base, 0).indexed(index, 4)).to(target));
         self.put(Plain::binary(ADD, 8, target, base).to(target));
+        if self.unit.protects_branches() {
+            self.out.raw(&[NOTRACK]);
+        }
         self.put(Plain::unary(JMP, 4, target));
     }
 }

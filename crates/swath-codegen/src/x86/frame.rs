@@ -7,17 +7,21 @@ use super::moves;
 use super::opcode::Opcode;
 use super::registers::*;
 use super::scalar_table::*;
-use crate::frame::{Frame, Frames, PAGE_BYTES};
-use crate::link::{Reference, Unit};
+use crate::frame::{Frame, Frames, PROBE_STEP};
+use crate::link::Unit;
 use crate::lower::convention::OWN_MODE;
 use crate::machine::{Area, Kind, Reg, RegSet, members};
+use crate::unwind::FrameStep::*;
 
 /// The bits of MXCSR that flush subnormal results and operands.
 const FLUSH: i32 = 0x8040;
 const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];
 const PUSH: u8 = 0x50;
 const POP: u8 = 0x58;
+const CLC: u8 = 0xf8;
+const STC: u8 = 0xf9;
 pub const RET: u8 = 0xc3;
+pub const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 /// The part of a vector register that Windows keeps.
 const XMM: Kind = Kind::vector(16);
 
@@ -32,19 +36,28 @@ impl Frames for X86 {
     }
 
     fn prologue(emitter: &mut Emitter) {
+        if emitter.frame.is_entry && emitter.unit.protects_branches() {
+            emitter.out.raw(&ENDBR64);
+        }
         emitter.stack_operation(PUSH, RBP);
+        emitter.describe(StackPointer { depth: X86::LINK_BYTES });
+        emitter.describe(Saved { reg: RBP, depth: X86::LINK_BYTES });
         emitter.put(Plain::unary(MOV, 8, RSP).to(RBP));
-        members(emitter.frame.saved & GENERAL).for_each(|reg| emitter.stack_operation(PUSH, reg));
+        emitter.describe(FramePointer { depth: X86::LINK_BYTES });
+        for (reg, place) in members(emitter.frame.saved & GENERAL).zip(1..) {
+            emitter.stack_operation(PUSH, reg);
+            emitter.describe(Saved { reg, depth: X86::LINK_BYTES + 8 * place });
+        }
         if vector_area_bytes(emitter.frame) > 0 {
             emitter.put(Plain::unary(SUB_IMM, 8, RSP).imm(vector_area_bytes(emitter.frame) as i32));
         }
         for (reg, depth) in vector_places(emitter.frame.saved) {
             emitter.put(moves::store(XMM, reg, Mem::at(RBP, -(depth as i32))));
+            emitter.describe(Saved { reg, depth: X86::LINK_BYTES + depth });
         }
         for step in emitter.frame.steps() {
             emitter.put(Plain::unary(SUB_IMM, 8, RSP).imm(step as i32));
-            // Touching each page in turn cannot step over a guard page. Alignment may add to the last step.
-            if step + emitter.frame.alignment > PAGE_BYTES {
+            if step == PROBE_STEP {
                 emitter.put(Plain::unary(OR_IMM, 4, Mem::at(RSP, 0)));
             }
         }
@@ -60,35 +73,38 @@ impl Frames for X86 {
     }
 
     /// Windows unwinds an epilogue by recognizing it, so nothing may come between its `add` or `lea`, pops and `ret`.
-    fn epilogue(emitter: &mut Emitter, has_moved: bool) {
+    fn epilogue(emitter: &mut Emitter, has_trapped: bool) {
         if emitter.frame.flushes {
             emitter.float_mode(LDMXCSR, 0);
         }
         if emitter.frame.is_entry {
             emitter.before_foreign_code();
         }
+        emitter.describe(EpilogueStart);
         let saved = emitter.frame.saved;
         for (reg, depth) in vector_places(saved) {
             emitter.put(moves::load(XMM, Mem::at(RBP, -(depth as i32))).to(reg));
+            emitter.describe(Restored(reg));
         }
         let below_pushes = vector_area_bytes(emitter.frame) + emitter.frame.reserved;
-        if has_moved || emitter.frame.alignment > X86::STACK_ALIGNMENT {
-            emitter.put(Plain::unary(LEA, 8, Mem::at(RBP, -(push_bytes(saved) as i32))).to(RSP));
-        } else if below_pushes > 0 {
-            emitter.put(Plain::unary(ADD_IMM, 8, RSP).imm(below_pushes as i32));
+        let sets_carry = emitter.frame.reports_traps && has_trapped;
+        // An `add` to the stack pointer clears the carry flag.
+        let adds = below_pushes > 0 && emitter.frame.alignment <= X86::STACK_ALIGNMENT && !sets_carry;
+        if emitter.frame.reports_traps && !adds {
+            emitter.out.raw(&[if has_trapped { STC } else { CLC }]);
         }
-        (0..16).rev().map(Reg).filter(|reg| saved & reg.bit() != 0).for_each(|reg| emitter.stack_operation(POP, reg));
-        emitter.stack_operation(POP, RBP);
+        if adds {
+            emitter.put(Plain::unary(ADD_IMM, 8, RSP).imm(below_pushes as i32));
+        } else if below_pushes > 0 || emitter.frame.alignment > X86::STACK_ALIGNMENT {
+            emitter.put(Plain::unary(LEA, 8, Mem::at(RBP, -(push_bytes(saved) as i32))).to(RSP));
+        }
+        for reg in (0..16).rev().map(Reg).filter(|reg| saved & reg.bit() != 0).chain([RBP]) {
+            emitter.stack_operation(POP, reg);
+            emitter.describe(Restored(reg));
+        }
+        emitter.describe(StackPointer { depth: 8 });
         emitter.out.raw(&[RET]);
-    }
-
-    fn unwind(emitter: &mut Emitter) {
-        emitter.out.put_referring(&Plain::unary(LEA, 8, Mem::within(Area::Data, 0)).to(RCX), Reference::EntryEnd);
-        let again = emitter.out.label();
-        emitter.out.bind(again);
-        emitter.put(Plain::binary(CMP, 8, RCX, Mem::at(RBP, 8)));
-        emitter.put(Plain::unary(MOV, 8, Mem::at(RBP, 0)).to(RBP));
-        emitter.out.jump(Some(cond::BELOW), again);
+        emitter.describe(EpilogueEnd);
     }
 }
 

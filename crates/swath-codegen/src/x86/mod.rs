@@ -3,7 +3,7 @@
 mod emit;
 mod encode;
 mod flags;
-mod frame;
+pub mod frame;
 mod inst;
 mod jumps;
 #[cfg(feature = "listing")]
@@ -12,7 +12,7 @@ mod moves;
 mod opcode;
 mod order;
 mod overlap;
-mod registers;
+pub mod registers;
 mod scalar_table;
 mod select;
 mod vector_table;

@@ -9,6 +9,8 @@ mod coherence;
 mod convention;
 mod cores;
 mod float_mode;
+#[cfg(feature = "gdb")]
+mod gdb;
 mod interpreted;
 mod launch;
 mod notes;
@@ -27,7 +29,7 @@ pub use float_mode::{FloatMode, with_default_float_mode};
 pub use interpreted::Interpreted;
 
 use crate::host::Host;
-use crate::{Error, Result, Signature, Trap};
+use crate::{Error, Function, Result, Signature, Trap};
 use launch::Launcher;
 use pages::Pages;
 use std::{io, slice, sync::Arc};
@@ -44,6 +46,9 @@ pub enum Executable {
 }
 
 pub struct Native {
+    /// It comes first, to be dropped before the pages.
+    #[cfg(feature = "gdb")]
+    _registration: Option<gdb::Registration>,
     pages: Pages,
     /// Where in the pages a call starts whose slices are known not to overlap, and where one from C does.
     entry: usize,
@@ -85,11 +90,11 @@ fn publish(code: &[u8]) -> Result<Pages> {
 
 impl Executable {
     /// Links `code` to the host functions, which must outlive the result, and makes it executable.
-    pub fn load(mut code: Code, host: &dyn Fn(&str) -> *const Host) -> Result<Executable> {
+    pub fn load(function: &Function, mut code: Code, host: &dyn Fn(&str) -> *const Host) -> Result<Executable> {
         let mut bytes = std::mem::take(&mut code.bytes);
         let (mut launchers, mut launched) = (Vec::new(), Vec::new());
         for task in std::mem::take(&mut code.tasks) {
-            launchers.push(Launcher::new(Executable::load(task.code, host)?, task.words, task.pos));
+            launchers.push(Launcher::new(Executable::load(function, task.code, host)?, task.words, task.pos));
             launched.push(task.launcher);
         }
         let launchers: Box<[Launcher]> = launchers.into();
@@ -109,12 +114,27 @@ impl Executable {
         let entry = prefix.len();
         // A call from C would have no `Scope`.
         let allocates = arena::is_used_by(&code);
-        let c_entry = code.overlap_checks.take().filter(|_| !allocates).map(|checks| entry - checks.len());
+        let c_entry = code.overlap_checks.as_ref().filter(|_| !allocates).map(|checks| entry - checks.len());
         bytes.splice(..0, prefix);
-        let pages = publish(&bytes)?;
+        let mut pages = publish(&bytes)?;
         let own_stack = (code.stack_bytes > SMALL_STACK_BYTES).then(|| code.stack_bytes as usize + STACK_MARGIN_BYTES);
-        (code.positions, code.inner_loops) = (Vec::new(), Vec::new());
+        #[cfg(feature = "gdb")]
+        let _registration = function.options.gdb.then(|| {
+            gdb::Registration::new(
+                function,
+                &Code { bytes: bytes.split_off(entry), ..code.clone() },
+                pages.start().addr() + entry,
+            )
+        });
+        if function.options.perf_map {
+            // The map has no times in it, so an address can have only one name.
+            pages.reserve_for_ever();
+            crate::perf::announce(function, pages.start().addr() + entry, &code.functions)?;
+        }
+        (code.overlap_checks, code.positions, code.inner_loops) = Default::default();
         Ok(Executable::Native(Native {
+            #[cfg(feature = "gdb")]
+            _registration,
             pages,
             entry,
             c_entry,
@@ -163,14 +183,6 @@ impl Executable {
         notes::prepare();
         stack_check::check(0, 0, 0, &mut std::mem::MaybeUninit::uninit());
         self.native().and_then(|native| native.own_stack).map_or(Ok(()), |bytes| stack::with_bytes(bytes, || ()))
-    }
-
-    pub fn name_for_profilers(&mut self, function: &crate::Function) -> Result<()> {
-        let Executable::Native(native) = self else { return Ok(()) };
-        native.launchers.iter_mut().try_for_each(|launcher| launcher.task.name_for_profilers(function))?;
-        // The map has no times in it, so an address can have only one name.
-        native.pages.reserve_for_ever();
-        crate::perf::announce(function, native.at(native.entry).addr(), &native.code.functions)
     }
 
     fn native(&self) -> Option<&Native> {
