@@ -9,6 +9,11 @@
 #include <string.h>
 #include <swath.h>
 #include <unistd.h>
+#ifdef _WIN32
+#include <windows.h>
+/* It needs the one above. */
+#include <tlhelp32.h>
+#endif
 
 #define CHECK(condition) ((condition) ? (void)0 : stop(__LINE__, #condition))
 #define OK(call) expect(__LINE__, call, SWATH_ERROR_NONE, "")
@@ -231,6 +236,17 @@ static void host_functions_get_arguments_and_can_fail(void) {
     CHECK(released == 3);
 }
 
+#ifdef _WIN32
+static int running_threads(void) {
+    int threads = 0;
+    THREADENTRY32 thread = {.dwSize = sizeof thread};
+    HANDLE all = CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0);
+    for (BOOL more = Thread32First(all, &thread); more; more = Thread32Next(all, &thread))
+        threads += thread.th32OwnerProcessID == GetCurrentProcessId();
+    CloseHandle(all);
+    return threads;
+}
+#else
 static int running_threads(void) {
     char line[256];
     int threads = 0;
@@ -239,6 +255,7 @@ static int running_threads(void) {
     fclose(status);
     return threads;
 }
+#endif
 
 static void a_trap_in_a_parallel_loop_keeps_its_kind(void) {
     swath_kernel *kernel = compile(take_f(parse(

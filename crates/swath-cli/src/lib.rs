@@ -24,6 +24,19 @@ pub use failure::Failure;
 pub fn main() -> ExitCode {
     let usage = Usage::parse();
     let mut out = output::Output::new(usage.json);
+    if let Some(warning) = swath::Target::native_warning()
+        && matches!(
+            usage.command,
+            Command::Run(_)
+                | Command::Bench(_)
+                | Command::Test(_)
+                | Command::Targets
+                | Command::J(_)
+                | Command::Explore(_)
+        )
+    {
+        eprintln!("warning: {warning}");
+    }
     let outcome = match &usage.command {
         Command::Run(run) => commands::run(run, &mut out),
         Command::Bench(bench) => commands::bench(bench, &mut out),

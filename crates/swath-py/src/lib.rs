@@ -16,12 +16,18 @@ mod kernel;
 mod program;
 mod python;
 
-use pyo3::{exceptions::PyValueError, prelude::*};
+use pyo3::{
+    exceptions::{PyRuntimeWarning, PyValueError},
+    prelude::*,
+};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use swath::Threads;
 
 #[pymodule(gil_used = true)]
 fn _swath(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    if let Some(warning) = swath::Target::native_warning() {
+        module.py().import("warnings")?.call_method1("warn", (warning, module.py().get_type::<PyRuntimeWarning>()))?;
+    }
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<program::Program>()?;
     module.add_class::<kernel::Kernel>()?;

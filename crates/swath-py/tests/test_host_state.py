@@ -15,6 +15,9 @@ import pytest
 
 import swath
 
+if sys.platform != "linux":
+    pytest.skip("it reads and changes that state as Linux keeps it", allow_module_level=True)
+
 libm = ctypes.CDLL("libm.so.6")
 
 # The word of `fenv_t` that holds the mode, its record of exceptions, and the bits that tell each mode from the default.

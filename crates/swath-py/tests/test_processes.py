@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import pickle
+import platform
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +17,8 @@ from numpy.typing import NDArray
 
 import swath
 from swath import Kernel, Module
+
+needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="Python forks safely only on Linux")
 
 
 def apply(xs: NDArray[Any], kernel: Kernel) -> NDArray[Any]:
@@ -41,6 +45,7 @@ def test_a_pickle_needs_no_files(tmp_path: Path) -> None:
     assert pickle.loads(data)() == 42
 
 
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_kernels_and_threads_survive_fork(m: Module) -> None:
     xs, line = np.arange(2e6), m.horner.bind(coefficients=[2, 1])
@@ -62,8 +67,19 @@ def test_kernels_and_threads_survive_fork(m: Module) -> None:
     work("int32")
 
 
+@needs_fork
 def test_a_fork_during_another_threads_first_call() -> None:
     subprocess.run([sys.executable, Path(__file__).with_name("fork_at_first_use.py")], check=True)
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it emulates an old x86 CPU")
+def test_importing_warns_where_there_is_no_machine_code() -> None:
+    if "CI" not in os.environ and not shutil.which("qemu-x86_64"):
+        pytest.skip("qemu-x86_64 is not installed")
+    # As an error, the warning ends the import before NumPy can refuse that CPU.
+    command = ["qemu-x86_64", "-cpu", "core2duo", sys.executable, "-W", "error::RuntimeWarning", "-c", "import swath"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert "RuntimeWarning: kernels are interpreted" in done.stderr and "lacks SSE4.2" in done.stderr
 
 
 def test_a_kernel_maps_over_a_dask_array(m: Module) -> None:

@@ -35,7 +35,8 @@
 //! | ship kernels without their source | [`Module::to_bitcode`], [`Module::from_bitcode`] |
 //! | link ahead of time | [`Object`] |
 //!
-//! Machine code runs on Linux, on x86-64, AArch64 and ARMv7. Elsewhere [`Target::native`] is the interpreter.
+//! Machine code runs on Linux (x86-64, AArch64 and ARMv7), macOS and Windows (x86-64). Elsewhere [`Target::native`] is
+//! the interpreter.
 //!
 //! # Features
 //!

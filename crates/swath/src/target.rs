@@ -24,8 +24,12 @@ pub struct Target {
 impl Target {
     /// The best target that this machine can execute. Where Swath cannot run machine code, it is the interpreter.
     pub fn native() -> Target {
-        let is_interpreter = !runtime::HAS_JIT || swath_target::Target::host().is_none();
-        Target { machine: swath_target::Target::native(), is_interpreter }
+        Target { machine: swath_target::Target::native(), is_interpreter: native_obstacle().is_some() }
+    }
+
+    /// Where [`Target::native`] is the interpreter, a sentence that says so and why, for showing to users.
+    pub fn native_warning() -> Option<String> {
+        native_obstacle().map(|obstacle| format!("kernels are interpreted, about a thousand times slower: {obstacle}"))
     }
 
     /// The instruction sets that have a name, weakest first, whether or not this machine can execute them.
@@ -92,7 +96,7 @@ impl Target {
         let missing = self.machine.missing_on_host();
         let obstacle = match () {
             _ if self.is_interpreter => return Ok(()),
-            _ if !runtime::HAS_JIT => "Swath runs machine code only on Linux, on x86-64, AArch64 and ARMv7".to_owned(),
+            _ if let Some(obstacle) = native_obstacle() => obstacle.to_owned(),
             _ if swath_target::Target::host().is_some_and(|host| host.arch != self.machine.arch) => {
                 format!("this machine is {}", std::env::consts::ARCH)
             }
@@ -101,6 +105,19 @@ impl Target {
         };
         let interpreter = self.interpreted();
         Err(Error::unavailable(format!("cannot run `{self}` code: {obstacle}; `{interpreter}` interprets it")))
+    }
+}
+
+/// Why this machine can run no machine code at all.
+fn native_obstacle() -> Option<&'static str> {
+    if !runtime::HAS_JIT {
+        Some("Swath runs machine code only on Linux (x86-64, AArch64, ARMv7), macOS and Windows (x86-64)")
+    } else if swath_target::Target::host().is_some() {
+        None
+    } else if cfg!(target_arch = "x86_64") {
+        Some("this CPU lacks SSE4.2")
+    } else {
+        Some("this CPU lacks NEON, VFPv4 or integer division")
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 macro_rules! example {
     ($title:literal, $file:literal, $call:literal) => {
-        ($title, $file, include_str!(concat!("examples/", $file)), $call)
+        ($title, $file, include_str!(concat!(env!("OUT_DIR"), "/", $file)), $call)
     };
 }
 

@@ -152,6 +152,16 @@ fn bad_usage_says_what_to_do() {
 }
 
 #[test]
+fn where_there_is_no_machine_code_a_run_says_so_and_interprets() {
+    let folder = Folder::new("fn f(x: i32) -> i32 { x * 6 }");
+    let line = ["-cpu", "core2duo", env!("CARGO_BIN_EXE_swath"), "run", "k.swath", "f", "x=7"];
+    let mut command = std::process::Command::new("qemu-x86_64");
+    let Some(ran) = crate::execute(command.args(line).current_dir(folder.path())) else { return };
+    assert_eq!((ran.status, ran.out.as_str()), (Some(0), "42\n"));
+    assert_eq!(ran.err, "warning: kernels are interpreted, about a thousand times slower: this CPU lacks SSE4.2\n");
+}
+
+#[test]
 fn an_error_anywhere_in_the_file_stops_a_run() {
     let folder = Folder::new("mod other;\nfn f() -> i32 { other::one() }");
     folder.write("other.swath", "fn one() -> i32 { 1 }");

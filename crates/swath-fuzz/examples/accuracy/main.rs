@@ -1,6 +1,6 @@
 //! Measures the worst error of each math function against CORE-MATH, and prints the table of docs/math.md.
 
-#![cfg(target_arch = "x86_64")]
+#![cfg(all(unix, target_arch = "x86_64"))]
 
 mod functions;
 mod measure;

@@ -4,8 +4,6 @@
 
 pub mod arena;
 mod cancel;
-#[cfg(all(target_os = "linux", any(target_arch = "aarch64", target_arch = "arm")))]
-mod coherence;
 mod convention;
 mod cores;
 mod float_mode;
@@ -14,16 +12,16 @@ mod gdb;
 mod interpreted;
 mod launch;
 mod notes;
-#[cfg_attr(not(target_os = "linux"), path = "no_pages.rs")]
 mod pages;
 pub mod pool;
 pub mod stack;
 mod stack_check;
 mod stubs;
+mod system;
 mod team;
 
 pub use cancel::{Signal, is_cancelled};
-pub use convention::{HAS_JIT, Layout};
+pub use convention::Layout;
 pub use cores::Cores;
 pub use float_mode::{FloatMode, with_default_float_mode};
 pub use interpreted::Interpreted;
@@ -35,6 +33,9 @@ use pages::Pages;
 use std::{io, slice, sync::Arc};
 use swath_codegen::{Code, NOTE, SHOULD_STOP, SMALL_STACK_BYTES, STACK_CHECK, STACK_MARGIN_BYTES};
 use swath_ir::{Explanation, FuncId, Pos};
+
+/// Whether machine code can be run here.
+pub const HAS_JIT: bool = system::HAS_CODE_PAGES && convention::IS_KNOWN;
 
 /// The checked body of each `extern fn` that a kernel may call.
 pub type Hosts = Vec<(FuncId, Arc<Host>)>;
@@ -49,6 +50,8 @@ pub struct Native {
     /// It comes first, to be dropped before the pages.
     #[cfg(feature = "gdb")]
     _registration: Option<gdb::Registration>,
+    /// It points into the pages, so it is dropped first.
+    _function_table: system::FunctionTable,
     pages: Pages,
     /// Where in the pages a call starts whose slices are known not to overlap, and where one from C does.
     entry: usize,
@@ -79,9 +82,9 @@ fn publish(code: &[u8]) -> Result<Pages> {
     Pages::publish(code).map_err(|error| {
         Error::unavailable(match error.kind() {
             io::ErrorKind::PermissionDenied => format!(
-                "this system forbids executable memory: {error}; lift the rule, which may be systemd's \
-                 `MemoryDenyWriteExecute`, SELinux's `deny_execmem` or a seccomp filter, or compile ahead of time with \
-                 `swath build`, or choose the target `interp`"
+                "this system forbids executable memory: {error}; {}, or compile ahead of time with `swath build`, or \
+                 choose the target `interp`",
+                system::HOW_TO_ALLOW
             ),
             _ => format!("cannot get executable memory: {error}"),
         })
@@ -117,24 +120,25 @@ impl Executable {
         let c_entry = code.overlap_checks.as_ref().filter(|_| !allocates).map(|checks| entry - checks.len());
         bytes.splice(..0, prefix);
         let mut pages = publish(&bytes)?;
+        let (start, table) = (pages.start().wrapping_add(entry), code.function_table.clone());
+        // SAFETY: the pages hold the code from `entry` on, with its table, and outlive the registration.
+        let _function_table = unsafe { system::FunctionTable::register(start, table) }
+            .map_err(|error| Error::unavailable(format!("cannot register unwind data: {error}")))?;
         let own_stack = (code.stack_bytes > SMALL_STACK_BYTES).then(|| code.stack_bytes as usize + STACK_MARGIN_BYTES);
         #[cfg(feature = "gdb")]
         let _registration = function.options.gdb.then(|| {
-            gdb::Registration::new(
-                function,
-                &Code { bytes: bytes.split_off(entry), ..code.clone() },
-                pages.start().addr() + entry,
-            )
+            gdb::Registration::new(function, &Code { bytes: bytes.split_off(entry), ..code.clone() }, start.addr())
         });
         if function.options.perf_map {
             // The map has no times in it, so an address can have only one name.
             pages.reserve_for_ever();
-            crate::perf::announce(function, pages.start().addr() + entry, &code.functions)?;
+            crate::perf::announce(function, start.addr(), &code.functions)?;
         }
         (code.overlap_checks, code.positions, code.inner_loops) = Default::default();
         Ok(Executable::Native(Native {
             #[cfg(feature = "gdb")]
             _registration,
+            _function_table,
             pages,
             entry,
             c_entry,
@@ -214,7 +218,7 @@ impl Executable {
             Executable::Native(native) => {
                 let tasks: usize = native.launchers.iter().map(|launcher| launcher.task.bytes()).sum();
                 let sites = size_of_val(&native.code.traps[..]) + size_of_val(&native.code.details[..]);
-                (native.entry + native.len).next_multiple_of(4096) + sites + tasks
+                native.pages.bytes() + sites + tasks
             }
             Executable::Interpreted(interpreted) => interpreted.bytes(),
             Executable::OnDevice(program) => program.bytes(),

@@ -1,16 +1,21 @@
 //! Executable memory that is never writable at the same time.
 //!
 //! A kernel has whole pages to itself, so publishing it never disturbs code that is running. The pages are cut from
-//! private mappings that are executable throughout: a mapping for each kernel would run into Linux's limit of 65,530.
-//! Atomic bitmaps record which pages are taken, because a lock that another thread held at a `fork` would stay locked
-//! in the child for ever.
+//! larger chunks, because Linux limits the number of mappings and Windows gives each at least 64 KiB. Atomic bitmaps
+//! record which pages are taken, because a lock that another thread held at a `fork` would stay locked in the child for
+//! ever.
 //!
 //! Each thread makes several pages writable and resident at once. Publishing is then a copy and one system call.
+//!
+//! A freed page gives its memory back at once, but its address is *retired*: another core may still hold instructions
+//! from it. One `system::forget_code` frees many such addresses together, so no compilation waits for that.
 
 #![allow(unsafe_code)]
 
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use super::system;
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering};
 use std::{cell::Cell, io, ptr};
+use system::page_bytes;
 
 /// The pages that one word of the bitmap covers. Larger code gets a mapping of its own.
 const WORD_PAGES: usize = u64::BITS as usize;
@@ -18,10 +23,15 @@ const CHUNK_WORDS: usize = 4;
 const MOST_CHUNKS: usize = 4096;
 /// The most pages that a thread prepares ahead of need.
 const MOST_BLANK_PAGES: usize = 16;
+/// How many pages retire before their addresses are used again.
+const MOST_RETIRED_PAGES: usize = 1024;
 
 /// Each is mapped when first needed, and stays. Free pages hold no memory.
 static CHUNKS: [AtomicPtr<u8>; MOST_CHUNKS] = [const { AtomicPtr::new(ptr::null_mut()) }; MOST_CHUNKS];
 static TAKEN: [AtomicU64; MOST_CHUNKS * CHUNK_WORDS] = [const { AtomicU64::new(0) }; MOST_CHUNKS * CHUNK_WORDS];
+/// Those of `TAKEN` that nothing owns any more, and how many pages have ever retired.
+static RETIRED: [AtomicU64; MOST_CHUNKS * CHUNK_WORDS] = [const { AtomicU64::new(0) }; MOST_CHUNKS * CHUNK_WORDS];
+static RETIRED_PAGES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// The pages that this thread has prepared, and how many it did last time.
@@ -44,7 +54,7 @@ unsafe impl Send for Pages {}
 // SAFETY: as above.
 unsafe impl Sync for Pages {}
 
-/// Consecutive bits in one word of `TAKEN`, which are cleared on drop.
+/// Consecutive bits in one word of `TAKEN`, which retire on drop.
 struct Claim {
     word: usize,
     bits: u64,
@@ -60,13 +70,8 @@ impl Pages {
             None => (Blank::new(count, (2 * batch).min(MOST_BLANK_PAGES))?, (2 * batch).clamp(1, MOST_BLANK_PAGES)),
         };
         let pages = blank.0.split_off_first(count);
-        // SAFETY: the pages are writable, hold at least `code.len()` bytes, and belong to this value alone.
-        unsafe {
-            pages.start.copy_from_nonoverlapping(code.as_ptr(), code.len());
-            protect(pages.start, pages.bytes, libc::PROT_EXEC)?;
-            #[cfg(any(target_arch = "aarch64", target_arch = "arm"))]
-            super::coherence::synchronize(pages.start, code.len())?;
-        }
+        // SAFETY: the pages are blank, hold at least `code.len()` bytes, and belong to this value alone.
+        unsafe { system::publish(pages.start, pages.bytes, code) }?;
         let _ = BLANK.try_with(|kept| kept.set((Some(blank), batch)));
         Ok(pages)
     }
@@ -81,6 +86,10 @@ impl Pages {
         self.start
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// Makes a drop free the memory but not the addresses.
     pub fn reserve_for_ever(&mut self) {
         std::mem::forget(self.claim.replace(Claim { word: 0, bits: 0 }));
@@ -89,14 +98,16 @@ impl Pages {
 
 impl Drop for Pages {
     fn drop(&mut self) {
+        if self.bytes == 0 {
+            return;
+        }
         // SAFETY: the pages belong to this value, and a call in progress would borrow it. The claim is dropped later.
         unsafe {
-            match self.claim {
-                _ if self.bytes == 0 => 0,
-                Some(_) => libc::madvise(self.start.cast(), self.bytes, libc::MADV_DONTNEED),
-                None => libc::munmap(self.start.cast(), self.bytes),
+            system::discard(self.start, self.bytes);
+            if self.claim.is_none() && system::forget_code().is_ok() {
+                system::release(self.start, self.bytes);
             }
-        };
+        }
     }
 }
 
@@ -105,24 +116,19 @@ impl Blank {
     fn new(count: usize, wanted: usize) -> io::Result<Blank> {
         let claim = Claim::take(count, wanted);
         let bytes = claim.as_ref().map_or(count, |claim| claim.bits.count_ones() as usize) * page_bytes();
-        let start = claim.as_ref().map_or_else(|| map(bytes), Claim::address)?;
+        let start = claim.as_ref().map_or_else(|| system::reserve(bytes), Claim::address)?;
         let blank = Blank(Pages { start, bytes, claim });
-        // SAFETY: the pages are mapped, and belong to this value alone.
-        unsafe {
-            protect(start, bytes, libc::PROT_WRITE)?;
-            // This only saves page faults, so it does not matter that Linux before 5.14 refuses it.
-            libc::madvise(start.cast(), bytes, libc::MADV_POPULATE_WRITE);
-        }
+        // SAFETY: the pages are free, and belong to this value alone.
+        unsafe { system::open(start, bytes) }?;
         Ok(blank)
     }
 }
 
-/// Free pages are executable, so that they and their neighbours are one mapping.
 impl Drop for Blank {
     fn drop(&mut self) {
         if self.0.bytes > 0 {
             // SAFETY: the pages belong to this value, which is not used again.
-            let _ = unsafe { protect(self.0.start, self.0.bytes, libc::PROT_EXEC) };
+            unsafe { system::close(self.0.start, self.0.bytes) };
         }
     }
 }
@@ -156,7 +162,23 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        TAKEN[self.word].fetch_and(!self.bits, Ordering::Release);
+        RETIRED[self.word].fetch_or(self.bits, Ordering::Release);
+        let count = self.bits.count_ones() as usize;
+        if RETIRED_PAGES.fetch_add(count, Ordering::Relaxed) % MOST_RETIRED_PAGES + count >= MOST_RETIRED_PAGES {
+            free_retired();
+        }
+    }
+}
+
+/// Where a sandbox forbids `forget_code`, the addresses are never used again.
+#[cold]
+fn free_retired() {
+    let words = RETIRED.iter().zip(&TAKEN).filter(|(retired, _)| retired.load(Ordering::Relaxed) != 0);
+    let freed: Vec<_> = words.map(|(retired, taken)| (retired.swap(0, Ordering::Acquire), taken)).collect();
+    if system::forget_code().is_ok() {
+        for (bits, taken) in freed {
+            taken.fetch_and(!bits, Ordering::Release);
+        }
     }
 }
 
@@ -171,50 +193,20 @@ fn chunk(slot: &AtomicPtr<u8>) -> io::Result<*mut u8> {
         return Ok(known);
     }
     let bytes = CHUNK_WORDS * WORD_PAGES * page_bytes();
-    let fresh = Pages { start: map(bytes)?, bytes, claim: None };
-    // SAFETY: the mapping is writable, and nothing else knows of it yet.
-    unsafe {
-        libc::madvise(fresh.start.cast(), bytes, libc::MADV_NOHUGEPAGE);
-        // Linux joins the pieces that `mprotect` cuts only if the whole had been written to before it was cut.
-        fresh.start.write_volatile(0);
-        protect(fresh.start, bytes, libc::PROT_EXEC)?;
+    let fresh = system::reserve(bytes)?;
+    if let Err(another_threads) = slot.compare_exchange(known, fresh, Ordering::AcqRel, Ordering::Acquire) {
+        // SAFETY: nothing else knows of the fresh pages.
+        unsafe { system::release(fresh, bytes) };
+        return Ok(another_threads);
     }
-    Ok(match slot.compare_exchange(known, fresh.start, Ordering::AcqRel, Ordering::Acquire) {
-        Ok(_) => std::mem::ManuallyDrop::new(fresh).start,
-        Err(another_thread) => another_thread,
-    })
+    Ok(fresh)
 }
 
-/// ARM systems differ: there are pages of 4, 16 and 64 KiB.
-fn page_bytes() -> usize {
-    // SAFETY: it only reads a setting.
-    if cfg!(target_arch = "x86_64") { 4096 } else { unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize } }
-}
-
-fn map(bytes: usize) -> io::Result<*mut u8> {
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: a new mapping at an address of the system's choice affects no other memory.
-    let start = unsafe { libc::mmap(ptr::null_mut(), bytes, access, kind, -1, 0) };
-    if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start.cast()) }
-}
-
-/// Allows reading, and `access`.
-///
-/// # Safety
-/// The caller owns the pages, and nothing is using them.
-unsafe fn protect(start: *mut u8, bytes: usize, access: libc::c_int) -> io::Result<()> {
-    // SAFETY: by this function's contract.
-    let status = unsafe { libc::mprotect(start.cast(), bytes, libc::PROT_READ | access) };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-}
-
-#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm")))]
+#[cfg(test)]
+#[cfg(any(target_os = "linux", target_os = "macos", windows))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm"))]
 mod tests {
     use super::*;
-
-    fn mappings() -> String {
-        std::fs::read_to_string("/proc/self/maps").unwrap()
-    }
 
     /// A function that returns `number`.
     fn code(number: u32) -> Vec<u8> {
@@ -239,29 +231,46 @@ mod tests {
     }
 
     #[test]
+    #[cfg(target_os = "linux")]
     fn a_hundred_thousand_kernels_with_holes_between_need_few_mappings() {
+        let mappings = || std::fs::read_to_string("/proc/self/maps").unwrap();
         let mut all: Vec<_> = (0..100_000).map(|number| (number, returning(number, 6))).collect();
         assert!(mappings().lines().count() < 2000);
         all.retain(|(number, _)| number % 2 == 0);
-        let page = page_bytes();
-        let sizes = [6, page + 1, 5 * page, WORD_PAGES * page, WORD_PAGES * page + 1];
-        all.extend((0..50).zip(sizes.iter().cycle()).map(|(number, &bytes)| (number, returning(number, bytes))));
+        all.extend((0..50).map(|number| (number, returning(number, (number as usize % 5) * page_bytes() + 1))));
         assert!(mappings().lines().count() < 2000);
         assert!(!mappings().contains(" rwx"));
         assert!(all.iter().all(|(number, pages)| call(pages) == *number));
     }
 
     #[test]
-    fn another_thread_runs_new_code_at_an_old_address() {
-        let (send, receive) = std::sync::mpsc::sync_channel::<(u32, Pages)>(0);
-        let runner =
-            std::thread::spawn(move || receive.iter().filter(|(number, pages)| call(pages) == *number).count());
-        (0..500).for_each(|number| send.send((number, returning(number, 6))).unwrap());
-        drop(send);
-        assert_eq!(runner.join().unwrap(), 500);
+    fn code_of_any_size_gets_whole_pages() {
+        let page = page_bytes();
+        let sizes = [6, page, page + 1, 5 * page, WORD_PAGES * page, WORD_PAGES * page + 1];
+        for round in 0..20 {
+            let all = sizes.map(|bytes| returning(round + bytes as u32, bytes));
+            for (pages, bytes) in all.iter().zip(sizes) {
+                assert_eq!((call(pages), pages.bytes()), (round + bytes as u32, bytes.next_multiple_of(page)));
+            }
+        }
     }
 
     #[test]
+    fn another_thread_runs_new_code_at_an_old_address() {
+        let (send, receive) = std::sync::mpsc::sync_channel::<(u32, Pages)>(64);
+        let runner = std::thread::spawn(move || {
+            let mut seen = std::collections::HashSet::new();
+            let checked = receive.iter().inspect(|(number, pages)| assert_eq!(call(pages), *number));
+            checked.filter(|(_, pages)| !seen.insert(pages.start().addr())).take(100).count()
+        });
+        // Other tests may take the addresses first.
+        let _ = (0..1_000_000).try_for_each(|number| send.send((number, returning(number, 6))));
+        drop(send);
+        assert_eq!(runner.join().unwrap(), 100);
+    }
+
+    #[test]
+    #[cfg(unix)]
     fn parent_and_child_do_not_see_each_others_code() {
         let (before, code) = (returning(1, 6), code(2));
         // SAFETY: the child only publishes and calls code, which takes no lock, and then exits at once.

@@ -2,7 +2,7 @@
 //!
 //! No lock guards it, since a child of `fork` would inherit the lock without the thread that holds it.
 
-use super::Cores;
+use super::{Cores, system};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -29,6 +29,7 @@ pub fn spawn(size: usize, job: Box<dyn FnOnce() + Send>) {
         }
         let size = size.max(own.map_or(0, |pool| 2 * pool.size));
         let threads = rayon_core::ThreadPoolBuilder::new().num_threads(size).thread_name(|k| format!("swath-{k}"));
+        system::stay_loaded();
         let cores = Cores::of_process();
         let threads = threads.start_handler(move |_| cores.adopt());
         let new = Box::into_raw(Box::new(Pool { process, size, threads: threads.build().ok() }));

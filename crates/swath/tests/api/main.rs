@@ -24,10 +24,14 @@ mod parallel_proof;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod process;
 mod raw_entry;
+#[cfg(target_arch = "x86_64")]
+mod registers;
 mod scale;
 mod specialization;
 mod surface;
 mod width;
+#[cfg(all(windows, target_arch = "x86_64"))]
+mod windows;
 
 use std::fmt::Debug;
 use swath::{ErrorKind, Function, Kernel, Module, Target};

@@ -5,7 +5,7 @@
 use crate::Scalar;
 use smallvec::SmallVec;
 
-pub const HAS_JIT: bool = true;
+pub const IS_KNOWN: bool = true;
 pub const GENERAL: usize = 0;
 pub const FLOAT: usize = 0;
 

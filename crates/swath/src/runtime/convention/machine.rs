@@ -1,6 +1,6 @@
 //! Stands in for a convention on the systems where Swath only interprets.
 
-pub const HAS_JIT: bool = false;
+pub const IS_KNOWN: bool = false;
 pub const GENERAL: usize = 0;
 pub const FLOAT: usize = 0;
 

@@ -3,16 +3,13 @@
 //! A call is described by an array of words: the general argument registers, the float ones, the arguments on the stack,
 //! and the results. The interpreter reads the same array.
 
-#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "x86_64.rs")]
-#[cfg_attr(all(target_os = "linux", target_arch = "aarch64", target_endian = "little"), path = "aarch64.rs")]
-#[cfg_attr(
-    all(target_os = "linux", target_arch = "arm", target_abi = "eabihf", target_endian = "little"),
-    path = "armv7.rs"
-)]
+#[cfg_attr(all(target_arch = "x86_64", target_pointer_width = "64", unix), path = "system_v.rs")]
+#[cfg_attr(all(target_arch = "x86_64", windows), path = "win64.rs")]
+#[cfg_attr(all(target_arch = "aarch64", target_pointer_width = "64", target_endian = "little"), path = "aarch64.rs")]
+#[cfg_attr(all(target_arch = "arm", target_abi = "eabihf", target_endian = "little"), path = "armv7.rs")]
 mod machine;
 
-/// Whether machine code can be run here.
-pub use machine::HAS_JIT;
+pub use machine::IS_KNOWN;
 
 use crate::{Scalar, Signature, Type};
 use machine::{Caller, FLOAT, GENERAL};
@@ -39,7 +36,8 @@ impl Layout {
         let result_words = signature.results().iter().map(|result| 1 + usize::from(result.ty().is_slice())).sum();
         let scalars = parameters.chain(std::iter::repeat_n(Scalar::Usize, result_words));
         let place = |scalar: Scalar| {
-            if scalar.elem().is_float() { float.next() } else { general.next() }.or_else(|| stack.next())
+            let registers = if scalar.elem().is_float() && FLOAT > 0 { &mut float } else { &mut general };
+            registers.next().or_else(|| stack.next())
         };
         let places = scalars.clone().filter_map(place).map(|place| place as u32).collect();
         Layout { places, results: stack.start..stack.start + result_words, caller: Caller::new(scalars) }

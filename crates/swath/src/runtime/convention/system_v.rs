@@ -1,8 +1,8 @@
-//! System V x86-64.
+//! System V x86-64, which Linux and macOS have.
 
 use super::REGISTERS;
 
-pub const HAS_JIT: bool = true;
+pub const IS_KNOWN: bool = true;
 pub const GENERAL: usize = 6;
 pub const FLOAT: usize = 8;
 
