@@ -20,10 +20,12 @@ pub struct Guarded {
 impl Guarded {
     pub fn new(bytes: &[u8], is_flush_left: bool) -> Guarded {
         let size = (bytes.len() + 1).next_multiple_of(PAGE);
-        let mapping = region::alloc(size + 2 * PAGE, Protection::NONE).expect("cannot map a slice");
-        // SAFETY: only the middle of the fresh mapping is opened.
-        unsafe { region::protect(mapping.as_ptr::<u8>().add(PAGE), size, Protection::READ_WRITE) }
-            .expect("cannot map a slice");
+        let mapping = region::alloc(size + 2 * PAGE, Protection::READ_WRITE).expect("cannot map a slice");
+        for guard in [0, PAGE + size] {
+            // SAFETY: only the ends of the fresh mapping are closed.
+            unsafe { region::protect(mapping.as_ptr::<u8>().add(guard), PAGE, Protection::NONE) }
+                .expect("cannot map a slice");
+        }
         let start = if is_flush_left { 0 } else { size - bytes.len() };
         let mut guarded = Guarded { mapping, size, content: start..start + bytes.len() };
         guarded.margin().fill(FILLER);

@@ -197,6 +197,8 @@ fn read(elem: Elem, lane: u64, flush: Flush) -> f64 {
 macro_rules! float_arithmetic {
     ($name:ident, $float:ident, $elem:expr) => {
         fn $name(op: Op, lanes: [u64; 3], flush: Flush) -> u64 {
+            // Rust's `mul_add` and `round` are the C library's, and on Windows some of those round twice.
+            let (fma, round) = (libm::Libm::<$float>::fma, libm::Libm::<$float>::round);
             let [a, b, c] = lanes.map(|lane| $float::from_bits(flushed($elem, lane, flush) as _));
             let sign = $elem.sign_bit();
             let result = match op {
@@ -213,11 +215,11 @@ macro_rules! float_arithmetic {
                 Op::FMin | Op::FMinNum => std::cmp::min_by(a, b, $float::total_cmp),
                 Op::FMax | Op::FMaxNum => std::cmp::max_by(a, b, $float::total_cmp),
                 Op::Sqrt => a.sqrt(),
-                Op::MulAdd => a.mul_add(b, c),
+                Op::MulAdd => fma(a, b, c),
                 Op::Floor => a.floor(),
                 Op::Ceil => a.ceil(),
                 Op::Trunc => a.trunc(),
-                Op::Round => a.round(),
+                Op::Round => round(a),
                 Op::RoundEven => a.round_ties_even(),
                 _ => unreachable!("{op:?} is not float arithmetic"),
             };
@@ -226,13 +228,13 @@ macro_rules! float_arithmetic {
                 let scale = $float::EPSILON.powi(-3);
                 let (least, signed) = ($float::MIN_POSITIVE * scale, scale.copysign(result));
                 let (rounded, excess) = match op {
-                    Op::FDiv => ((a * scale / b).abs(), (-least).mul_add(b.abs(), a.abs() * scale)),
+                    Op::FDiv => ((a * scale / b).abs(), fma(-least, b.abs(), a.abs() * scale)),
                     Op::FMul | Op::MulAdd => {
                         let (a, b) = if a.abs() < b.abs() { (a * signed, b) } else { (b * signed, a) };
                         let c = if op == Op::MulAdd { c * signed } else { 0.0 };
                         let rest = c - least;
-                        let (excess, lost) = (a.mul_add(b, rest), (c - (rest - (rest - c))) - (least + (rest - c)));
-                        (a.mul_add(b, c), if lost == 0.0 { excess } else { excess + lost })
+                        let (excess, lost) = (fma(a, b, rest), (c - (rest - (rest - c))) - (least + (rest - c)));
+                        (fma(a, b, c), if lost == 0.0 { excess } else { excess + lost })
                     }
                     _ => (least, 0.0),
                 };

@@ -69,7 +69,9 @@ impl Module {
     /// ```
     pub fn parse_with(name: &str, source: &str, mut load: impl FnMut(&Path) -> io::Result<String>) -> Result<Module> {
         let mut loader = |parent: &str, module: &str| {
-            let path = Path::new(parent).with_file_name(format!("{module}.swath"));
+            // The folder keeps its spelling, where `Path` would add a backslash on Windows.
+            let folder = parent.trim_end_matches(|letter| !std::path::is_separator(letter));
+            let path = std::path::PathBuf::from(format!("{folder}{module}.swath"));
             let text = swath_stack::on_thread(|| load(&path))
                 .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
             Ok(Source { name: path.display().to_string(), text })

@@ -325,14 +325,16 @@ fn saved_arrays_read_back() {
         Array::U64(vec![u64::MAX, 0]),
         Array::Bool(vec![true, false]),
     ];
-    for name in ["a:b.npy", "out.csv"] {
+    // Windows allows no colon in a name, but its paths have one anyway.
+    let npy = if cfg!(windows) { "a.npy" } else { "a:b.npy" };
+    for name in [npy, "out.csv"] {
         let path = folder.path().join(name);
         for array in &arrays {
             save(&[(&path, array)]).unwrap();
             check(load(path.to_str().unwrap(), array.element()), Ok(&show(Ok(array.clone()))));
         }
     }
-    assert_eq!(header_of(folder.path().join("a:b.npy").to_str().unwrap()).unwrap().unwrap().element(), Element::Bool);
+    assert_eq!(header_of(folder.path().join(npy).to_str().unwrap()).unwrap().unwrap().element(), Element::Bool);
     assert!(save(&[(&folder.path().join("out.txt"), &arrays[0])]).is_err());
     assert!(save(&[(&folder.path().join("missing/out.npy"), &arrays[0])]).is_err());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);

@@ -3,23 +3,15 @@
 #![allow(unsafe_code)]
 
 use crate::{function, host::with_host, kernels};
+use std::arch::asm;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use swath::{Target, Threads};
 
-unsafe extern "C" {
-    fn fegetenv(environment: *mut Environment) -> i32;
-    fn fesetenv(environment: *const Environment) -> i32;
-}
-
-/// The C library's `fenv_t`.
-type Environment = [u32; 8];
-
-/// The word of `Environment` with the mode, its bits that record exceptions, and those that tell each mode from the
-/// default.
-const BITS: (usize, u32, [u32; 5]) = match cfg!(target_arch = "x86_64") {
-    true => (7, 0x3f, [0x8040, 0x4000, 0x2000, 0x6000, 0x1f80]),
-    false => (0, 0xf800_00ff, [1 << 24, 1 << 22, 2 << 22, 3 << 22, 0x1f00]),
+/// The bits of the control register that record exceptions, and those that tell each mode from the default.
+const BITS: (u32, [u32; 5]) = match cfg!(target_arch = "x86_64") {
+    true => (0x3f, [0x8040, 0x4000, 0x2000, 0x6000, 0x1f80]),
+    false => (0xf800_00ff, [1 << 24, 1 << 22, 2 << 22, 3 << 22, 0x1f00]),
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -34,23 +26,31 @@ enum Mode {
 
 const MODES: [Mode; 5] = [Mode::Flush, Mode::Upward, Mode::Downward, Mode::TowardZero, Mode::Unmasked];
 
-fn environment() -> Environment {
-    let mut environment = [0; 8];
-    // SAFETY: there is room for a `fenv_t`.
-    unsafe { fegetenv(&mut environment) };
-    environment
+/// Flips `bits` in the control register, and returns what it held. Each C library has its own `fenv_t`, so none is used.
+fn flip(bits: u32) -> u32 {
+    let mut before = 0usize;
+    // SAFETY: the tests do no arithmetic of their own in another mode.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        {
+            asm!("stmxcsr [{}]", in(reg) &raw mut before);
+            asm!("ldmxcsr [{}]", in(reg) &(before as u32 ^ bits));
+        }
+        #[cfg(target_arch = "aarch64")]
+        asm!("mrs {0}, fpcr", "eor {1}, {1}, {0}", "msr fpcr, {1}", inout(reg) before, inout(reg) bits as usize => _);
+        #[cfg(target_arch = "arm")]
+        asm!("vmrs {0}, fpscr", "eor {1}, {1}, {0}", "vmsr fpscr, {1}", inout(reg) before, inout(reg) bits => _);
+    }
+    before as u32
 }
 
 fn present_mode() -> u32 {
-    environment()[BITS.0] & !BITS.1
+    flip(0) & !BITS.0
 }
 
 /// Goes from the default mode to `mode`, or back.
 fn toggle(mode: Mode) {
-    let mut changed = environment();
-    changed[BITS.0] ^= BITS.2[mode as usize];
-    // SAFETY: the tests do no arithmetic of their own in another mode.
-    unsafe { fesetenv(&changed) };
+    flip(BITS.1[mode as usize]);
 }
 
 /// Runs `work`, which must leave the thread in `mode`.

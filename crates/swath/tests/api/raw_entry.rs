@@ -40,7 +40,8 @@ fn overlapping_slices_trap_before_anything_is_written() {
 #[test]
 fn a_small_stack_traps_and_a_large_one_gets_the_budget() {
     let recursive = "fn f(n: usize) -> usize { if n == 0 { 0 } else { (f(n - 1) ^ n) * 3 } }";
-    let large = "fn f(n: usize) -> usize { let mut big = [1u8; 900_000]; big[n] = 7; big[n / 2] as usize }";
+    // Wine gives a thread at least 1 MiB.
+    let large = "fn f(n: usize) -> usize { let mut big = [1u8; 1_000_000]; big[n] = 7; big[n / 2] as usize }";
     for kernel in [recursive, large].into_iter().flat_map(|source| kernels(&function(source)).collect::<Vec<_>>()) {
         // SAFETY: that is its signature.
         let Some(f) = (unsafe { entry::<extern "C" fn(usize, &mut usize) -> u32>(&kernel) }) else { continue };
