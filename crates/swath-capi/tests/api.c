@@ -380,6 +380,79 @@ static void null_is_an_error_or_does_nothing(void) {
     swath_canceller_free(NULL);
 }
 
+static void a_checked_call_takes_views_and_returns_arrays(void) {
+    swath_kernel *kernel = compile(take_f(parse(
+        "fn f(out: &mut Array<i32, 2>, a: &Array<i32, 2>, by: i8) -> (Array<i32, 2>, f32) {"
+        "    let transposed = a.t().to_owned();"
+        "    for i in 0..a.nrows() { for j in 0..a.ncols() { out[[i, j]] = a[[i, j]] * by as i32; } }"
+        "    (transposed, 0.5)"
+        "}")));
+    int32_t cells[2][4] = {{0, 0, 1, 2}, {0, 0, 3, 4}};
+    size_t square[] = {2, 2}, wide[] = {2, 3};
+    ptrdiff_t forward[] = {4, 1}, mirrored[] = {4, -1}, same[] = {0, 1};
+    swath_array left = {&cells[0][0], 2, square, forward}, right = {&cells[0][3], 2, square, mirrored};
+    swath_value arguments[] = {{.array = &left}, {.array = &right}, {.i8 = -2}}, results[2];
+    CHECK(swath_kernel_entry(kernel) == NULL);
+    OK(swath_kernel_call(kernel, arguments, 3, results, 2));
+    swath_array *made = results[0].array;
+    CHECK(!memcmp(cells, (int32_t[]){-4, -2, 1, 2, -8, -6, 3, 4}, sizeof cells) && results[1].f32 == 0.5f);
+    CHECK(made->rank == 2 && made->shape[1] == 2 && made->strides[0] == 2 && made->strides[1] == 1);
+    CHECK(!memcmp(made->data, (int32_t[]){2, 4, 1, 3}, 16));
+
+    arguments[1].array = made;
+    OK(swath_kernel_call(kernel, arguments, 3, results, 2));
+    CHECK(cells[0][1] == -8);
+    swath_array_free(results[0].array);
+    FAILS(swath_kernel_call(kernel, arguments, 2, results, 2), USAGE, "was given 2 arguments and room for 2 results");
+    REFUSES_NULL(swath_kernel_call(kernel, arguments, 3, NULL, 2), "results");
+    REFUSES_NULL(swath_kernel_call(kernel, NULL, 3, results, 2), "arguments");
+    REFUSES_NULL(swath_kernel_call(NULL, arguments, 3, results, 2), "kernel");
+
+    int32_t six[6] = {0};
+    struct { swath_array a; swath_error_kind kind; const char *words; } wrong[] = {
+        {{six, 2, wide, NULL}, SWATH_ERROR_TRAP, "out of range"},
+        {{&cells[0][3], 2, wide, mirrored}, SWATH_ERROR_USAGE, "`out` is written to, so it must not overlap `a`"},
+        {{six, 1, wide, NULL}, SWATH_ERROR_USAGE, "was given 1 axes"},
+        {{(char *)six + 1, 2, square, NULL}, SWATH_ERROR_USAGE, "must be a multiple of 4"},
+        {{NULL, 2, wide, NULL}, SWATH_ERROR_USAGE, "`a` is NULL"},
+        {{six, 2, NULL, NULL}, SWATH_ERROR_USAGE, "`shape` is NULL"},
+    };
+    for (size_t k = 0; k < sizeof wrong / sizeof *wrong; k++) {
+        arguments[1].array = &wrong[k].a;
+        expect(__LINE__, swath_kernel_call(kernel, arguments, 3, results, 2), wrong[k].kind, wrong[k].words);
+    }
+    arguments[1].array = made;
+    left.strides = same;
+    FAILS(swath_kernel_call(kernel, arguments, 3, results, 2), USAGE, "may coincide");
+    swath_kernel_free(kernel);
+    CHECK(((int32_t *)made->data)[3] == 3);
+    swath_array_free(made);
+    swath_array_free(NULL);
+}
+
+static void a_checked_call_takes_records_and_rows(void) {
+    swath_kernel *kernel = compile(take_f(parse(
+        "#[repr(C)] struct Meter { count: u8, sum: f64 }"
+        "fn f(meter: &mut Meter, rows: &mut [&mut [f32]], gains: &[f32]) {"
+        "    for c in 0..rows.len() { for i in 0..rows[c].len() {"
+        "        rows[c][i] *= gains[c];"
+        "        meter.count += 1;"
+        "        meter.sum += rows[c][i] as f64;"
+        "    } }"
+        "}")));
+    struct { uint8_t count; double sum; } meter = {0, 0};
+    float samples[] = {1, 2, 3}, gains[] = {10, 100, 0};
+    swath_slice rows[] = {{samples + 1, 2}, {samples, 1}, {NULL, 0}};
+    swath_value arguments[] = {{.slice = {&meter, 1}}, {.slice = {rows, 3}}, {.slice = {gains, 3}}};
+    OK(swath_kernel_call(kernel, arguments, 3, NULL, 0));
+    CHECK(meter.count == 3 && meter.sum == 150 && samples[0] == 100);
+    arguments[0].slice.len = 0;
+    FAILS(swath_kernel_call(kernel, arguments, 3, NULL, 0), USAGE, "`meter: &mut Meter` was given 0 elements");
+    rows[1].len = 2;
+    FAILS(swath_kernel_call(kernel, arguments, 3, NULL, 0), USAGE, "its rows must not overlap");
+    swath_kernel_free(kernel);
+}
+
 int main(void) {
     CHECK(!strcmp(swath_version(), SWATH_VERSION));
     every_kind_of_value_can_be_bound();
@@ -395,6 +468,8 @@ int main(void) {
     a_trap_in_a_parallel_loop_keeps_its_kind();
     a_trap_has_its_numbers();
     a_signal_handler_can_stop_a_call();
+    a_checked_call_takes_views_and_returns_arrays();
+    a_checked_call_takes_records_and_rows();
     substitutes_apply();
     files_are_read_only_on_request();
     null_is_an_error_or_does_nothing();

@@ -1,6 +1,7 @@
 //! The public API, used as an embedder uses it.
 
 mod allocator;
+mod arrays;
 mod binding;
 mod bitcode;
 mod builder;
@@ -24,6 +25,7 @@ mod parallel_proof;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod process;
 mod raw_entry;
+mod records;
 #[cfg(target_arch = "x86_64")]
 mod registers;
 mod scale;
