@@ -153,8 +153,8 @@ impl Kernel {
     /// end. The function returns a `u32`: 0, or a code for [`Kernel::trap`]. It traps if a `&mut` slice overlaps
     /// another, or if the thread's stack would run out. It runs on the caller's stack, in the caller's floating-point mode.
     ///
-    /// A slice of records, a view and a slice of slices are passed in parts, as "Calling the code directly" in the manual
-    /// of the C interface says.
+    /// A slice of records, a view and a slice of slices are passed in parts, which "Flat arguments" in the manual of
+    /// the command lists.
     pub fn as_ptr(&self) -> Option<*const c_void> {
         self.0.executable.c_entry().map(<*const u8>::cast)
     }
