@@ -90,10 +90,16 @@ fn adopt(element: Scalar, bytes: &[u8], width: Width) -> Result<[u64; 2]> {
 }
 
 /// An argument of the call.
-struct Passed<'a> {
+enum Passed<'a> {
+    Scalar(u64),
+    Slice(Slice<'a>),
+    Rows(Vec<Slice<'a>>),
+}
+
+struct Slice<'a> {
     element: Scalar,
-    argument: Argument<'a>,
-    /// A slice in the target's width, where that is not this machine's.
+    buffer: Buffer<'a>,
+    /// Its elements in the target's width, where that is not this machine's.
     resized: Option<Vec<u8>>,
 }
 
@@ -101,37 +107,67 @@ impl<'a> Passed<'a> {
     /// # Safety
     /// The next words are a valid argument for `parameter`, which may be borrowed for `'a`.
     unsafe fn new(parameter: &Parameter, words: &mut impl Iterator<Item = u64>, width: Width) -> Result<Passed<'a>> {
-        let (word, element) = (words.next().unwrap_or_default(), parameter.ty().element());
-        if let Type::Scalar(_) = parameter.ty() {
-            return Ok(Passed { element, argument: Argument::Lanes(vec![width.lane(element, word)?]), resized: None });
+        let (word, ty) = (words.next().unwrap_or_default(), parameter.ty());
+        if let Type::Scalar(scalar) = ty {
+            return width.lane(scalar, word).map(Passed::Scalar);
         }
         let length = parameter.length().unwrap_or_else(|| words.next().unwrap_or_default() as usize);
-        width.check_length(element, length)?;
-        let (start, size) = (ptr::with_exposed_provenance_mut::<u8>(word as usize), element.bytes() * length);
-        // SAFETY: by this function's contract.
-        let buffer = unsafe {
-            match parameter.ty() {
-                Type::SliceMut(_) => Buffer::Mutable(slice::from_raw_parts_mut(start, size)),
-                _ => Buffer::Shared(slice::from_raw_parts(start, size)),
+        // SAFETY: by this function's contract. A table of rows has two words for each.
+        unsafe {
+            if ty.is_plain() {
+                return Slice::new(ty, [word as usize, length], width).map(Passed::Slice);
             }
-        };
-        let resized = width.differs(element).then(|| width.lanes(element, bytes(&buffer))).transpose()?;
-        Ok(Passed { element, argument: Argument::Memory(buffer), resized: resized.map(|table| table.bytes.to_vec()) })
+            let table = slice::from_raw_parts(ptr::with_exposed_provenance(word as usize), length / 2);
+            table.iter().map(|&row| Slice::new(ty, row, width)).collect::<Result<_>>().map(Passed::Rows)
+        }
     }
 
     fn lend(&mut self) -> Argument<'_> {
-        match (&mut self.argument, &mut self.resized) {
-            (_, Some(bytes)) => Argument::Memory(Buffer::Mutable(bytes)),
-            (Argument::Memory(Buffer::Mutable(bytes)), _) => Argument::Memory(Buffer::Mutable(bytes)),
-            (Argument::Memory(Buffer::Shared(bytes)), _) => Argument::Memory(Buffer::Shared(bytes)),
-            (Argument::Lanes(lanes), _) => Argument::Lanes(lanes.clone()),
-            _ => unreachable!("only scalars and slices are passed"),
+        match self {
+            Passed::Scalar(lane) => Argument::Lanes(vec![*lane]),
+            Passed::Slice(slice) => Argument::Memory(slice.lend()),
+            Passed::Rows(rows) => Argument::Rows(rows.iter_mut().map(Slice::lend).collect()),
+        }
+    }
+
+    fn finish(self, width: Width) -> Result<()> {
+        match self {
+            Passed::Scalar(_) => Ok(()),
+            Passed::Slice(slice) => slice.finish(width),
+            Passed::Rows(rows) => rows.into_iter().try_for_each(|row| row.finish(width)),
+        }
+    }
+}
+
+impl<'a> Slice<'a> {
+    /// # Safety
+    /// That many elements of `ty` may be borrowed for `'a`.
+    unsafe fn new(ty: Type, [address, length]: [usize; 2], width: Width) -> Result<Slice<'a>> {
+        let element = ty.element();
+        width.check_length(element, length)?;
+        let (start, size) = (ptr::with_exposed_provenance_mut::<u8>(address), element.bytes() * length);
+        // SAFETY: by this function's contract.
+        let buffer = unsafe {
+            match ty.is_mutable() {
+                true => Buffer::Mutable(slice::from_raw_parts_mut(start, size)),
+                false => Buffer::Shared(slice::from_raw_parts(start, size)),
+            }
+        };
+        let resized = width.differs(element).then(|| width.lanes(element, bytes(&buffer))).transpose()?;
+        Ok(Slice { element, buffer, resized: resized.map(|table| table.bytes.to_vec()) })
+    }
+
+    fn lend(&mut self) -> Buffer<'_> {
+        match (&mut self.buffer, &mut self.resized) {
+            (_, Some(bytes)) => Buffer::Mutable(bytes),
+            (Buffer::Mutable(bytes), _) => Buffer::Mutable(bytes),
+            (Buffer::Shared(bytes), _) => Buffer::Shared(bytes),
         }
     }
 
     /// Gives the caller what was written to a resized slice.
     fn finish(self, width: Width) -> Result<()> {
-        if let (Argument::Memory(Buffer::Mutable(bytes)), Some(resized)) = (self.argument, self.resized) {
+        if let (Buffer::Mutable(bytes), Some(resized)) = (self.buffer, self.resized) {
             bytes.copy_from_slice(&width.words(self.element, &resized)?.bytes);
         }
         Ok(())
