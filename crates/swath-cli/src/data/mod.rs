@@ -12,6 +12,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use csv::Columns;
 use std::{fs, path::Path};
 
 pub(crate) use array::with_elements;
@@ -35,7 +36,7 @@ pub fn load_shaped(source: &str) -> Result<(Vec<usize>, Array), String> {
     let decode = || match content(&bytes, Format::of(path), column)? {
         Format::Csv => {
             let mut array = Array::new(Element::I64);
-            Ok((csv::read(&bytes, column, true, |literal| array.push_widening(literal))?, array))
+            Ok((csv::read(&bytes, column, Columns::All, |literal| array.push_widening(literal))?, array))
         }
         Format::Npy => npy::read(&bytes).and_then(|(shape, array)| Ok((shape, array.widen()?))),
     };
@@ -59,8 +60,9 @@ pub fn load_table(source: &str, cells: Cells) -> Result<Table, String> {
         (Format::Npy, _) if Format::of(path).is_none() => npy::read_table(&bytes).map(Table::into_row_major),
         (Format::Npy, _) => npy::read_table(&bytes),
         (Format::Csv, Cells::Numbers { element, is_matrix }) => {
+            let columns = if is_matrix { Columns::Values } else { Columns::One };
             let mut array = Array::new(element);
-            Ok(Table::plain(csv::read(&bytes, column, is_matrix, |literal| array.push_text(literal))?, array))
+            Ok(Table::plain(csv::read(&bytes, column, columns, |literal| array.push_text(literal))?, array))
         }
         (Format::Csv, Cells::Records { cells, elements }) => {
             let mut columns: Vec<_> = elements.iter().map(|(place, it)| (place.clone(), Array::new(*it))).collect();
@@ -113,7 +115,7 @@ fn decode(bytes: Vec<u8>, format: Option<Format>, column: Option<&str>, element:
     match content(&bytes, format, column)? {
         Format::Csv => {
             let mut array = Array::new(element);
-            csv::read(&bytes, column, false, |literal| array.push_text(literal)).map(|_| array)
+            csv::read(&bytes, column, Columns::One, |literal| array.push_text(literal)).map(|_| array)
         }
         Format::Npy => npy::read(&bytes)?.1.convert(element),
     }

@@ -351,7 +351,7 @@ fn other_files_are_raw_bytes_only_for_u8() {
 #[test]
 fn a_wide_table_takes_time_in_proportion_to_its_cells() {
     let row = vec!["7"; 40_000].join(",");
-    assert_eq!(csv::read(format!("{row}\n{row}\n").as_bytes(), None, true, |_| Ok(())).unwrap(), [2, 40_000]);
+    assert_eq!(csv::read(format!("{row}\n{row}\n").as_bytes(), None, Columns::All, |_| Ok(())).unwrap(), [2, 40_000]);
 }
 
 #[test]
@@ -362,7 +362,7 @@ fn csv_of_any_pieces_gives_its_shape_or_an_error() {
     for _ in 0..500 {
         let text: String = (0..random.usize(..16)).map(|_| pieces[random.usize(..pieces.len())]).collect();
         let (selector, mut array) = (selectors.get(random.usize(..12)).copied(), Array::new(Element::I64));
-        if let Ok(shape) = csv::read(text.as_bytes(), selector, true, |literal| array.push_widening(literal)) {
+        if let Ok(shape) = csv::read(text.as_bytes(), selector, Columns::All, |literal| array.push_widening(literal)) {
             assert_eq!(shape.iter().product::<usize>(), array.len(), "{text:?}");
         }
     }

@@ -111,6 +111,14 @@ fn csv_holds_matrices_and_records() {
     folder.check("run k.swath red pixels=@matrix.csv", "5");
     folder.check("run k.swath weigh out=@matrix.csv a=iota:2x3 --save out=out.csv", "out: saved to out.csv");
     assert_eq!(folder.read("out.csv"), "1,5,15\n7,21,41\n");
+    for labelled in [
+        ",a,b,c\n0,1,2,3\n1,4,5,6\n",
+        "\"\",\"a\",\"b\",\"c\"\n\"ann\",1,2,3\n\"bob\",4,5,6\n",
+        ",0,1,2\n0,1,2,3\n1,4,5,6\n",
+    ] {
+        folder.write("matrix.csv", labelled);
+        folder.check("run k.swath copy T=u8 N=2 a=@matrix.csv", "[[1, 2, 3], [4, 5, 6]]");
+    }
     for table in ["name,Y,X\nann,2,1\nbob,4,3.5\n", "1,2\n3.5,4\n", "x;y\n1;2\n3,5;4\n"] {
         folder.write("points.csv", table);
         folder.check("run k.swath shift ps=@points.csv --save ps=out.csv", "ps: saved to out.csv");

@@ -112,7 +112,7 @@ fn slices_of_fixed_arrays_and_of_complex_numbers() {
     let source = "fn f(out: &mut [Complex<f64>], pixels: &[[u8; 3]]) {
         for (z, p) in out.iter_mut().zip(pixels) { *z *= Complex::new(p[0] as f64, p[2] as f64); }
     }";
-    let pixels = Vec::from_iter((0..45).map(|k| [k, 0, 2 * k]));
+    let pixels = Vec::from_iter((0..45u8).map(|k| [k, 0, 2 * k]));
     for kernel in kernels(&function(source)) {
         let mut out = vec![Complex { re: 0.0, im: 1.0 }; 45];
         kernel.call::<()>((&mut out, &pixels)).unwrap();

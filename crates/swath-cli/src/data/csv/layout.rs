@@ -54,6 +54,11 @@ impl<'a> Layout<'a> {
         Ok(Layout { columns, rows, model: if has_header { row } else { usual }, has_header })
     }
 
+    /// Whether the header names the second column, but not the first.
+    pub fn has_row_labels(&self) -> bool {
+        self.has_header && self.columns.len() > 1 && self.model.cell(0).is_empty() && !self.model.cell(1).is_empty()
+    }
+
     /// The same rows, with only this column.
     pub fn column(&self, column: usize) -> Layout<'a> {
         Layout { columns: column..column + 1, ..*self }

@@ -20,16 +20,29 @@ struct Request<'a> {
     keeps_totals: bool,
 }
 
+/// What is read if no column is named.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Columns {
+    /// The only one.
+    One,
+    All,
+    /// All but the labels that pandas and R write before each row.
+    Values,
+}
+
 /// Gives `push` each selected cell as a literal, row by row, and returns the shape that they form.
 pub fn read(
     bytes: &[u8],
     selector: Option<&str>,
-    allows_matrix: bool,
+    columns: Columns,
     mut push: impl FnMut(&str) -> Result<(), String>,
 ) -> Result<Vec<usize>, String> {
     let request = parse_request(selector);
     let table = rows::parse(bytes, &request)?;
-    let layout = Layout::find(&table, &request, allows_matrix)?;
+    let mut layout = Layout::find(&table, &request, columns != Columns::One)?;
+    if columns == Columns::Values && layout.has_row_labels() {
+        layout.columns.start += 1;
+    }
     let (notation, width) = (Notation::find(&layout, table.delimiter, request.decimal_mark), layout.columns.len());
     for row in layout.rows {
         layout.check(row, &request)?;
