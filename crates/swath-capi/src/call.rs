@@ -2,9 +2,9 @@
 
 use crate::boundary::{Result, attempt, bytes, handle, release, required};
 use crate::host::{from_value, swath_slice, swath_value, to_value};
-use crate::overlap::{self, Lent, PerAxis};
+use crate::overlap::{self, Lent, PerAxis, Steps};
 use crate::{error::swath_error, kernel::swath_kernel};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::{ffi::c_void, slice};
 use swath::{Arg, DynamicArray, Kernel, Output, Parameter, Type, Values};
 
@@ -77,31 +77,28 @@ unsafe fn call(kernel: &Kernel, given: &[swath_value], store: impl Fn(usize, swa
         // SAFETY: by this function's contract.
         unsafe { describe(parameter, value, &mut all) }?;
     }
-    // SAFETY: by this function's contract. No reference to the memory is made before the next line has passed it.
-    let views = all.iter().map(|lent| unsafe { lent.as_view() }).collect::<Result<SmallVec<[Arg; 8]>>>()?;
-    overlap::check(&all)?;
-
-    let mut lent = all.iter().zip(views).peekable();
-    let mut rows = SmallVec::<[SmallVec<[Arg; 8]>; 2]>::new();
+    let mut rows = SmallVec::<[Arg; 16]>::new();
     let mut arguments = SmallVec::<[Arg; 8]>::new();
-    for (parameter, &value) in parameters.iter().zip(given) {
-        let mut own = std::iter::from_fn(|| lent.next_if(|(lent, _)| std::ptr::eq(lent.parameter, parameter)));
-        // SAFETY: by this function's contract, and nothing that is written to overlaps anything else.
+    let mut lent = all.iter();
+    for (parameter, value) in parameters.iter().zip(given) {
+        // SAFETY: by this function's contract. The arguments are used only if `overlap::check` passes them.
         arguments.push(unsafe {
             match parameter.ty() {
-                Type::Scalar(scalar) => from_value(value, scalar).into(),
+                Type::Scalar(scalar) => from_value(*value, scalar).into(),
                 Type::Rows(_) | Type::RowsMut(_) => {
-                    rows.push(own.map(|(row, _)| row.as_slice()).collect::<Result<_>>()?);
+                    lent.by_ref().take(value.slice.len).try_for_each(|row| row.to_arg().map(|row| rows.push(row)))?;
                     false.into()
                 }
-                Type::Slice(_) | Type::SliceMut(_) => own.next().expect("it has been described").0.as_slice()?,
-                _ => own.next().expect("it has been described").1,
+                _ => lent.next().expect("it has been described").to_arg()?,
             }
         });
     }
-    let with_rows = arguments.iter_mut().zip(parameters).filter(|(_, parameter)| has_rows(parameter));
-    for ((argument, parameter), rows) in with_rows.zip(&mut rows) {
-        *argument = Arg::from_rows(parameter.ty().element(), rows)?;
+    overlap::check(&all)?;
+    let mut rows = &mut rows[..];
+    for (index, parameter) in parameters.iter().enumerate().filter(|(_, parameter)| has_rows(parameter)) {
+        // SAFETY: by this function's contract.
+        let own = rows.split_off_mut(..unsafe { given[index].slice.len }).expect("each row has an argument");
+        arguments[index] = Arg::from_rows(parameter.ty().element(), own)?;
     }
 
     if kernel.signature().results().iter().all(|result| result.ty().rank().is_none()) {
@@ -127,9 +124,18 @@ fn has_rows(parameter: &Parameter) -> bool {
 ///
 /// # Safety
 /// `value` is valid for `parameter`.
-unsafe fn describe<'a>(parameter: &'a Parameter, value: &swath_value, all: &mut impl Extend<Lent<'a>>) -> Result<()> {
+unsafe fn describe<'a>(
+    parameter: &'a Parameter,
+    value: &'a swath_value,
+    all: &mut SmallVec<[Lent<'a>; 8]>,
+) -> Result<()> {
     let name = parameter.name();
-    let of_slice = |&swath_slice { data, len }| Lent { parameter, data, shape: smallvec![len], strides: smallvec![1] };
+    let of_slice = |it: &'a swath_slice| Lent {
+        parameter,
+        data: it.data,
+        shape: slice::from_ref(&it.len),
+        strides: Steps::Given(&[1]),
+    };
     // SAFETY: by this function's contract, the member that is read is the one that was written.
     unsafe {
         match parameter.ty().rank() {
@@ -137,19 +143,18 @@ unsafe fn describe<'a>(parameter: &'a Parameter, value: &swath_value, all: &mut 
             None if has_rows(parameter) => {
                 all.extend(list(value.slice.data.cast(), value.slice.len, name)?.iter().map(of_slice))
             }
-            None => all.extend([of_slice(&value.slice)]),
+            None => all.push(of_slice(&value.slice)),
             Some(rank) => {
                 let array = required(value.array.as_ref(), name)?;
                 if array.rank != rank {
                     return Err(swath_error::usage(format!("`{parameter}` was given {} axes", array.rank)));
                 }
                 let shape = list(array.shape, rank, "shape")?;
-                let strides = if array.strides.is_null() {
-                    row_major(shape)
-                } else {
-                    list(array.strides, rank, "strides")?.into()
+                let strides = match array.strides.is_null() {
+                    true => Steps::RowMajor(row_major(shape)),
+                    false => Steps::Given(list(array.strides, rank, "strides")?),
                 };
-                all.extend([Lent { parameter, data: array.data, shape: shape.into(), strides }]);
+                all.push(Lent { parameter, data: array.data, shape, strides });
             }
         }
     }
@@ -161,27 +166,25 @@ impl Lent<'_> {
     ///
     /// # Safety
     /// The elements may be read, and if the parameter is mutable, written.
-    unsafe fn as_view(&self) -> Result<Arg<'_>> {
-        let Lent { parameter, data, shape, strides } = self;
-        required((!data.is_null() || shape.contains(&0)).then_some(()), parameter.name())?;
+    unsafe fn to_arg(&self) -> Result<Arg<'_>> {
+        let Lent { parameter, data, shape, .. } = *self;
+        let (ty, item, name) = (parameter.ty(), parameter.item(), parameter.name());
         // SAFETY: by this function's contract.
-        let view =
-            unsafe { Arg::from_raw_view(parameter.item(), data.cast(), shape, strides, parameter.ty().is_mutable()) };
-        view.map_err(|why| swath_error::usage(format!("`{parameter}`: {why}")))
-    }
-
-    /// # Safety
-    /// It is a slice of scalars that has passed `as_view` and `overlap::check`.
-    unsafe fn as_slice(&self) -> Result<Arg<'_>> {
-        let (ty, size) = (self.parameter.ty(), self.shape[0] * self.parameter.item().size());
-        let start = if size == 0 { std::ptr::dangling_mut::<u128>().cast() } else { self.data.cast() };
-        // SAFETY: by this function's contract.
-        Ok(unsafe {
-            match ty.is_mutable() {
-                true => Arg::from_bytes_mut(ty.element(), slice::from_raw_parts_mut(start, size)),
-                false => Arg::from_bytes(ty.element(), slice::from_raw_parts(start, size)),
+        let argument = unsafe {
+            if ty.rank().is_some() || item.as_scalar().is_none() {
+                required((!data.is_null() || shape.contains(&0)).then_some(()), name)?;
+                Arg::from_raw_view(item, data.cast(), shape, self.strides(), ty.is_mutable())
+            } else {
+                match bytes(data, shape[0], item.size(), name)? {
+                    [] => Arg::from_bytes_mut(ty.element(), &mut []),
+                    all if ty.is_mutable() => {
+                        Arg::from_bytes_mut(ty.element(), slice::from_raw_parts_mut(data.cast(), all.len()))
+                    }
+                    all => Arg::from_bytes(ty.element(), all),
+                }
             }
-        }?)
+        };
+        argument.map_err(|why| swath_error::usage(format!("`{parameter}`: {why}")))
     }
 }
 

@@ -19,8 +19,13 @@ pub(crate) type PerAxis<T> = SmallVec<[T; 4]>;
 pub(crate) struct Lent<'a> {
     pub parameter: &'a Parameter,
     pub data: *mut c_void,
-    pub shape: PerAxis<usize>,
-    pub strides: PerAxis<isize>,
+    pub shape: &'a [usize],
+    pub strides: Steps<'a>,
+}
+
+pub(crate) enum Steps<'a> {
+    Given(&'a [isize]),
+    RowMajor(PerAxis<isize>),
 }
 
 /// `all` are valid views, so none is larger than memory.
@@ -28,19 +33,24 @@ pub(crate) fn check(all: &[Lent]) -> Result<()> {
     if all.len() < 2 || !all.iter().any(Lent::is_mutable) {
         return Ok(());
     }
-    let with_elements = all.iter().filter(|lent| !lent.shape.contains(&0));
-    let mut sorted: SmallVec<[_; 16]> = with_elements.map(|lent| (lent.span(|_| true), lent)).collect();
+    let mut sorted = SmallVec::<[_; 8]>::new();
+    for lent in all.iter().filter(|lent| !lent.shape.contains(&0)) {
+        sorted.push((lent.span(|_| true), lent));
+    }
     sorted.sort_unstable_by_key(|(span, _)| span.start);
-    // The earlier ones that may not have ended yet: those that are only read, and the others.
-    let mut open: [SmallVec<[(i128, &Lent); 16]>; 2] = Default::default();
-    for (span, next) in sorted {
-        for earlier in &mut open[usize::from(!next.is_mutable())..] {
-            earlier.retain(|(end, _)| *end > span.start);
-            if let Some((_, other)) = earlier.iter().find(|(_, other)| !other.interleaves(next)) {
+    // How far the earlier ones reach: those that are written to, and all. Only one that starts before that is compared.
+    let (mut written_end, mut end) = (i128::MIN, i128::MIN);
+    for (index, (span, next)) in sorted.iter().enumerate() {
+        if span.start < if next.is_mutable() { end } else { written_end } {
+            let meets = |(earlier, other): &&(Range<i128>, &Lent)| {
+                span.start < earlier.end && (next.is_mutable() || other.is_mutable()) && !other.interleaves(next)
+            };
+            if let Some((_, other)) = sorted[..index].iter().find(meets) {
                 return Err(clash(next, other));
             }
         }
-        open[usize::from(next.is_mutable())].push((span.end, next));
+        end = end.max(span.end);
+        written_end = if next.is_mutable() { written_end.max(span.end) } else { written_end };
     }
     Ok(())
 }
@@ -54,13 +64,20 @@ fn clash(a: &Lent, b: &Lent) -> Box<swath_error> {
 }
 
 impl Lent<'_> {
+    pub fn strides(&self) -> &[isize] {
+        match &self.strides {
+            Steps::Given(strides) => strides,
+            Steps::RowMajor(strides) => strides,
+        }
+    }
+
     fn is_mutable(&self) -> bool {
         self.parameter.ty().is_mutable()
     }
 
     /// The extent, and the stride in bytes, of each axis that has several elements.
     fn axes(&self) -> impl Iterator<Item = (i128, i128)> {
-        let (axes, size) = (self.shape.iter().zip(&self.strides), self.parameter.item().size() as i128);
+        let (axes, size) = (self.shape.iter().zip(self.strides()), self.parameter.item().size() as i128);
         axes.filter(|axis| *axis.0 > 1).map(move |(&extent, &stride)| (extent as i128, stride as i128 * size))
     }
 

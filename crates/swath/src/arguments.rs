@@ -21,7 +21,6 @@ pub struct Arg<'a> {
 pub(crate) enum Form<'a> {
     Plain,
     /// The address is that of a buffer's handle, and the elements are on its device.
-    #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
     Buffer,
     Records(&'a ItemType),
     View {

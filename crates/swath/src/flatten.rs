@@ -11,7 +11,7 @@
 
 use crate::arguments::Form;
 use crate::arrays::geometry::{Geometry, PerAxis};
-use crate::arrays::tidy_bools;
+use crate::arrays::{Accepted, tidy_bools};
 use crate::runtime::arena::{Block, Scope};
 use crate::{Arg, DynamicArray, Error, ItemType, Parameter, Result, Type};
 use smallvec::SmallVec;
@@ -40,6 +40,34 @@ struct Compacted {
     is_mutable: bool,
 }
 
+/// Where the flat arguments of a call go.
+pub struct Parts<'a> {
+    pub words: &'a mut [u64],
+    pub places: slice::Iter<'a, u32>,
+    /// A device takes them as they are.
+    pub for_device: Option<&'a mut Vec<Arg<'static>>>,
+}
+
+impl Parts<'_> {
+    #[inline(always)]
+    fn add(&mut self, part: &Arg, with_length: bool) {
+        match &mut self.for_device {
+            Some(all) => all.push(part.detached()),
+            None => place(part, with_length, self.words, &mut self.places),
+        }
+    }
+}
+
+/// Writes `argument` to the next one or two of `places`.
+#[inline(always)]
+pub fn place(argument: &Arg<'_>, with_length: bool, words: &mut [u64], places: &mut slice::Iter<'_, u32>) {
+    let mut write = |word| places.next().map(|&place| words[place as usize] = word);
+    write(argument.word);
+    if with_length && argument.ty.is_slice() {
+        write(argument.len as u64);
+    }
+}
+
 impl Scratch {
     #[inline]
     pub fn new(spares_gaps: bool) -> Scratch {
@@ -51,23 +79,24 @@ impl Scratch {
         self.rows.reserve_exact(count);
     }
 
-    /// Checks all of `argument` but its `Type`, and gives `emit` each flat argument and whether its length is passed.
+    /// Checks all of `argument` but its `Type`, and adds its flat arguments to `parts`.
     ///
     /// # Safety
-    /// The parameter's type accepts the argument's.
+    /// The parameter's type accepts the argument's, and `accepted` is used for no other parameter.
     #[inline]
     pub unsafe fn flatten(
         &mut self,
         parameter: &Parameter,
+        accepted: &Accepted,
         argument: &Arg,
-        emit: &mut impl FnMut(&Arg, bool),
+        parts: &mut Parts,
     ) -> Result<()> {
         if !parameter.ty().is_plain() {
             // SAFETY: by this function's contract.
-            return unsafe { self.flatten_array(parameter, argument, emit) };
+            return unsafe { self.flatten_array(parameter, accepted, argument, parts) };
         }
         check_length(parameter, argument.len)?;
-        emit(argument, parameter.length().is_none());
+        parts.add(argument, parameter.length().is_none());
         Ok(())
     }
 
@@ -76,8 +105,9 @@ impl Scratch {
     unsafe fn flatten_array(
         &mut self,
         parameter: &Parameter,
+        accepted: &Accepted,
         argument: &Arg,
-        emit: &mut dyn FnMut(&Arg, bool),
+        parts: &mut Parts,
     ) -> Result<()> {
         let refused = |why: String| Error::usage(format!("`{parameter}` was given {why}"));
         let scalar = ItemType::scalar(argument.ty.element());
@@ -89,11 +119,14 @@ impl Scratch {
                 let first = self.rows.len();
                 // SAFETY: the argument borrows that many rows.
                 self.rows.extend((0..argument.len).map(|index| unsafe { read(argument.word as usize, index) }));
-                emit(&Arg::slice(parameter.ty(), self.rows[first..].as_ptr(), 2 * argument.len), true);
+                parts.add(&Arg::slice(parameter.ty(), self.rows[first..].as_ptr(), 2 * argument.len), true);
                 return Ok(());
             }
         };
-        parameter.item().check(item).map_err(|why| refused(format!("elements of another type: {why}")))?;
+        parameter
+            .item()
+            .check_again(item, accepted)
+            .map_err(|why| refused(format!("elements of another type: {why}")))?;
         let (mut first, mut geometry) = (argument.address(), geometry_of(argument));
         let ty = Type::slice(parameter.word, parameter.ty().is_mutable());
         // An empty view may have any address, and a buffer's is its handle's.
@@ -107,7 +140,7 @@ impl Scratch {
                 return Err(refused(format!("a view with the stride {}, which is not a slice", geometry.strides[0])));
             }
             check_length(parameter, geometry.shape[0])?;
-            emit(&words(first, geometry.shape[0]), parameter.length().is_none());
+            parts.add(&words(first, geometry.shape[0]), parameter.length().is_none());
             return Ok(());
         }
 
@@ -124,14 +157,14 @@ impl Scratch {
             (first, geometry.strides) = (copy.block.as_mut_ptr(), &copy.strides);
         }
         let span = geometry.span();
-        emit(&words(first.wrapping_sub(span.offset * item.size()), span.len), true);
+        parts.add(&words(first.wrapping_sub(span.offset * item.size()), span.len), true);
         if parameter.passes_offset() {
-            emit(&Arg::from(span.offset), true);
+            parts.add(&Arg::from(span.offset), true);
         }
-        geometry.shape.iter().for_each(|&extent| emit(&Arg::from(extent), true));
+        geometry.shape.iter().for_each(|&extent| parts.add(&Arg::from(extent), true));
         // A stride that does not matter is 1, which the fastest code expects.
-        let stride = |axis| if geometry.moves_along(axis) { geometry.strides[axis] } else { 1 };
-        parameter.passed_strides().for_each(|axis| emit(&Arg::from(stride(axis)), true));
+        let stride = |axis: usize| if geometry.shape[axis] > 1 && span.len > 0 { geometry.strides[axis] } else { 1 };
+        parameter.passed_strides().for_each(|axis| parts.add(&Arg::from(stride(axis)), true));
         Ok(())
     }
 
@@ -146,6 +179,7 @@ impl Scratch {
     }
 }
 
+#[inline]
 fn check_length(parameter: &Parameter, given: usize) -> Result<()> {
     match parameter.length() {
         Some(length) if length != given => Err(Error::usage(format!("`{parameter}` was given {given} elements"))),
@@ -154,6 +188,7 @@ fn check_length(parameter: &Parameter, given: usize) -> Result<()> {
 }
 
 /// A slice is a view with one axis.
+#[inline]
 fn geometry_of<'a>(argument: &'a Arg) -> Geometry<'a> {
     match argument.form {
         Form::View { geometry, .. } => geometry,

@@ -3,14 +3,15 @@
 #![allow(unsafe_code)]
 
 use crate::arguments::Form;
-use crate::flatten::{self, Scratch};
+use crate::arrays::Accepted;
+use crate::flatten::{self, Parts, Scratch, place};
 use crate::results::sealed::Wanted;
 use crate::runtime::{Executable, Fault, Layout, arena::Scope, is_cancelled, with_default_float_mode};
 use crate::signature::{list, result_text};
 use crate::{
     Arg, Arguments, DynamicArray, Error, Function, Module, Result, Results, Signature, Target, Trap, Type, host,
 };
-use std::{ffi::c_void, fmt, iter, num::NonZeroU64, slice, sync::Arc};
+use std::{ffi::c_void, fmt, iter, num::NonZeroU64, sync::Arc};
 
 /// A compiled function. Cloning it is cheap, and its code is freed with the last clone.
 #[derive(Clone)]
@@ -26,6 +27,8 @@ struct Loaded {
     is_simple: bool,
     /// Whether a call needs a `Scope`.
     uses_arena: bool,
+    /// One for each parameter.
+    accepted: Box<[Accepted]>,
     signature: Signature,
     /// What the code takes, unless that is `signature`.
     flat: Option<Signature>,
@@ -57,6 +60,7 @@ impl Kernel {
                 && layout.results.end <= FEW_WORDS
                 && parameters.iter().all(|p| p.length().is_none()),
             uses_arena,
+            accepted: parameters.iter().map(|_| Accepted::default()).collect(),
             layout,
             signature,
             flat,
@@ -176,16 +180,6 @@ impl Kernel {
     }
 }
 
-/// Writes `argument` to the next one or two of `places`.
-#[inline(always)]
-fn place(argument: &Arg<'_>, with_length: bool, words: &mut [u64], places: &mut slice::Iter<'_, u32>) {
-    let mut write = |word| places.next().map(|&place| words[place as usize] = word);
-    write(argument.word);
-    if with_length && argument.ty.is_slice() {
-        write(argument.len as u64);
-    }
-}
-
 impl Loaded {
     #[inline]
     fn check<R: Results>(&self, arguments: &impl Arguments) -> Result<()> {
@@ -222,20 +216,19 @@ impl Loaded {
         arguments.visit(&mut |argument| rows += if let Form::Rows(_) = argument.form { argument.len } else { 0 });
         scratch.reserve_rows(rows);
 
-        let mut words = smallvec::SmallVec::<[u64; 96]>::from_elem(0, self.layout.results.end);
-        let (words, mut places, mut for_device) = (&mut words[..], self.layout.places.iter(), Vec::new());
-        let mut emit = |part: &Arg, with_length: bool| match is_on_device {
-            true => for_device.push(part.detached()),
-            false => place(part, with_length, words, &mut places),
-        };
-        let (mut parameters, mut accepted) = (self.signature.parameters().iter(), Ok(()));
+        let mut words = smallvec::SmallVec::<[u64; 96]>::new();
+        words.resize(self.layout.results.end, 0);
+        let (words, mut for_device) = (&mut words[..], Vec::new());
+        let mut parts =
+            Parts { words, places: self.layout.places.iter(), for_device: is_on_device.then_some(&mut for_device) };
+        let (mut parameters, mut fits) = (self.signature.parameters().iter().zip(&self.accepted), Ok(()));
         arguments.visit(&mut |argument| {
-            if let (Some(parameter), Ok(())) = (parameters.next(), &accepted) {
+            if let (Some((parameter, accepted)), Ok(())) = (parameters.next(), &fits) {
                 // SAFETY: the types have been checked.
-                accepted = unsafe { scratch.flatten(parameter, argument, &mut emit) };
+                fits = unsafe { scratch.flatten(parameter, accepted, argument, &mut parts) };
             }
         });
-        accepted?;
+        fits?;
 
         // SAFETY: the arguments have been checked, and they and `scratch` live until this function returns.
         let outcome = with_default_float_mode(|| unsafe { self.run_repeatedly(words, &for_device, times) });

@@ -37,7 +37,9 @@ impl<'a, 'py> View<'a, 'py> {
             item::check(parameter, &wanted, &given)?;
         }
         let rank = parameter.ty().rank();
-        let outer_axes = array.shape().strip_suffix(&inner_axes[..]);
+        // With AVX-512, `memcmp` stalls on the address of an empty `Vec`.
+        let outer_axes =
+            if inner_axes.is_empty() { Some(array.shape()) } else { array.shape().strip_suffix(&inner_axes[..]) };
         let Some(outer_axes) = outer_axes.filter(|axes| rank.is_none_or(|rank| axes.len() == rank)) else {
             return Err(wrong_shape(parameter, &inner_axes, &array));
         };

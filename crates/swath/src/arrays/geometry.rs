@@ -73,9 +73,13 @@ impl Geometry<'_> {
         }
     }
 
+    #[inline]
     pub fn span(self) -> Span {
-        let mut span = Span { len: usize::from(!self.is_empty()), offset: 0 };
-        for (extent, stride) in self.long_axes() {
+        if self.is_empty() {
+            return Span::default();
+        }
+        let mut span = Span { len: 1, offset: 0 };
+        for (&extent, &stride) in self.shape.iter().zip(self.strides) {
             let reach = (extent - 1) * stride.unsigned_abs();
             span.len += reach;
             span.offset += if stride < 0 { reach } else { 0 };
@@ -83,19 +87,24 @@ impl Geometry<'_> {
         span
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
-        self.shape.contains(&0)
+        // `contains` is made for long slices.
+        self.shape.iter().fold(false, |is_empty, &extent| is_empty | (extent == 0))
     }
 
+    #[inline]
     pub fn is_contiguous(self, axis: usize) -> bool {
         self.strides[axis] == 1 || !self.moves_along(axis)
     }
 
+    #[inline]
     pub fn is_reversed(self) -> bool {
         self.long_axes().any(|(_, stride)| stride < 0)
     }
 
     /// Whether the stride of `axis` matters.
+    #[inline]
     pub fn moves_along(self, axis: usize) -> bool {
         self.shape[axis] > 1 && !self.is_empty()
     }
@@ -110,19 +119,17 @@ impl Geometry<'_> {
         self.steps().any(|(stride, covered)| stride < covered)
     }
 
-    /// Each stride's magnitude, from the smallest on, with the length of the span of the smaller ones.
+    /// Each stride's magnitude, with the length of the span of the smaller ones. Of two equal ones the first is smaller.
     fn steps(self) -> impl Iterator<Item = (usize, usize)> {
-        let mut axes: PerAxis<_> = self.long_axes().map(|(extent, stride)| (stride.unsigned_abs(), extent)).collect();
-        axes.sort_unstable();
-        let mut covered = 1;
-        axes.into_iter().map(move |(stride, extent)| {
-            let step = (stride, covered);
-            covered += (extent - 1) * stride;
-            step
+        let axes = move || self.long_axes().map(|(extent, stride)| (stride.unsigned_abs(), extent)).enumerate();
+        axes().map(move |(axis, (stride, _))| {
+            let smaller = axes().filter(|&(other, (step, _))| (step, other) < (stride, axis));
+            (stride, smaller.fold(1, |covered, (_, (step, extent))| covered + (extent - 1) * step))
         })
     }
 
     /// The extent and stride of each axis whose stride matters.
+    #[inline]
     fn long_axes(self) -> impl Iterator<Item = (usize, isize)> {
         let (axes, is_empty) = (self.shape.iter().zip(self.strides), self.is_empty());
         axes.map(|(&extent, &stride)| (extent, stride)).filter(move |&(extent, _)| extent > 1 && !is_empty)
@@ -161,6 +168,7 @@ impl fmt::Display for Geometry<'_> {
 }
 
 /// Fills in the strides of row-major order. If the shape is too large for them, `Geometry::validate` refuses it.
+#[inline]
 pub fn row_major(shape: &[usize], strides: &mut [isize]) {
     let mut next = 1isize;
     for (stride, &extent) in strides.iter_mut().zip(shape).rev() {

@@ -2,6 +2,7 @@
 
 use crate::Scalar;
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fmt, ops::Deref, sync::Arc};
 use swath_lang::HostType;
 use swath_target::Shape;
@@ -37,6 +38,10 @@ enum Held<T: ?Sized + 'static> {
     Constant(&'static T),
     Shared(Arc<T>),
 }
+
+/// The address of the fields of the Rust struct that a parameter has last accepted, so that they are compared only once.
+#[derive(Debug, Default)]
+pub(crate) struct Accepted(AtomicUsize);
 
 impl ItemType {
     /// A number or a `bool`.
@@ -128,6 +133,26 @@ impl ItemType {
     /// [`Usage`](crate::ErrorKind::Usage), which names the first field that differs.
     pub fn check(&self, given: &ItemType) -> crate::Result<()> {
         self.compare(given, None).map_err(crate::Error::usage)
+    }
+
+    /// Does `check` for a call. `accepted` is used with no other `self`.
+    #[inline]
+    pub(crate) fn check_again(&self, given: &ItemType, accepted: &Accepted) -> crate::Result<()> {
+        match (&self.kind, &given.kind) {
+            (Kind::Scalar, Kind::Scalar) if self.first == given.first => Ok(()),
+            (Kind::Record(_, own), Kind::Record(_, other)) if (self.size, own.len()) == (given.size, other.len()) => {
+                let address = other.as_ptr().addr();
+                if address != own.as_ptr().addr() && address != accepted.0.load(Relaxed) {
+                    self.check(given)?;
+                    // Only a constant is sure to stay at its address.
+                    if let Held::Constant(_) = other {
+                        accepted.0.store(address, Relaxed);
+                    }
+                }
+                Ok(())
+            }
+            _ => self.check(given),
+        }
     }
 
     /// `path` names the field that `self` is, if it is one. It is formatted only for a difference.

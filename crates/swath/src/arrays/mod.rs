@@ -13,6 +13,7 @@ mod view;
 pub(crate) use dynamic::tidy_bools;
 pub use geometry::Strides;
 pub use item::{Complex, Item, Record};
+pub(crate) use item_type::Accepted;
 pub use item_type::{Field, ItemType};
 pub use owned::{Array, DynamicArray};
 pub use view::{View, ViewMut};
