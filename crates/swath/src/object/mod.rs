@@ -1,7 +1,10 @@
 //! Code that is linked ahead of time.
 
+mod c_types;
 mod header;
+mod names;
 mod system;
+mod wrapper;
 
 pub use system::System;
 
@@ -22,7 +25,8 @@ const C_LIBRARY: &str = include_str!("c_library.txt");
 /// shared libraries. A function that recurses or has large arrays asks the system for its thread's stack.
 ///
 /// Its functions have the convention of [`Kernel::as_ptr`](crate::Kernel::as_ptr) on its [`System`]. An `extern fn` is left as an
-/// undefined symbol, with the signature that C would give it.
+/// undefined symbol, with the signature that C would give it. A function that takes a view, or a slice of records or of
+/// slices, gets `_flat` appended to its symbol, and the header wraps it in one that takes those whole.
 ///
 /// ```
 /// let module = swath::Module::parse("fn first<T>(xs: &[T]) -> T { xs[0] }")?;
@@ -45,6 +49,8 @@ pub struct Object {
 
 #[derive(Clone)]
 struct Export {
+    name: String,
+    /// It is `name`, unless the header has a wrapper of that name.
     symbol: String,
     signature: Signature,
     versions: Vec<(swath_target::Target, Code)>,
@@ -96,7 +102,7 @@ impl Object {
     /// # Errors
     ///
     /// Those of [`Function::check`]. [`Usage`](crate::ErrorKind::Usage) if a target has no machine code or does not go with
-    /// the system, if the signature differs between the targets, or if `symbol` is no name, is taken, or
+    /// the system, if the function allocates or its signature differs between the targets, or if `symbol` is no name, is taken, or
     /// [belongs to the C library](Object::is_in_c_library). The object is then unchanged.
     pub fn add(&mut self, symbol: &str, function: &Function) -> Result<()> {
         if Object::is_in_c_library(symbol) {
@@ -111,7 +117,7 @@ impl Object {
     /// Whether the C library has something called `symbol`, or has reserved that name. The linker would silently give
     /// a function of that name to all of the program's callers, though it has another signature.
     pub fn is_in_c_library(symbol: &str) -> bool {
-        header::is_implementations(symbol) || C_LIBRARY.split_ascii_whitespace().any(|name| name == symbol)
+        names::is_implementations(symbol) || C_LIBRARY.split_ascii_whitespace().any(|name| name == symbol)
     }
 
     /// Does [`Object::add`], even if `symbol` replaces something of the C library's.
@@ -133,9 +139,12 @@ impl Object {
                 None => imports.push(import),
             }
         }
-        let is_exported = |name: &str| self.exports.iter().any(|export| export.symbol == name);
-        let mut names = imports.iter().map(|import| import.name.as_str());
-        if let Some(name) = is_exported(symbol).then_some(symbol).or(names.find(|&n| n == symbol || is_exported(n))) {
+        let is_exported = |name: &&String| self.exports.iter().any(|it| [&it.name, &it.symbol].contains(name));
+        let own = [&export.name, &export.symbol];
+        let mut imported = imports.iter().map(|import| &import.name);
+        if let Some(name) =
+            own.into_iter().find(is_exported).or(imported.find(|it| own.contains(it) || is_exported(it)))
+        {
             return Err(Error::usage(format!("the object file would have two functions called `{name}`")));
         }
         self.imports = imports;
@@ -160,7 +169,8 @@ impl Object {
             externs.extend(entry.externs);
             versions.push((target.machine, code));
         }
-        Ok((Export { symbol: symbol.to_owned(), signature, versions }, externs))
+        let suffix = if wrapper::is_needed(&signature) { wrapper::SUFFIX } else { "" };
+        Ok((Export { name: symbol.to_owned(), symbol: format!("{symbol}{suffix}"), signature, versions }, externs))
     }
 
     fn compile_for(&self, target: Target, symbol: &str, function: &Function) -> Result<(pipeline::Entry, Code)> {
@@ -214,6 +224,6 @@ impl Object {
 
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.exports.iter().map(|export| &export.symbol)).finish()
+        f.debug_list().entries(self.exports.iter().map(|export| &export.name)).finish()
     }
 }
