@@ -74,6 +74,12 @@ pub fn evaluate(op: Op, ty: Type, imm: u64, args: &[Operand], indexes: &[u64], f
             };
             fill(&mut |k| (k * group..(k + 1) * group).map(term).sum::<i64>() as u64 & ty.elem().ones());
         }
+        Op::ByteDotS | Op::ByteDotU | Op::ByteDotUS => {
+            let number = |lane: u64, is_signed: bool| if is_signed { Elem::I8.signed(lane) } else { lane as i64 };
+            let product = |k: usize| number(a[k], op.byte_signs()[0]) * number(b[k], op.byte_signs()[1]);
+            let terms = |lane: usize| (0..a.len()).filter(move |k| k / 4 % ty.lanes() as usize == lane);
+            fill(&mut |lane| terms(lane).map(product).sum::<i64>() as u64 & ty.elem().ones());
+        }
         Op::Any => fill(&mut |_| a.iter().any(|&lane| lane != 0).into()),
         Op::All => fill(&mut |_| a.iter().all(|&lane| lane != 0).into()),
         Op::CountTrue => fill(&mut |_| a.iter().filter(|&&lane| lane != 0).count() as u64),

@@ -268,6 +268,11 @@ operations! {
     GroupSumS "group_sum_s" Special, Pure Lowered;
     /// `(a, b)` of `i16`: half as many lanes of `i32`, each the wrapping sum of two neighbouring signed products.
     PairDot "pair_dot" Special, Pure Lowered COMMUTES;
+    /// `(a, b)` of `i8`: at most a quarter as many lanes of `i32`. The products are summed in fours, and the sums are added
+    /// to the lanes in turn. In `byte_dot_us`, `a` is unsigned and `b` signed.
+    ByteDotS "byte_dot_s" Special, Pure Lowered COMMUTES;
+    ByteDotU "byte_dot_u" Special, Pure Lowered COMMUTES;
+    ByteDotUS "byte_dot_us" Special, Pure Lowered;
 
     /// `(mask)` to `bool`.
     Any "any" Special, Pure Any;
@@ -438,6 +443,11 @@ impl Op {
     #[inline]
     pub const fn commutes(self) -> bool {
         ROWS[self as usize].4 & COMMUTES != 0
+    }
+
+    /// Whether each operand of a `byte_dot` is signed.
+    pub fn byte_signs(self) -> [bool; 2] {
+        [self == Op::ByteDotS, self != Op::ByteDotU]
     }
 
     /// Whether regrouping is exact. Float sums and products are not, and need `reassoc`.

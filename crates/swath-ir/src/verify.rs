@@ -308,6 +308,9 @@ impl Verifier<'_> {
                 v.is_int() && ty.is_int() && v.bits() == ty.bits() && v.lanes() > ty.lanes()
             }
             (PairDot, &[a, b]) => a == b && a.elem() == Elem::I16 && ty.elem() == Elem::I32 && a.bits() == ty.bits(),
+            (ByteDotS | ByteDotU | ByteDotUS, &[a, b]) => {
+                a == b && a.elem() == Elem::I8 && ty.elem() == Elem::I32 && a.bits() >= ty.bits()
+            }
             (Any | All, &[mask]) => is_mask(mask) && ty == Type::BOOL,
             (CountTrue | FirstTrue, &[mask]) => is_mask(mask) && ty == usize,
             (ToBits, &[mask]) => is_mask(mask) && mask.lanes() <= 64 && ty == Type::I64,

@@ -11,7 +11,8 @@ pub fn detect() -> Option<Target> {
         ($($name:tt)*) => { [$(($name, std::arch::is_x86_feature_detected!($name))),*] };
     }
     let found = present!("sse4.2" "popcnt" "pclmulqdq" "avx" "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt"
-        "avx512f" "avx512bw" "avx512dq" "avx512vl" "avx512cd" "avx512vbmi" "avx512bitalg" "avx512vpopcntdq");
+        "avx512f" "avx512bw" "avx512dq" "avx512vl" "avx512cd" "avx512vbmi" "avx512bitalg" "avx512vpopcntdq"
+        "avx512vnni" "avxvnni");
     let present = found.iter().filter(|(_, present)| *present).filter_map(|(name, _)| Feature::from_name(name));
     let features = present.fold(Features::NONE, Features::with);
     let model = Model::new(__cpuid(0).ebx, __cpuid(1).eax);
@@ -22,7 +23,11 @@ pub fn detect() -> Option<Target> {
 
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 pub fn detect() -> Option<Target> {
-    std::arch::is_aarch64_feature_detected!("neon").then_some(Target::AARCH64)
+    let mut target = std::arch::is_aarch64_feature_detected!("neon").then_some(Target::AARCH64)?;
+    if std::arch::is_aarch64_feature_detected!("dotprod") {
+        target.features = target.features.with(crate::Feature::Dotprod);
+    }
+    Some(target)
 }
 
 #[cfg(all(target_arch = "arm", target_endian = "little", target_os = "linux", target_abi = "eabihf"))]

@@ -151,13 +151,16 @@ impl Target {
     }
 
     fn switch(mut self, switch: &str) -> Result<Target, TargetError> {
-        if self.arch != Arch::X86_64 {
+        if self.arch == Arch::Aarch64 && switch.strip_prefix(['+', '-']).unwrap_or(switch) == Dotprod.name() {
+            self.features =
+                if switch.starts_with('-') { self.features.without(Dotprod) } else { self.features.with(Dotprod) };
+            return Ok(self);
+        } else if self.arch != Arch::X86_64 {
+            let choices = if self.arch == Arch::Aarch64 { "only `dotprod`" } else { "no features or tunings" };
             let is_present = |name| Feature::from_name(name).is_some_and(|feature| self.has(feature));
             return match switch == "tune=generic" || is_present(switch.strip_prefix('+').unwrap_or(switch)) {
                 true => Ok(self),
-                false => Err(TargetError(format!(
-                    "`{switch}` does not apply: `{self}` has no features or tunings to choose"
-                ))),
+                false => Err(TargetError(format!("`{switch}` does not apply: `{self}` has {choices} to choose"))),
             };
         }
         if let Some(name) = switch.strip_prefix("tune=") {
@@ -252,8 +255,16 @@ mod tests {
 
     #[test]
     fn names_parse_back() {
-        for name in ["sse4.2", "avx2,-bmi1", "avx,+fma", "avx512,tune=intel", "avx2,-fma,tune=zen2", "aarch64", "armv7"]
-        {
+        for name in [
+            "sse4.2",
+            "avx2,-bmi1",
+            "avx,+fma",
+            "avx512,tune=intel",
+            "avx2,-fma,tune=zen2",
+            "aarch64",
+            "aarch64,+dotprod",
+            "armv7",
+        ] {
             assert_eq!(name.parse::<Target>().unwrap().to_string(), name);
         }
     }

@@ -19,11 +19,11 @@ const TARGETS: [&str; 10] = [
     "avx",
     "avx2",
     "avx2,-fma,-bmi2,-popcnt,tune=intel",
-    "avx2,tune=zen3",
+    "avx2,+avxvnni,tune=zen3",
     "avx512",
     "avx512,width=256",
-    "avx512,+avx512vbmi,+avx512bitalg,+avx512vpopcntdq",
-    "aarch64",
+    "avx512,+avx512vbmi,+avx512bitalg,+avx512vpopcntdq,+avx512vnni",
+    "aarch64,+dotprod",
     "armv7",
 ];
 

@@ -228,6 +228,22 @@ fn reductions_and_scans() {
 }
 
 #[test]
+fn dot_products_of_bytes() {
+    Matrix::run(2, |matrix| {
+        for ty in types(&[Elem::I8]) {
+            for to in types(&[Elem::I32]).filter(|to| to.bits() <= ty.bits()) {
+                matrix.case(&format!("byte dots to {to}"), ty, |k| {
+                    let operands = [k.input(ty, 0), k.input(ty, 1)];
+                    for op in [Op::ByteDotS, Op::ByteDotU, Op::ByteDotUS] {
+                        k.keep(op, to, &operands, 0);
+                    }
+                });
+            }
+        }
+    });
+}
+
+#[test]
 fn sums_of_neighbours() {
     Matrix::run(2, |matrix| {
         for ty in types(&INTEGERS) {

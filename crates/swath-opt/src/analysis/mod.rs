@@ -59,5 +59,5 @@ pub use polynomial::gcd;
 pub use roles::{Assumption, MAX_FIELDS, Role, Scan};
 pub use rows::{Handover, handovers, split_after_loops};
 pub use survey::Survey;
-pub use target::{fusion, is_division, is_lane_by_lane, lane_in_memory, square_side, without_addend};
+pub use target::{fusion, has_byte_dots, is_division, is_lane_by_lane, lane_in_memory, square_side, without_addend};
 pub use walks::{Walk, Walks};

@@ -11,6 +11,11 @@ pub fn fusion(target: &Target) -> Fusion {
     }
 }
 
+/// Whether one instruction adds four products of bytes to each lane.
+pub fn has_byte_dots(target: &Target) -> bool {
+    target.has(Feature::Dotprod) || target.has(if target.has_avx512() { Feature::Avx512vnni } else { Feature::Avxvnni })
+}
+
 /// The side of a square of `elem` that is quick to transpose: every target interleaves within 128 bits in one instruction.
 pub fn square_side(elem: Elem) -> Option<u32> {
     (elem.bytes() >= 4).then(|| 16 / elem.bytes())

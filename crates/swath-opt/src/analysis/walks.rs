@@ -72,6 +72,20 @@ impl<'n> Walks<'n> {
         self.hot().any(|(_, index)| self.along(index, level) == walk)
     }
 
+    /// Whether the deepest loops only read bytes or short integers, each along its row. Vectors along those rows have
+    /// instructions that multiply and sum several at once, which lanes for different rows could not use.
+    pub fn sums_narrow_rows(&self) -> bool {
+        let is_narrow_row = |(access, index): &(&Access, Affine)| match self.along(index, access.level) {
+            Walk::Near => !access.writes && self.nest.source.ty(access.pointer).elem().bytes() <= 2,
+            walk => walk == Walk::Still,
+        };
+        let is_float = |value: Value| self.nest.source.ty(value).is_float();
+        let has_floats = |level: usize| {
+            self.nest.source.contains(self.nest.source.region(self.nest.loops[level].label, 0), &mut { is_float })
+        };
+        self.hot().all(|hot| is_narrow_row(hot) && !has_floats(hot.0.level))
+    }
+
     /// Whether all writes stay on one element along `level`, as those of a sum do.
     pub fn accumulates_along(&self, level: usize) -> bool {
         self.writes()

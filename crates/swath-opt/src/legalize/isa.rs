@@ -98,6 +98,12 @@ pub trait Isa {
         None
     }
 
+    /// The `native` that adds four products of bytes to each lane, and whether it takes each factor as signed. That differs
+    /// from `signs` in one factor at most.
+    fn byte_dot(&self, _target: &Target, _signs: [bool; 2]) -> (u64, [bool; 2]) {
+        unreachable!("`has_byte_dots` holds only where there is one")
+    }
+
     /// A `native` from an intrinsic, on vectors of any size.
     fn intrinsic<'e>(&self, ty: Type, args: &Parts<'e>, imm: u64) -> Val<'e>;
 

@@ -11,6 +11,7 @@
 
 mod across;
 mod arm;
+mod bytes;
 mod demand;
 mod emit;
 mod expand;

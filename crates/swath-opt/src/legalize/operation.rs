@@ -203,6 +203,7 @@ impl<'e> Walk<'e> {
                 scanned
             }
             GroupSumU | GroupSumS => args[0].group_sum(inst.op, ty.elem()),
+            ByteDotS | ByteDotU | ByteDotUS => super::bytes::dot(inst.op, ty, args[0], args[1]),
             PairDot => args[0].pair_dot(args[1]),
             Any => args[0].fold_mask(Or),
             All => args[0].fold_mask(And),

@@ -94,6 +94,12 @@ impl Stages<'_> {
                         let sums = group_sum(b, pairs, true, elem);
                         b.binary_imm(Op::Add, sums, 2 * u64::from(can_overflow))
                     }
+                    Some(Widening::Bytes { factors, op }) => {
+                        let [x, y] = factors.map(|factor| widener.lanes_as(b, factor, Elem::I8));
+                        let x = only_fresh(b, x);
+                        let sums = b.emit(op, Type::vector(Elem::I32, b.ty(own).bits() / 32), &[x, y], 0);
+                        group_sum(b, sums, true, elem)
+                    }
                     Some(Widening::Groups { narrow, signed, halvings, stepwise }) => {
                         let share = widener.outcome(b, k, narrow);
                         let least = b.ty(own).bits() / narrow.bits();

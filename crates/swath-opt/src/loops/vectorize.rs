@@ -290,8 +290,10 @@ fn accumulators(plan: &Plan, carried: &Carried, target: &Target, lanes: u32) -> 
         let widening = matches!(kind, Kind::Reduction(Combiner::Op(Op::Add, _)))
             .then(|| reduction::widening(plan, k, target))
             .flatten();
-        let bits = |widening: Widening| {
-            lanes * if let Widening::Groups { narrow, .. } = widening { narrow.bits() } else { 16 }
+        let bits = |widening: Widening| match widening {
+            Widening::Groups { narrow, .. } => lanes * narrow.bits(),
+            Widening::Bytes { .. } => lanes * 8,
+            _ => lanes * 16,
         };
         match widening.filter(|&(widening, wide)| bits(widening) >= 2 * wide.bits()) {
             Some((Widening::Count, _)) => (plan.source.ty(param), Some(Widening::Count)),
@@ -423,7 +425,7 @@ fn describe(kind: &Kind, widening: Option<Widening>) -> Option<&'static str> {
     Some(match (kind, widening) {
         (Kind::Induction, _) => return None,
         (_, Some(Widening::Groups { .. } | Widening::Count)) => "a widening sum",
-        (_, Some(Widening::Products { .. })) => "a dot product",
+        (_, Some(Widening::Products { .. } | Widening::Bytes { .. })) => "a dot product",
         (_, Some(Widening::Bits { .. })) => "a mask that becomes bits",
         (Kind::Reduction(_), _) => "a reduction",
         (Kind::Ordered { .. }, _) => "a reduction that keeps its order",

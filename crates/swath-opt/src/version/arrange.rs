@@ -160,7 +160,7 @@ impl Chooser<'_, '_, '_> {
 
     /// Whether the lanes of a hot access lie far apart. With panels, that does not matter for what all rows read.
     fn would_gather(&self, lanes: usize, rows: usize, has_panels: bool) -> bool {
-        let walks = self.walks;
+        let (walks, has_panels) = (self.walks, has_panels && !self.walks.sums_narrow_rows());
         let is_in_panel =
             |access: &Access| has_panels && walks.reread(lanes, rows).any(|(read, _)| read.value == access.value);
         walks.hot().any(|(access, index)| walks.along(index, lanes) == Walk::Far && !is_in_panel(access))

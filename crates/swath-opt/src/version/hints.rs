@@ -72,6 +72,7 @@ fn suits_panels(bounds: &Bounds, walks: &Walks, level: usize, decided: &[Value])
         && walks.hot().all(|(access, _)| !access.writes)
         && walks.any_hot(level, Walk::Far)
         && gathered.all(is_reread)
+        && !walks.sums_narrow_rows()
 }
 
 /// Shows that each read may be made ahead of the loops inside `level`.

@@ -37,6 +37,8 @@ pub enum Form {
     Narrow,
     /// Half as many lanes of twice the width, each from two neighbours.
     Pairs,
+    /// Operands of bytes, and a quarter as many lanes of 32 bits, each from four neighbours.
+    Quads,
     /// All lanes into lane 0. The operand takes 64 or 128 bits and has at least four lanes.
     Across,
     /// Like `Same`, with a count in `0..width` as the immediate.

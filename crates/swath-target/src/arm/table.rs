@@ -151,6 +151,9 @@ instructions! {
     Uaddlp Pairs 0x2E20_2800 Both;
     Sadalp Pairs 0x0E20_6800 Both accumulates;
     Uadalp Pairs 0x2E20_6800 Both accumulates;
+    /// They need `dotprod`.
+    Sdot Quads 0x0E80_9400 Aarch64 accumulates;
+    Udot Quads 0x2E80_9400 Aarch64 accumulates;
 
     // All lanes.
     Addv Across 0x0E31_B800 Aarch64;

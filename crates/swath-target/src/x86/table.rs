@@ -111,6 +111,8 @@ instructions! {
     Pmuludq Commutes, 0x66_0F_F4 We Full8, All;
     Pmaddwd Commutes, 0x66_0F_F5 W0 Full, All;
     Pmaddubsw Binary, 0x66_38_04 W0 Full, All;
+    Pdpbusd Ternary, 0x66_38_50 W0 Full4, Evex;
+    PdpbusdVex Ternary, 0x66_38_50 W0 Full, Vex;
     Psadbw Commutes, 0x66_0F_F6 W0 Full, All;
     Pavgb Commutes, 0x66_0F_E0 W0 Full, All;
     Pavgw Commutes, 0x66_0F_E3 W0 Full, All;

@@ -36,7 +36,7 @@ impl Arrangement {
 pub fn encode(native: Native, lanes: Arrangement, immediate: u8) -> u32 {
     let (row, immediate, width) = (native.row(), u32::from(immediate), 8 * lanes.lane_bytes);
     let fields = match (row.form, native) {
-        (Form::Bytes, _) => 0,
+        (Form::Bytes | Form::Quads, _) => 0,
         (_, Fcvtl | Fcvtn) => (lanes.size() - 1) << 22,
         (Form::Float, _) => (lanes.size() & 1) << 22,
         (Form::Same | Form::Long | Form::Wide | Form::Narrow | Form::Pairs | Form::Across, _) => lanes.size() << 22,

@@ -29,7 +29,7 @@ fn spelled(lanes: Arrangement) -> String {
 fn sizes(native: Native) -> &'static [u32] {
     match (native, native.row().form) {
         (Fmaxv | Fminv | Fmaxnmv | Fminnmv, _) => &[4],
-        (Rev16 | Ext, _) | (_, Form::Bytes | Form::Table) => &[1],
+        (Rev16 | Ext, _) | (_, Form::Bytes | Form::Quads | Form::Table) => &[1],
         (Rev32, _) => &[1, 2],
         (Sqdmulh | Sqrdmulh | Fcvtl | Fcvtn, _) => &[2, 4],
         (_, Form::Float) => &[4, 8],
@@ -77,6 +77,10 @@ fn the_table_of_instructions() {
                 Form::Wide => plain(format!("{native}{upper} v1.{wide}, v2.{wide}, v3.{same}")),
                 Form::Narrow => plain(format!("{native}{upper} v1.{same}, v2.{wide}{}", last(&wide))),
                 Form::Pairs => plain(format!("{native} v1.{}, v2.{same}", double(lanes.is_whole))),
+                Form::Quads => {
+                    let words = spelled(Arrangement { lane_bytes: 4, ..lanes });
+                    plain(format!("{native} v1.{words}, v2.{same}, v3.{same}"));
+                }
                 Form::ShiftLeft => shifted(0..width, format!("{native} v1.{same}, v2.{same}")),
                 Form::ShiftRight => shifted(1..width + 1, format!("{native} v1.{same}, v2.{same}")),
                 Form::ShiftLong => shifted(0..width, format!("{native}{upper} v1.{wide}, v2.{same}")),

@@ -8,7 +8,7 @@
 //! Each lane can then accumulate its own share, under any branches and inner loops, with no further rewriting.
 
 use super::choice;
-use crate::analysis::Plan;
+use crate::analysis::{Plan, has_byte_dots};
 use swath_ir::{Effect, Elem, Flags, FuncId, Function, Op, Type, Value};
 use swath_target::Target;
 
@@ -131,6 +131,8 @@ pub enum Widening {
     Groups { narrow: Elem, signed: bool, halvings: u32, stepwise: bool },
     /// Sums of neighbouring products of factors that fit `i16`. Two products of the least `i16` `can_overflow` an `i32`.
     Products { factors: [Value; 2], can_overflow: bool },
+    /// Products of factors that fit bytes, which this `byte_dot` sums.
+    Bytes { factors: [Value; 2], op: Op },
     /// Each iteration gives the bit `condition`, at a `place` that moves by one, and may count from the top. The
     /// accumulator is a scalar.
     Bits { condition: Value, place: Value, is_from_top: bool },
@@ -174,6 +176,13 @@ pub fn widening(plan: &Plan, k: usize, target: &Target) -> Option<(Widening, Ele
     }
     let mut term =
         source.matches(next, Op::Add).and_then(|[a, b]| if a == param { Some(b) } else { (b == param).then_some(a) });
+    if has_byte_dots(target)
+        && own >= Elem::I32
+        && divergence.narrowest == Elem::I8
+        && let Some(bytes) = term.and_then(|term| product_of_bytes(plan, term))
+    {
+        return Some((bytes, own));
+    }
     if let Some(extension) = term.filter(|&term| matches!(source.op(term), Op::ExtendS | Op::ExtendU)) {
         term = Some(source.arg(extension, 0)).filter(|&inner| divergence.range(inner).bounds(true) == (low, high));
     }
@@ -194,4 +203,31 @@ pub fn widening(plan: &Plan, k: usize, target: &Target) -> Option<(Widening, Ele
     // x86 extends signed words as it loads them, more cheaply than it sums neighbours.
     let pays = stepwise || narrow < Elem::I32 || !signed || halvings > 0;
     (narrow < own && pays).then_some((Widening::Groups { narrow, signed, halvings, stepwise }, wide))
+}
+
+/// Reads `term` as the exact product of two bytes, each of either sign.
+fn product_of_bytes(plan: &Plan, term: Value) -> Option<Widening> {
+    let (source, op) = (plan.source, plan.source.op(term));
+    let product = if matches!(op, Op::ExtendS | Op::ExtendU) { source.arg(term, 0) } else { term };
+    let mut factors = source.matches(product, Op::Mul)?;
+    let is_signed = |factor: Value| {
+        let (low, high) = plan.divergence.range(factor).bounds(true);
+        (low >= 0 && high <= 255).then_some(false).or((low >= -128 && high <= 127).then_some(true))
+    };
+    let signs = [is_signed(factors[0])?, is_signed(factors[1])?];
+    if signs == [true, false] {
+        factors.reverse();
+    }
+    let (dot, can_be_negative) = match signs {
+        [true, true] => (Op::ByteDotS, true),
+        [false, false] => (Op::ByteDotU, false),
+        _ => (Op::ByteDotUS, true),
+    };
+    // Any such product fits 16 bits, if those are read with its sign.
+    let is_exact = match source.ty(product).lane_bits() {
+        ..16 => false,
+        16 => op == if can_be_negative { Op::ExtendS } else { Op::ExtendU },
+        _ => op != Op::ExtendU || !can_be_negative,
+    };
+    is_exact.then_some(Widening::Bytes { factors, op: dot })
 }

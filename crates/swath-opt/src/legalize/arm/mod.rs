@@ -129,6 +129,10 @@ impl Isa for Neon {
         }
     }
 
+    fn byte_dot(&self, _target: &Target, [_, is_signed]: [bool; 2]) -> (u64, [bool; 2]) {
+        (if is_signed { Native::Sdot } else { Native::Udot }.imm(0), [is_signed; 2])
+    }
+
     fn intrinsic<'e>(&self, ty: Type, args: &Parts<'e>, imm: u64) -> Val<'e> {
         lanes::intrinsic(ty, args, imm)
     }

@@ -87,6 +87,10 @@ impl Isa for X86 {
         lanes::across(op, ty, args)
     }
 
+    fn byte_dot(&self, target: &Target, _signs: [bool; 2]) -> (u64, [bool; 2]) {
+        (if target.has_avx512() { Native::Pdpbusd } else { Native::PdpbusdVex }.imm(0), [false, true])
+    }
+
     fn intrinsic<'e>(&self, ty: Type, args: &Parts<'e>, imm: u64) -> Val<'e> {
         lanes::intrinsic(ty, args, imm)
     }

@@ -75,7 +75,7 @@ impl Selector<'_, '_> {
             (Form::ShiftLong, _) => self.on_registers(shift(source.lane_bits() + count), args, [true; 2]),
             (Form::Narrow, _) => self.on_registers(sized(ty), args, [false; 2]),
             (Form::ShiftNarrow, _) => self.on_registers(shift(2 * ty.lane_bits() - count), args, [false; 2]),
-            (Form::Across | Form::Table | Form::Special, _) => return None,
+            (Form::Across | Form::Quads | Form::Table | Form::Special, _) => return None,
         };
         Some(inst.keeping(kept.first().map_or(Reg::NONE, |&kept| self.reg(kept))))
     }
