@@ -14,8 +14,10 @@
 //! A loop becomes a row of *stages*, widest first, that run without checks as far as `assumptions` allows. A last copy of
 //! the loop as it was written finishes, so it alone traps, leaves early, or meets an odd dependence.
 
+mod accumulators;
 mod advance;
 mod ahead;
+mod copies;
 mod floats;
 mod layout;
 mod limits;

@@ -7,15 +7,13 @@
 //! It looks for an obstacle, classifies the carried values, tests the order of the accesses, and takes the lanes from
 //! the narrowest element. It then widens the body once, as a *trial*, and compares the cost of that
 //! with the scalar loop's.
-//!
-//! Unrolling is a matter of width: a stage of four registers' lanes is split by `legalize`, which puts the four copies
-//! of each operation side by side, gives a sum four chains, and keeps four vectors of an inner loop in flight.
 
+use super::accumulators::{self, Accumulators, packed_bits};
 use super::stage::{Stage, Stages, TailPolicy};
-use super::{floats, tail};
+use super::{copies, floats, tail};
 use crate::Context;
 use crate::analysis::cost::{self, Estimate};
-use crate::analysis::recurrences::{self, Carried, Combiner, Kind, Widening, reduction};
+use crate::analysis::recurrences::{self, Carried, Combiner, Kind};
 use crate::analysis::{
     Assumption, Hoisting, MAX_FIELDS, Obstacle, Plan, Role, Site, Uniformity, array_bytes, constant_trips,
     find_obstacle, is_loop, order,
@@ -25,11 +23,6 @@ use smallvec::SmallVec;
 use swath_ir::{Builder, Demand, Elem, Folding, Function, Op, Table, Type, Value, Values};
 use swath_target::{Arch, Target};
 
-/// The most instructions that unrolling may make of a body.
-const UNROLLED_SIZE: u32 = 160;
-/// Each this many cycles of dependent work in a body are worth one copy of it, up to this size.
-const LONG_CHAIN: u32 = 32;
-const INTERLEAVED_SIZE: u32 = 800;
 /// How deep loops may be nested in a vectorized one, and in one that has been chosen to get the lanes.
 const MAX_NESTING: u32 = 2;
 const MAX_INDEPENDENT_NESTING: u32 = 4;
@@ -53,12 +46,10 @@ pub struct Design {
     /// With fewer iterations than this, only scalar code runs.
     pub least_trips: u32,
     pub has_mask_registers: bool,
-    nesting: u32,
+    pub nesting: u32,
     /// Why it does not count for `#[vectorize]`, though it runs in vectors.
     pub unmet_demand: Option<Obstacle>,
 }
-
-pub type Accumulators = SmallVec<[(Type, Option<Widening>); 4]>;
 
 pub fn design(
     plan: &mut Plan,
@@ -189,13 +180,13 @@ fn try_design(
     }
 
     let is_heavy = estimate.size > HEAVY;
-    let unroll = unroll(plan, &carried, estimate, budget).min(most / lanes);
+    let unroll = copies::count(plan, &carried, estimate, budget).min(most / lanes);
     let body = tail::Body { is_heavy, ..body };
     let tail = tail::policy(plan, &carried, body, target);
     let tail_lanes = tail::lanes(&carried, body, tail, lanes, unroll);
     let mut assumptions = dependences.assumptions;
     assumptions.extend(carried.extrema.iter().any(|extremum| extremum.is_timed).then_some(Assumption::Short));
-    let accumulators = accumulators(plan, &carried, target, lanes);
+    let accumulators = accumulators::choose(plan, &carried, target, lanes);
     let is_light_and_inner = plan.is_inner && plan.nesting == 0 && (!is_heavy || tail != TailPolicy::Mask);
     Ok(Design {
         is_mirrored: is_mirrored(plan, &carried),
@@ -270,41 +261,6 @@ fn is_mirrored(plan: &Plan, carried: &Carried) -> bool {
         && carried.kinds.iter().enumerate().all(is_unordered)
 }
 
-/// How carried parameter `k` is given a bit in each iteration, if it is, and its type.
-fn packed_bits(plan: &Plan, carried: &Carried, k: usize) -> Option<(Widening, Type)> {
-    let is_sum = matches!(carried.kinds[k], Kind::Reduction(Combiner::Op(Op::Or | Op::Xor | Op::Add, _)));
-    if !is_sum {
-        return None;
-    }
-    let word = plan.source.for_loop(plan.label).carried[k];
-    Some((reduction::packed_bits(plan, k)?, plan.source.ty(word)))
-}
-
-fn accumulators(plan: &Plan, carried: &Carried, target: &Target, lanes: u32) -> Accumulators {
-    let register = target.shape().int_vector_bits;
-    let describe = |(k, (kind, &param)): (usize, (&Kind, &Value))| {
-        if let Some((bits, word)) = packed_bits(plan, carried, k) {
-            return (word, Some(bits));
-        }
-        let elem = plan.source.ty(param).elem();
-        let widening = matches!(kind, Kind::Reduction(Combiner::Op(Op::Add, _)))
-            .then(|| reduction::widening(plan, k, target))
-            .flatten();
-        let bits = |widening: Widening| match widening {
-            Widening::Groups { narrow, .. } => lanes * narrow.bits(),
-            Widening::Bytes { .. } => lanes * 8,
-            _ => lanes * 16,
-        };
-        match widening.filter(|&(widening, wide)| bits(widening) >= 2 * wide.bits()) {
-            Some((Widening::Count, _)) => (plan.source.ty(param), Some(Widening::Count)),
-            Some((widening, wide)) => (Type::vector(wide, bits(widening).min(register) / wide.bits()), Some(widening)),
-            None if elem.is_int() => (Type::vector(elem, lanes.min(register / elem.bits())), None),
-            None => (Type::vector(elem, lanes), None),
-        }
-    };
-    carried.kinds.iter().zip(plan.source.carried(plan.label).0).enumerate().map(describe).collect()
-}
-
 /// Widens the body once, into a function of its own, to see what comes out.
 fn trial(
     plan: &Plan,
@@ -327,7 +283,7 @@ fn trial(
         functions,
         copier: None,
         operands: &operands,
-        accumulators: &accumulators(plan, carried, target, lanes),
+        accumulators: &accumulators::choose(plan, carried, target, lanes),
         is_heavy: false,
         is_mirrored: is_mirrored(plan, carried),
         has_mask_registers: target.has_avx512(),
@@ -349,90 +305,4 @@ fn trial(
         .iter()
         .find(|&&value| trial.op(value) == Op::For)
         .map_or_else(Estimate::default, |&label| cost::vector(&trial, label, target))
-}
-
-fn unroll(plan: &Plan, carried: &Carried, estimate: Estimate, budget: u32) -> u32 {
-    let count = |test: fn(&Kind) -> bool| carried.kinds.iter().filter(|kind| test(kind)).count() as u32;
-    let chains = count(|kind| matches!(kind, Kind::Reduction(combiner) if combiner.is_slow()));
-    let records = count(|kind| matches!(kind, Kind::Recorded(_) | Kind::Chained { .. }));
-    // In a nest, all the time goes to the deepest loops. They need a register for each chain, and a few for operands.
-    if plan.nesting > 0 && plan.source.node(plan.label).hints.independent && estimate.inner_chains > 0 {
-        let copies = (budget - 1) / estimate.inner_chains.max(estimate.pressure.div_ceil(2).min(3));
-        return 1 << copies.min(16 / estimate.inner_chains).clamp(1, 4).ilog2();
-    }
-    let (wanted, pressure) = match plan.nesting {
-        _ if count(|kind| matches!(kind, Kind::Ordered { .. })) > 0 || estimate.has_gather => (1, 1),
-        // Two units that each take four cycles need eight chains. What is loaded for them is used at once.
-        // A loop that starts often would lose the gain in setting them up and adding them together.
-        0 if chains > 0 && estimate.size <= 8 * chains => {
-            let copies = match 8u32.div_ceil(chains).next_power_of_two() {
-                _ if plan.is_inner => 4.min(8 / chains),
-                enough if 2 * enough * chains <= budget => enough,
-                _ => 8 / chains,
-            };
-            (copies, chains + estimate.pressure.saturating_sub(3).max(estimate.reused))
-        }
-        0 => (4, estimate.pressure + chains + records / 4),
-        // An inner loop is bound by latency, which is worth a few spills. The CPU overlaps one run of it with the next.
-        // Eight copies fit if each has only one chain and its operand.
-        _ => (if estimate.pressure <= 2 { 8 } else { 4 }, estimate.pressure.saturating_sub(2).max(1) + chains),
-    };
-    let most = wanted.min(budget / pressure.max(1)).min(UNROLLED_SIZE / estimate.size.max(1));
-    // One long chain fills the CPU's window before the next iteration can start. Copies side by side repay their spills.
-    let overlapped = if wanted > 1 && plan.nesting == 0 {
-        (estimate.latency / LONG_CHAIN).min(4).min(INTERLEAVED_SIZE / estimate.size.max(1))
-    } else {
-        1
-    };
-    let most = most.max(overlapped);
-    1 << most.max(1).ilog2()
-}
-
-impl Design {
-    pub fn describe(&self) -> String {
-        let mut text = format!("{} lanes", self.lanes);
-        if self.unroll > 1 {
-            text += &format!(", unrolled {} times", self.unroll);
-        }
-        text += match self.tail {
-            TailPolicy::Exact => "; the tail is scalar",
-            TailPolicy::Overlap => "; the tail is one overlapping vector, and less than a vector is scalar",
-            TailPolicy::Mask => "; the tail is masked",
-        };
-        if self.least_trips > self.tail_lanes {
-            text += &format!("; fewer than {} iterations are scalar", self.least_trips);
-        }
-        let mut features: Vec<&str> = self
-            .carried
-            .kinds
-            .iter()
-            .zip(&self.accumulators)
-            .filter_map(|(kind, (_, widening))| describe(kind, *widening))
-            .collect();
-        features.extend((self.nesting > 0).then_some("inner loops that run in all lanes at once"));
-        features.extend(
-            self.assumptions
-                .iter()
-                .any(|assumption| matches!(assumption, Assumption::Behind { .. } | Assumption::Apart(..)))
-                .then_some("a test for overlap, which falls back to scalar code"),
-        );
-        features.dedup();
-        if features.is_empty() { text } else { format!("{text}; with {}", features.join(", ")) }
-    }
-}
-
-fn describe(kind: &Kind, widening: Option<Widening>) -> Option<&'static str> {
-    Some(match (kind, widening) {
-        (Kind::Induction, _) => return None,
-        (_, Some(Widening::Groups { .. } | Widening::Count)) => "a widening sum",
-        (_, Some(Widening::Products { .. } | Widening::Bytes { .. })) => "a dot product",
-        (_, Some(Widening::Bits { .. })) => "a mask that becomes bits",
-        (Kind::Reduction(_), _) => "a reduction",
-        (Kind::Ordered { .. }, _) => "a reduction that keeps its order",
-        _ if kind.is_min_plus() => "a scan of sums and minima or maxima",
-        (Kind::Chained { scan: Some(_), .. }, _) => "a scan",
-        (Kind::Chained { .. }, _) => "a value from the iteration before",
-        (Kind::Cursor { .. }, _) => "a filter",
-        (Kind::Recorded(_), _) => "a best or last value",
-    })
 }

@@ -1,9 +1,11 @@
 //! What has become of a loop, as data, and the remark or the error that says so.
 
 use super::Loops;
+use super::stage::TailPolicy;
 use super::tune::Tuning;
 use super::vectorize::Design;
-use crate::analysis::{Obstacle, Plan};
+use crate::analysis::recurrences::{Kind, Widening};
+use crate::analysis::{Assumption, Obstacle, Plan};
 use crate::{Outcome, Topic};
 use swath_ir::{Demand, Error, Function, Value};
 use swath_target::Arch;
@@ -64,4 +66,53 @@ impl Loops<'_, '_> {
         }
         Ok(())
     }
+}
+
+impl Design {
+    fn describe(&self) -> String {
+        let mut text = format!("{} lanes", self.lanes);
+        if self.unroll > 1 {
+            text += &format!(", unrolled {} times", self.unroll);
+        }
+        text += match self.tail {
+            TailPolicy::Exact => "; the tail is scalar",
+            TailPolicy::Overlap => "; the tail is one overlapping vector, and less than a vector is scalar",
+            TailPolicy::Mask => "; the tail is masked",
+        };
+        if self.least_trips > self.tail_lanes {
+            text += &format!("; fewer than {} iterations are scalar", self.least_trips);
+        }
+        let mut features: Vec<&str> = self
+            .carried
+            .kinds
+            .iter()
+            .zip(&self.accumulators)
+            .filter_map(|(kind, (_, widening))| describe(kind, *widening))
+            .collect();
+        features.extend((self.nesting > 0).then_some("inner loops that run in all lanes at once"));
+        features.extend(
+            self.assumptions
+                .iter()
+                .any(|assumption| matches!(assumption, Assumption::Behind { .. } | Assumption::Apart(..)))
+                .then_some("a test for overlap, which falls back to scalar code"),
+        );
+        features.dedup();
+        if features.is_empty() { text } else { format!("{text}; with {}", features.join(", ")) }
+    }
+}
+
+fn describe(kind: &Kind, widening: Option<Widening>) -> Option<&'static str> {
+    Some(match (kind, widening) {
+        (Kind::Induction, _) => return None,
+        (_, Some(Widening::Groups { .. } | Widening::Count)) => "a widening sum",
+        (_, Some(Widening::Products { .. } | Widening::Bytes { .. })) => "a dot product",
+        (_, Some(Widening::Bits { .. })) => "a mask that becomes bits",
+        (Kind::Reduction(_), _) => "a reduction",
+        (Kind::Ordered { .. }, _) => "a reduction that keeps its order",
+        _ if kind.is_min_plus() => "a scan of sums and minima or maxima",
+        (Kind::Chained { scan: Some(_), .. }, _) => "a scan",
+        (Kind::Chained { .. }, _) => "a value from the iteration before",
+        (Kind::Cursor { .. }, _) => "a filter",
+        (Kind::Recorded(_), _) => "a best or last value",
+    })
 }

@@ -13,6 +13,10 @@ use swath_ir::{Builder, Effect, Elem, Hints, Op, Root, Type, Value, Values};
 
 /// A diverging branch with more instructions than this is skipped when no lane takes it.
 const WORTH_SKIPPING: usize = 24;
+/// So is one that writes and makes this many accesses in all, in a stage of this many lanes. The test is then cheap beside
+/// the memory that it spares, and with so many lanes it seldom changes from one vector to the next.
+const STREAMS_WORTH_SKIPPING: usize = 3;
+const LANES_WORTH_SKIPPING: u32 = 32;
 /// More would take the registers that unrolling needs.
 const MAX_READS_AHEAD: usize = 3;
 
@@ -150,10 +154,20 @@ impl Widener<'_> {
             source.size(region) > WORTH_SKIPPING
                 || source.contains(region, &mut |value| source.op(value).effect() == Effect::Calls)
         };
+        let streams_much = || {
+            let (mut streams, mut writes) = (0, false);
+            source.walk(region, &mut |value| {
+                let is_access = matches!(source.op(value), Op::Read | Op::Write) && self.role(value) != Role::Dropped;
+                streams += usize::from(is_access && !self.divergence.address(value).is_uniform());
+                writes |= source.op(value) == Op::Write;
+            });
+            writes && streams >= STREAMS_WORTH_SKIPPING
+        };
+        let spares_memory = self.lanes >= LANES_WORTH_SKIPPING && streams_much();
         // What an exit, a waiting write or a watcher records must stay in scope.
         let is_recorded =
             || source.contains(region, &mut |value| matches!(self.role(value), Role::Watched | Role::Packed { .. }));
-        (is_cold || is_heavy()) && !self.divergence.has_exit && !is_recorded()
+        (is_cold || spares_memory || is_heavy()) && !self.divergence.has_exit && !is_recorded()
     }
 
     fn branches(&mut self, b: &mut Builder, label: Value, is_simple: bool) {

@@ -1,5 +1,6 @@
 //! What an operation on vectors costs on AArch64 and ARMv7.
 
+use super::meter::is_slice;
 use crate::analysis::{is_division, is_lane_by_lane};
 use swath_ir::{Elem, Flags, Function, Op::*, Rule, Type, Value};
 use swath_target::{Arch, Target};
@@ -25,7 +26,7 @@ pub fn cost(trial: &Function, value: Value, ty: Type, registers: u32, target: &T
             (false, _) => return lanes * if is_long || is_armv7 { 20 } else { 5 },
         },
         Permute => return trial.ty(value).bits().div_ceil(128) * (2 + first.bits() / 64),
-        Shuffle if super::is_slice(trial, value) => 0,
+        Shuffle if is_slice(trial, value) => 0,
         Shuffle => return trial.ty(value).bits().div_ceil(128),
         WriteCompressed if ty.elem() == Elem::I8 => 24,
         WriteCompressed => 10,

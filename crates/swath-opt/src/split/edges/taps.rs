@@ -50,46 +50,32 @@ impl Finder<'_> {
             return None;
         };
         let [value, bound] = if self.inside.get(a) { [a, b] } else { [b, a] };
-        let (moving, stride) = self.moving(value).filter(|_| !self.inside.get(bound))?;
+        let (_, stride) = self.moving(value).filter(|_| !self.inside.get(bound))?;
         // A window that ends with the data, as `min(x + size, n)` does, moves in the interior.
         (op != MinU || self.is_upper_edge(bound, stride) != Some(true)).then_some(())?;
-        let (is_upper, taps) = (op == MaxU || (op == SubSatU && value == a), Taps::from_slice(&[(inner, 0)]));
+        let is_upper = op == MaxU || (op == SubSatU && value == a);
         self.edges.simple.push((edge, if op == SubSatU { Simple::Zero } else { Simple::Operand(bound) }));
-        let (ty, bound) = (self.source.ty(edge), Affine::atom(bound));
-        self.edges.limits.push(Limit {
-            edge,
-            moving,
-            stride,
-            taps,
-            ty,
-            bound,
-            is_upper,
-            is_inclusive: true,
-            signed: false,
-        });
-        Some(())
+        self.limit_for(inner, edge, value, Affine::atom(bound), is_upper)
     }
 
     /// Counts a window such as `x..x + size` from 0, as far as its end does not wrap.
     fn slide(&mut self, inner: Value) -> Option<()> {
         let (source, ForLoop { start, end, step, .. }) = (self.source, self.source.for_loop(inner));
         [start, end].into_iter().for_each(|edge| _ = self.visit(edge));
-        let ((moving, stride), ty) = (self.moving(start)?, source.ty(start));
-        let size = self.form(end, 6) - &moving;
+        let size = self.form(end, 6) - &self.moving(start)?.0;
         (source.constant(step) == Some(1) && size.atoms().all(|atom| !self.inside.get(atom))).then_some(())?;
-        let (bound, taps) = (size.clone() * -1 + -1, Taps::from_slice(&[(inner, 0)]));
-        self.edges.limits.push(Limit {
-            edge: inner,
-            moving,
-            stride,
-            taps,
-            ty,
-            bound,
-            is_upper: true,
-            is_inclusive: true,
-            signed: false,
-        });
+        self.limit_for(inner, inner, start, size.clone() * -1 + -1, true)?;
         self.edges.windows.push((inner, size));
+        Some(())
+    }
+
+    /// Keeps `value` at or below `bound` in the interior if `is_upper`, and otherwise at or above it, as the `edge` of the
+    /// loop `inner` needs.
+    fn limit_for(&mut self, inner: Value, edge: Value, value: Value, bound: Affine, is_upper: bool) -> Option<()> {
+        let ((moving, stride), ty, taps) =
+            (self.moving(value)?, self.source.ty(value), Taps::from_slice(&[(inner, 0)]));
+        let limit = Limit { edge, moving, stride, taps, ty, bound, is_upper, is_inclusive: true, signed: false };
+        self.edges.limits.push(limit);
         Some(())
     }
 
@@ -105,21 +91,8 @@ impl Finder<'_> {
     pub(super) fn visit_counter_test(&mut self, edge: Value) -> Option<()> {
         let (LtU | LeU, &[a, b]) = (self.source.op(edge), self.source.args(edge)) else { return None };
         let (inner, value) = self.counted_by(a).map(|inner| (inner, b)).or_else(|| Some((self.counted_by(b)?, a)))?;
-        let ((moving, stride), ty, taps) =
-            (self.moving(value)?, self.source.ty(value), Taps::from_slice(&[(inner, 0)]));
-        let bound = Affine::atom(self.source.for_loop(inner).end);
+        self.limit_for(inner, edge, value, Affine::atom(self.source.for_loop(inner).end), false)?;
         self.edges.simple.push((edge, Simple::Truth(value == b)));
-        self.edges.limits.push(Limit {
-            edge,
-            moving,
-            stride,
-            taps,
-            ty,
-            bound,
-            is_upper: false,
-            is_inclusive: true,
-            signed: false,
-        });
         Some(())
     }
 
