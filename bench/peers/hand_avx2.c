@@ -1,4 +1,4 @@
-/* The kernels of suite.swath and halves.swath in AVX2 intrinsics: the practical limit.
+/* The kernels of suite.swath in AVX2 intrinsics: the practical limit.
  *
  * This code takes three liberties that Swath may not. Its exp and ln skip special values (they need
  * -87 < x < 88, and a normal x > 0), its filter overwrites elements past the kept ones, and its argmax
@@ -358,38 +358,4 @@ i32 sum_bit_positions(IN(u64, boards), u64 *result) {
     for (size_t i = 0; i < boards_len; i++)
         AS_WRITTEN for (u64 board = boards[i]; board; board = _blsr_u64(board)) sum += _tzcnt_u64(board);
     RETURN(sum);
-}
-
-INLINE Floats load_f16(const u16 *p) { return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)p)); }
-
-i32 dot_f16(IN(u16, xs), IN(u16, ys), float *result) {
-    Floats sum = {0}, sums[8] = {0};
-    size_t i = 0, n = xs_len;
-    if (n >= 64) {
-        for (; i + 64 <= n; i += 64)
-            UNROLLED(j, 8) sums[j] = mul_add(load_f16(xs + i + 8 * j), load_f16(ys + i + 8 * j), sums[j]);
-        sum = add_eight(sums);
-    }
-    AS_WRITTEN for (; i + 8 <= n; i += 8) sum = mul_add(load_f16(xs + i), load_f16(ys + i), sum);
-    float rest = 0;
-    AS_WRITTEN for (; i < n; i++) rest += _cvtsh_ss(xs[i]) * _cvtsh_ss(ys[i]);
-    RETURN(total(sum) + rest);
-}
-
-/* A sum may take its terms in any order. So one load gives two vectors: a shift widens the even elements, and a mask
- * the odd ones. */
-INLINE void add_bf16(Floats sums[2], const u16 *xs, const u16 *ys) {
-    Ints x = load_ints(xs), y = load_ints(ys), upper = ints((int)0xffff0000);
-    sums[0] = mul_add((Floats)_mm256_slli_epi32(x, 16), (Floats)_mm256_slli_epi32(y, 16), sums[0]);
-    sums[1] = mul_add((Floats)(x & upper), (Floats)(y & upper), sums[1]);
-}
-
-i32 dot_bf16(IN(u16, xs), IN(u16, ys), float *result) {
-    Floats sums[8] = {0};
-    size_t i = 0, n = xs_len;
-    for (; i + 64 <= n; i += 64) UNROLLED(j, 4) add_bf16(sums + 2 * j, xs + i + 16 * j, ys + i + 16 * j);
-    AS_WRITTEN for (; i + 16 <= n; i += 16) add_bf16(sums, xs + i, ys + i);
-    float rest = 0;
-    AS_WRITTEN for (; i < n; i++) rest += __builtin_bit_cast(float, (u32)xs[i] << 16) * __builtin_bit_cast(float, (u32)ys[i] << 16);
-    RETURN(total(add_eight(sums)) + rest);
 }

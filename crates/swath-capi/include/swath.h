@@ -26,6 +26,7 @@
 #define SWATH_STACK_EXHAUSTED 5
 #define SWATH_HOST_FUNCTION_FAILED 6
 #define SWATH_CANCELLED 7
+#define SWATH_OUT_OF_MEMORY 8
 #endif
 
 // Whose fault an error is.
@@ -94,6 +95,13 @@ typedef union swath_value {
   size_t usize;
   float f32;
   double f64;
+  // The bits of the number.
+  uint16_t f16;
+  // The bits of the number, which are the upper half of its `float`'s.
+  uint16_t bf16;
+  // The low word, then the high one: on every target, the bytes of an `__int128`.
+  uint64_t i128[2];
+  uint64_t u128[2];
   struct swath_slice slice;
   struct swath_array *array;
 } swath_value;
@@ -195,7 +203,14 @@ struct swath_error *swath_function_bind_int(struct swath_function *function, con
 // Does swath_function_bind_int for a value that may be over INT64_MAX.
 struct swath_error *swath_function_bind_uint(struct swath_function *function, const char *name, uint64_t value);
 
-// Makes an `f64` or `f32` parameter a constant. For `f32` it is rounded, as a literal would be.
+// Does swath_function_bind_int for the number `high * 2^64 + low`, which is an `i128` or else a `u128`.
+struct swath_error *swath_function_bind_int128(struct swath_function *function,
+                                               const char *name,
+                                               uint64_t low,
+                                               uint64_t high,
+                                               bool is_signed);
+
+// Makes a float parameter a constant. For a type other than `f64` it is rounded, as a literal would be.
 struct swath_error *swath_function_bind_float(struct swath_function *function, const char *name, double value);
 
 // Makes a `bool` parameter a constant.

@@ -90,7 +90,21 @@ pub unsafe extern "C" fn swath_function_bind_uint(
     unsafe { bind(function, name, || Ok(value.into())) }
 }
 
-/// Makes an `f64` or `f32` parameter a constant. For `f32` it is rounded, as a literal would be.
+/// Does swath_function_bind_int for the number `high * 2^64 + low`, which is an `i128` or else a `u128`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn swath_function_bind_int128(
+    function: Option<&mut swath_function>,
+    name: *const c_char,
+    low: u64,
+    high: u64,
+    is_signed: bool,
+) -> Option<Box<swath_error>> {
+    let bits = u128::from(high) << 64 | u128::from(low);
+    // SAFETY: by the header's contract.
+    unsafe { bind(function, name, || Ok(if is_signed { (bits as i128).into() } else { bits.into() })) }
+}
+
+/// Makes a float parameter a constant. For a type other than `f64` it is rounded, as a literal would be.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn swath_function_bind_float(
     function: Option<&mut swath_function>,

@@ -32,6 +32,13 @@ pub union swath_value {
     pub usize: usize,
     pub f32: f32,
     pub f64: f64,
+    /// The bits of the number.
+    pub f16: u16,
+    /// The bits of the number, which are the upper half of its `float`'s.
+    pub bf16: u16,
+    /// The low word, then the high one: on every target, the bytes of an `__int128`.
+    pub i128: [u64; 2],
+    pub u128: [u64; 2],
     pub slice: swath_slice,
     pub array: *mut swath_array,
 }
@@ -68,11 +75,11 @@ pub unsafe extern "C" fn swath_module_define(
         let (function, (parameters, result)) = (required(function, "function")?, parse_signature(signature)?);
         let types = parameters.clone();
         let call = move |words: &[u64]| {
-            let (arguments, mut outcome) = (to_values(&types, words), swath_value { u64: 0 });
+            let (arguments, mut outcome) = (to_values(&types, words), swath_value { u128: [0; 2] });
             // SAFETY: the arguments have the types that the caller said that `function` expects.
             let failure = unsafe { function(context.pointer(), arguments.as_ptr(), &raw mut outcome) };
             if failure.is_null() {
-                // SAFETY: the first eight bytes were zeroed before C saw them.
+                // SAFETY: the bytes of any scalar were zeroed before C saw them.
                 Ok(result.map_or(0, |scalar| unsafe { from_value(outcome, scalar) }.to_bits()))
             } else {
                 // SAFETY: by the contract of `swath_host_function`.
@@ -142,12 +149,13 @@ fn to_values(types: &[Type], words: &[u64]) -> Vec<swath_value> {
 }
 
 pub(crate) fn to_value(value: Value) -> swath_value {
-    let bits = value.to_bits();
+    let bits = value.to_wide_bits();
     match value.scalar().bytes() {
         1 => swath_value { u8: bits as u8 },
         2 => swath_value { u16: bits as u16 },
         4 => swath_value { u32: bits as u32 },
-        _ => swath_value { u64: bits },
+        8 => swath_value { u64: bits as u64 },
+        _ => swath_value { u128: [bits as u64, (bits >> 64) as u64] },
     }
 }
 
@@ -160,8 +168,9 @@ pub(crate) unsafe fn from_value(value: swath_value, scalar: Scalar) -> Value {
             1 => value.u8.into(),
             2 => value.u16.into(),
             4 => value.u32.into(),
-            _ => value.u64,
+            8 => value.u64.into(),
+            _ => u128::from(value.u128[1]) << 64 | u128::from(value.u128[0]),
         }
     };
-    Value::from_bits(scalar, bits)
+    Value::from_wide_bits(scalar, bits)
 }

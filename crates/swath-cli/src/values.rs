@@ -32,7 +32,7 @@ impl Data {
     }
 
     /// The elements whose representations are `bits`.
-    pub fn from_bits(ty: Type, bits: impl IntoIterator<Item = u64>) -> Data {
+    pub fn from_bits(ty: Type, bits: impl IntoIterator<Item = u128>) -> Data {
         let mut array = Array::new(storage(ty.element()));
         with_elements!(&mut array, elements => extend_from_bits(elements, bits));
         Data { ty, array }
@@ -56,7 +56,7 @@ impl Data {
 
     pub fn value(&self, index: usize) -> Value {
         let stored = with_elements!(&self.array, elements => Value::from(elements[index]));
-        Value::from_bits(self.ty.element(), stored.to_bits())
+        Value::from_wide_bits(self.ty.element(), stored.to_wide_bits())
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -96,6 +96,10 @@ pub fn seed_for(name: &str, seed: u64) -> u64 {
 pub fn storage(scalar: Scalar) -> Element {
     match (scalar, scalar.is_signed(), scalar.bytes()) {
         (Scalar::Bool, ..) => Element::Bool,
+        (Scalar::F16, ..) => Element::F16,
+        (Scalar::Bf16, ..) => Element::Bf16,
+        (Scalar::I128, ..) => Element::I128,
+        (Scalar::U128, ..) => Element::U128,
         (Scalar::F32, ..) => Element::F32,
         (Scalar::F64, ..) => Element::F64,
         (_, true, 1) => Element::I8,
@@ -150,8 +154,9 @@ fn generate<T: swath::Element + TryFrom<Value>>(
 ) -> Result<(), String> {
     let scalar = T::SCALAR;
     let last = count.saturating_sub(1);
-    let largest = Value::from_bits(scalar, u64::MAX).to_bits() >> u32::from(scalar.is_signed());
-    if pattern == "iota" && !scalar.is_float() && last > largest {
+    let source = if scalar.is_float() { Value::F64(last as f64) } else { Value::U64(last) };
+    let fits = if scalar == Scalar::Bool { last <= 1 } else { source.convert(scalar).is_some() };
+    if pattern == "iota" && !fits {
         return Err(format!("`iota:{count}` ends with {last}, which does not fit {scalar}"));
     }
     let bytes = u128::from(count) * scalar.bytes() as u128;
@@ -161,16 +166,30 @@ fn generate<T: swath::Element + TryFrom<Value>>(
     let mut random = fastrand::Rng::with_seed(seed);
     let mut bits = |index: u64| match (pattern, scalar) {
         ("zeros", _) => 0,
-        ("iota", Scalar::F32) => (index as f32).to_bits().into(),
-        ("iota", Scalar::F64) => (index as f64).to_bits(),
-        ("iota", _) => index,
-        (_, Scalar::F32) => (random.u32(..1 << 24) as f32 / (1 << 24) as f32).to_bits().into(),
-        (_, Scalar::F64) => (random.u64(..1 << 53) as f64 / (1u64 << 53) as f64).to_bits(),
+        ("iota", _) if scalar.is_float() => float_bits(scalar, index as f64),
+        ("iota", _) => index.into(),
+        // Each has as many bits as its type holds, so that it stays below 1.
+        (_, Scalar::F16) => float_bits(scalar, f64::from(random.u32(..1 << 11)) / f64::from(1 << 11)),
+        (_, Scalar::Bf16) => float_bits(scalar, f64::from(random.u32(..1 << 8)) / f64::from(1 << 8)),
+        (_, Scalar::F32) => float_bits(scalar, f64::from(random.u32(..1 << 24)) / f64::from(1 << 24)),
+        (_, Scalar::F64) => float_bits(scalar, random.u64(..1 << 53) as f64 / (1u64 << 53) as f64),
         (_, Scalar::Bool) => random.bool().into(),
-        _ => random.u64(..),
+        (_, Scalar::I128 | Scalar::U128) => random.u128(..),
+        _ => random.u64(..).into(),
     };
     extend_from_bits(elements, (0..count).map(&mut bits));
     Ok(())
+}
+
+/// The nearest number of a float type, or its infinity.
+pub fn float_bits(scalar: Scalar, number: f64) -> u128 {
+    let convert = |number: f64| Value::F64(number).convert(scalar);
+    convert(number).or_else(|| convert(f64::INFINITY.copysign(number))).map_or(0, Value::to_wide_bits)
+}
+
+/// The number that `value` is, if it is a float.
+pub fn float_of(value: Value) -> Option<f64> {
+    value.convert(Scalar::F64).filter(|_| value.scalar().is_float())?.try_into().ok()
 }
 
 /// Linux grants more memory than it has, and kills the process that then touches it, so ask first.
@@ -183,6 +202,6 @@ pub fn available_memory() -> u64 {
     free.into_iter().chain(field("/sys/fs/cgroup/memory.max", "")).min().unwrap_or(isize::MAX as u64)
 }
 
-fn extend_from_bits<T: swath::Element + TryFrom<Value>>(elements: &mut Vec<T>, bits: impl IntoIterator<Item = u64>) {
-    elements.extend(bits.into_iter().filter_map(|bits| T::try_from(Value::from_bits(T::SCALAR, bits)).ok()));
+fn extend_from_bits<T: swath::Element + TryFrom<Value>>(elements: &mut Vec<T>, bits: impl IntoIterator<Item = u128>) {
+    elements.extend(bits.into_iter().filter_map(|bits| T::try_from(Value::from_wide_bits(T::SCALAR, bits)).ok()));
 }

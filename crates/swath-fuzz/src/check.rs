@@ -256,10 +256,13 @@ fn compare(found: &Outcome, wanted: &Outcome) -> Result<(), Complaint> {
 }
 
 fn to_bytes(values: &[Value]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_bits().to_le_bytes().into_iter().take(value.scalar().bytes())).collect()
+    values
+        .iter()
+        .flat_map(|value| value.to_wide_bits().to_le_bytes().into_iter().take(value.scalar().bytes()))
+        .collect()
 }
 
 fn from_bytes(element: Scalar, bytes: &[u8]) -> Vec<Value> {
-    let word = |chunk: &[u8]| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-    bytes.chunks(element.bytes()).map(|chunk| Value::from_bits(element, word(chunk))).collect()
+    let word = |chunk: &[u8]| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
+    bytes.chunks(element.bytes()).map(|chunk| Value::from_wide_bits(element, word(chunk))).collect()
 }

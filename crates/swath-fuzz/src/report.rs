@@ -83,7 +83,7 @@ fn array(elements: &[Value], ty: Type) -> String {
 }
 
 fn are_zeros(elements: &[Value]) -> bool {
-    elements.iter().all(|value| value.to_bits() == 0)
+    elements.iter().all(|value| value.to_wide_bits() == 0)
 }
 
 fn list(elements: &[Value], spell: impl Fn(Value) -> String, separator: &str) -> String {

@@ -15,7 +15,7 @@ const FLAGS: &[&str] = &["--edition=2024", "--cap-lints=allow", "-Coverflow-chec
 const STATUS_OF_A_PANIC: i32 = 101;
 
 const READER: &str = "
-fn words(index: usize) -> Vec<u64> {
+fn words(index: usize) -> Vec<u128> {
     std::env::args().nth(index + 1).unwrap().split_whitespace().map(|word| word.parse().unwrap()).collect()
 }
 ";
@@ -48,7 +48,8 @@ impl Program {
     }
 
     pub fn call(&self, case: &Case, input: &Input) -> io::Result<Outcome> {
-        let spell = |values: &[Value]| values.iter().map(|value| format!("{} ", value.to_bits())).collect::<String>();
+        let spell =
+            |values: &[Value]| values.iter().map(|value| format!("{} ", value.to_wide_bits())).collect::<String>();
         let arguments = input.arguments.iter().map(|argument| spell(&argument.values));
         let output = Command::new(self.folder.path().join("kernel")).args(arguments).output()?;
         match output.status.code() {
@@ -58,7 +59,8 @@ impl Program {
         }
         let mut outcome = Vec::new();
         for ((name, scalar), line) in outputs(case).zip(String::from_utf8_lossy(&output.stdout).lines()) {
-            let values = line.split_whitespace().map(|word| word.parse().map(|bits| Value::from_bits(scalar, bits)));
+            let values =
+                line.split_whitespace().map(|word| word.parse().map(|bits| Value::from_wide_bits(scalar, bits)));
             outcome.push((name.to_owned(), values.collect::<Result<_, _>>().map_err(io::Error::other)?));
         }
         Ok(Some(outcome))
@@ -85,7 +87,7 @@ fn main_function(case: &Case) -> String {
     body += &format!("let result = [{ENTRY}({})];\n", arguments.join(", "));
     for (name, scalar) in outputs(case) {
         let bits = if scalar.is_float() { "x.to_bits()" } else { "x" };
-        body += &format!("for &x in {name}.iter() {{ print!(\"{{}} \", {bits} as u64); }}\nprintln!();\n");
+        body += &format!("for &x in {name}.iter() {{ print!(\"{{}} \", {bits} as u128); }}\nprintln!();\n");
     }
     format!("fn main() {{\n{body}}}\n")
 }

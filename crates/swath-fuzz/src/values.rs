@@ -7,6 +7,10 @@ pub fn bits_of(scalar: Scalar) -> u32 {
     8 * scalar.bytes() as u32
 }
 
+pub fn is_wide(scalar: Scalar) -> bool {
+    bits_of(scalar) == 128
+}
+
 pub fn is_integer(scalar: Scalar) -> bool {
     scalar != Scalar::Bool && !scalar.is_float()
 }
@@ -17,7 +21,7 @@ pub fn small(scalar: Scalar, number: i64) -> Value {
         Scalar::F32 => Value::F32(number as f32),
         Scalar::F64 => Value::F64(number as f64),
         Scalar::Bool => Value::Bool(number & 1 == 1),
-        _ => Value::from_bits(scalar, number as u64),
+        _ => Value::from_wide_bits(scalar, number as u128),
     }
 }
 
@@ -49,22 +53,25 @@ fn uniform(rng: &mut Rng, scalar: Scalar) -> Value {
     match scalar {
         Scalar::Bool => Value::Bool(rng.bool()),
         _ if scalar.is_float() && rng.u8(0..8) > 0 => float(scalar, 200.0 * rng.f64() - 100.0),
+        // Division and checked products take other paths where a number has one word.
+        Scalar::I128 | Scalar::U128 => Value::from_wide_bits(scalar, (rng.i128(..) >> rng.u32(..100)) as u128),
         _ => Value::from_bits(scalar, rng.u64(..)),
     }
 }
 
 fn edge(rng: &mut Rng, scalar: Scalar) -> Value {
-    let beside = |rng: &mut Rng, bits: u64| Value::from_bits(scalar, bits.wrapping_add_signed(rng.i64(-1..=1)));
+    let beside =
+        |rng: &mut Rng, bits: u128| Value::from_wide_bits(scalar, bits.wrapping_add_signed(rng.i64(-1..=1).into()));
     if scalar.is_float() {
         let least = if scalar == Scalar::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
         let sizes = [0.0, 0.5, 1.5, 2.5, least, f64::INFINITY, f64::NAN];
         let limits = [7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64].map(|power| 2f64.powi(power));
         let size = if rng.bool() { sizes[rng.usize(..sizes.len())] } else { limits[rng.usize(..limits.len())] };
         let value = float(scalar, if rng.bool() { size } else { -size });
-        return if rng.bool() { value } else { beside(rng, value.to_bits()) };
+        return if rng.bool() { value } else { beside(rng, value.to_wide_bits()) };
     }
     let width = bits_of(scalar);
-    let power = 1u64 << if rng.bool() { width - 1 } else { rng.u32(..width) };
+    let power = 1u128 << if rng.bool() { width - 1 } else { rng.u32(..width) };
     match rng.u8(0..4) {
         _ if scalar == Scalar::Bool => Value::Bool(rng.bool()),
         0 => beside(rng, 0),
@@ -79,7 +86,7 @@ pub fn float(scalar: Scalar, value: f64) -> Value {
 
 /// Equal bits, or two NaNs.
 pub fn same(a: Value, b: Value) -> bool {
-    a.to_bits() == b.to_bits() || (is_nan(a) && is_nan(b))
+    a.to_wide_bits() == b.to_wide_bits() || (is_nan(a) && is_nan(b))
 }
 
 fn is_nan(value: Value) -> bool {

@@ -29,8 +29,11 @@ const MAX_BYTES: u64 = 64 << 20;
 
 impl Layout {
     pub(crate) fn of_scalar(scalar: Scalar, shape: Shape) -> Layout {
-        let size = scalar.elem(shape).bytes().into();
-        Layout { size, alignment: size, word: scalar, words: 1, is_mixed: false, offsets: Vec::new() }
+        let (word, words) = if scalar.is_wide() { (Scalar::U64, 2) } else { (scalar, 1) };
+        let size = scalar.bytes(shape).into();
+        // Rust aligns an `i128` to 8 bytes on ARMv7, and to 16 on the 64-bit targets.
+        let alignment = u64::min(size, (shape.usize_bits / 4).into());
+        Layout { size, alignment, word, words, is_mixed: false, offsets: Vec::new() }
     }
 
     pub(crate) fn repeated(self, count: u64) -> Option<Layout> {
@@ -47,7 +50,8 @@ impl Layout {
         }
         let alignment = fields.iter().map(|field| field.alignment).max()?;
         let widest = fields.iter().map(|field| field.word).max_by_key(|word| word.elem(shape).bytes())?;
-        let is_mixed = fields.iter().any(|field| field.is_mixed || field.word.elem(shape) != widest.elem(shape));
+        let kind = |word: Scalar| (word.elem(shape), word.half());
+        let is_mixed = fields.iter().any(|field| field.is_mixed || kind(field.word) != kind(widest));
         let word = if is_mixed { widest.with_sign(false) } else { fields[0].word };
         let size = Some(end.next_multiple_of(alignment)).filter(|&size| size <= MAX_BYTES)?;
         Some(Layout { size, alignment, word, words: size / u64::from(word.elem(shape).bytes()), is_mixed, offsets })

@@ -64,9 +64,11 @@ impl Dtype {
         })
     }
 
-    /// `usize` and `isize` are the integers of their size.
+    /// `usize` and `isize` are the integers of their size, and a type that NumPy lacks is its words.
     pub fn of_scalar(scalar: Scalar) -> Dtype {
         let kind = match scalar {
+            Scalar::Bf16 => return Dtype::U16,
+            Scalar::I128 | Scalar::U128 => return Dtype::U64,
             Scalar::Bool => b'b',
             _ if scalar.is_float() => b'f',
             _ if scalar.is_signed() => b'i',

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::array::{self, Array};
+use crate::array;
 use crate::kernel::convert;
 use crate::{dtype::Dtype, error::OrRaise};
 use numpy::PyUntypedArrayMethods;
@@ -89,7 +89,7 @@ impl Externs {
 /// `words` holds valid arguments for `signature`.
 unsafe fn call(function: &Bound<'_, PyAny>, signature: &Signature, words: &[u64]) -> PyResult<u64> {
     let (py, mut words) = (function.py(), words.iter().copied());
-    let (mut arguments, mut written) = (Vec::new(), Vec::<(Array, *mut u8, usize)>::new());
+    let (mut arguments, mut written) = (Vec::new(), Vec::<(_, *mut u8, usize)>::new());
     for ty in signature.parameters().iter().map(|parameter| parameter.ty()) {
         let (word, element) = (words.next().unwrap_or_default(), ty.element());
         if let Type::Scalar(_) = ty {
@@ -101,12 +101,13 @@ unsafe fn call(function: &Bound<'_, PyAny>, signature: &Signature, words: &[u64]
         let (copy, bytes) = (array::empty(py, Dtype::of_scalar(element), &[length], &[0])?, length * element.bytes());
         // SAFETY: by this function's contract, and the copy is new and of that size.
         unsafe { ptr::copy_nonoverlapping(start, ptr::with_exposed_provenance_mut(array::address(&copy)), bytes) };
+        let copy = convert::from_words(copy, element)?;
         if let Type::SliceMut(_) = ty {
             written.push((copy.clone(), start, length));
         } else {
             copy.getattr("flags")?.setattr("writeable", false)?;
         }
-        arguments.push(copy.into_any());
+        arguments.push(copy);
     }
     let result = function.call1(PyTuple::new(py, arguments)?)?;
     let mutable = signature.parameters().iter().filter(|parameter| matches!(parameter.ty(), Type::SliceMut(_)));

@@ -118,7 +118,7 @@ REFUSALS: list[tuple[Callable[[Module], object], type[Exception], str]] = [
     (lambda m: m.pick(XS.astype("f4"), 0), TypeError, r"`xs: &\[i64\]` takes the dtype int64, not float32"),
     (lambda m: m.copy(np.zeros(4), XS), TypeError, "`xs: .*float64, not int64"),
     (lambda m: m.fold(np.zeros(4, complex), "add"), TypeError, "not complex128"),
-    (lambda m: m.fold(np.zeros(4, "f2"), "add"), TypeError, "`xs` has the dtype float16"),
+    (lambda m: m.fold(np.zeros(4, "U2"), "add"), TypeError, "`xs` has the dtype <U2"),
     (lambda m: m.fold("text", "add"), TypeError, "`xs` cannot take a `str`"),
     (lambda m: m.pick(None, 0), TypeError, "`xs` cannot take a `NoneType`"),
     (lambda m: m.copy(np.broadcast_to(0, 4), XS), ValueError, "`out.*read-only"),

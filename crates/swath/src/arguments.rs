@@ -20,6 +20,8 @@ pub struct Arg<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Form<'a> {
     Plain,
+    /// The high word of a 128-bit integer.
+    Wide(u64),
     /// The address is that of a buffer's handle, and the elements are on its device.
     Buffer,
     Records(&'a ItemType),
@@ -93,11 +95,11 @@ impl<'a> Arg<'a> {
     }
 
     fn aligned(ty: Type, start: *const u8, bytes: usize) -> Result<Arg<'a>> {
-        let size = ty.element().bytes();
-        if bytes > 0 && !start.addr().is_multiple_of(size) {
-            return Err(Error::usage(format!("the address of a `{ty}` must be a multiple of {size}")));
+        let alignment = ty.element().alignment();
+        if bytes > 0 && !start.addr().is_multiple_of(alignment) {
+            return Err(Error::usage(format!("the address of a `{ty}` must be a multiple of {alignment}")));
         }
-        Ok(Arg::slice(ty, start, bytes / size))
+        Ok(Arg::slice(ty, start, bytes / ty.element().bytes()))
     }
 
     #[inline]
@@ -125,6 +127,12 @@ impl<'a> Arg<'a> {
     #[inline]
     pub(crate) fn is_buffer(&self) -> bool {
         matches!(self.form, Form::Buffer)
+    }
+
+    /// The value of a scalar.
+    pub(crate) fn value(&self) -> Value {
+        let high = if let Form::Wide(high) = self.form { high } else { 0 };
+        Value::read(self.ty.element(), &mut [self.word, high].into_iter())
     }
 
     pub(crate) fn address(&self) -> *mut u8 {
@@ -162,7 +170,9 @@ pub(crate) fn check_bytes(element: Scalar, bytes: &[u8]) -> Result<()> {
 impl From<Value> for Arg<'_> {
     #[inline]
     fn from(value: Value) -> Self {
-        Arg { ty: Type::Scalar(value.scalar()), word: value.to_word(), len: 0, form: Form::Plain, borrow: PhantomData }
+        let (scalar, words) = (value.scalar(), value.to_words());
+        let form = if scalar.is_wide() { Form::Wide((words >> 64) as u64) } else { Form::Plain };
+        Arg { ty: Type::Scalar(scalar), word: words as u64, len: 0, form, borrow: PhantomData }
     }
 }
 

@@ -41,7 +41,7 @@ pub(crate) struct Bits(pub Value);
 
 impl PartialEq for Bits {
     fn eq(&self, other: &Bits) -> bool {
-        (self.0.scalar(), self.0.to_bits()) == (other.0.scalar(), other.0.to_bits())
+        (self.0.scalar(), self.0.to_words()) == (other.0.scalar(), other.0.to_words())
     }
 }
 
@@ -49,7 +49,7 @@ impl Eq for Bits {}
 
 impl Hash for Bits {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.to_bits().hash(state);
+        self.0.to_words().hash(state);
     }
 }
 
@@ -109,7 +109,7 @@ impl Binding {
     /// [`Usage`](crate::ErrorKind::Usage) for a slice of slices, and for a device's buffer.
     pub fn from_arg(argument: &Arg) -> Result<Binding> {
         match argument.ty {
-            Type::Scalar(scalar) => Ok(Value::from_bits(scalar, argument.word).into()),
+            Type::Scalar(_) => Ok(argument.value().into()),
             Type::Rows(_) | Type::RowsMut(_) => Err(Error::usage("a slice of slices cannot be a constant")),
             _ if argument.is_buffer() => Err(Error::usage("a device's buffer cannot be a constant")),
             _ => Ok(Binding::copy(argument)),
@@ -153,12 +153,15 @@ impl Binding {
                 let too_large = || refused(format!("the {} {value} does not fit {scalar}", value.scalar()));
                 let value = value.convert(width.same_as(scalar)).ok_or_else(too_large)?;
                 slots[0] = swath_ir::Binding::Constant(value.to_bits());
+                if scalar.is_wide() {
+                    slots[1] = swath_ir::Binding::Constant((value.to_words() >> 64) as u64);
+                }
                 return Ok(());
             }
             (Kind::Slice(given, table), Type::Slice(wanted) | Type::View(wanted, 1))
                 if *given == wanted && parameter.item().as_scalar().is_some() =>
             {
-                (&[table.count() as usize][..], table.clone())
+                (&[table.bytes.len() / wanted.bytes()][..], table.clone())
             }
             (Kind::Array(array), _) if is_array && array.shape.len() == ty.rank().unwrap_or(1) => {
                 parameter.item().check_width().and_then(|()| parameter.item().check(&array.item)).map_err(misfit)?;

@@ -102,7 +102,7 @@ pub(crate) fn presets(module: &Module, name: &str) -> Result<Vec<(String, Bindin
 fn preset(name: &str, binding: &Binding) -> Result<Preset> {
     Ok(match binding.0 {
         Kind::Name(ref name) => Preset::Name(name.clone()),
-        Kind::Scalar(Bits(value)) => Preset::Scalar(value.scalar().inner(), value.to_word()),
+        Kind::Scalar(Bits(value)) => Preset::Scalar(value.scalar().inner(), value.to_words()),
         Kind::Slice(element, ref table) => {
             let words = lanes(table).map(|lane| Value::from_bits(element, lane).to_word());
             Preset::Slice(element.inner(), Table::from_lanes(stored_elem(element), words))
@@ -125,10 +125,11 @@ fn binding(preset: Preset) -> Result<Binding> {
     };
     match preset {
         Preset::Name(name) => Ok(Binding(Kind::Name(name))),
-        Preset::Scalar(scalar, word) => fitted(Scalar::of(scalar), word).map(Binding::from),
+        Preset::Scalar(scalar, bits) if scalar.is_wide() => Ok(Value::from_wide_bits(Scalar::of(scalar), bits).into()),
+        Preset::Scalar(scalar, bits) => fitted(Scalar::of(scalar), bits as u64).map(Binding::from),
         Preset::Slice(element, table) => match Scalar::of(element) {
             element if table.elem != stored_elem(element) => Err(Error::usage("a slice has elements of another type")),
-            element if table.elem == element.elem() => Ok(Binding(Kind::Slice(element, table))),
+            element if table.elem == element.elem() => Binding::from_bytes(element, &table.bytes),
             element => {
                 let narrowed = lanes(&table).map(|word| Ok(fitted(element, word)?.to_bits()));
                 let narrowed: Vec<u64> = narrowed.collect::<Result<_>>()?;

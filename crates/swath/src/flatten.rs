@@ -4,6 +4,7 @@
 //! ps: &[Particle]       a slice of the particles' words
 //! a: &Array<f64, 2>     a slice that spans it, the offset of [0, 0] in that, two extents and two strides
 //! rows: &[&[f32]]       a slice of `usize`, with the address and the length of each row
+//! x: i128               its low and its high word, and `&[i128]` is a slice of those
 //! -> Array<f64, 2>      a block's address and length, and two extents
 //! ```
 
@@ -91,7 +92,7 @@ impl Scratch {
         argument: &Arg,
         parts: &mut Parts,
     ) -> Result<()> {
-        if !parameter.ty().is_plain() {
+        if !parameter.is_flat() {
             // SAFETY: by this function's contract.
             return unsafe { self.flatten_array(parameter, accepted, argument, parts) };
         }
@@ -113,12 +114,17 @@ impl Scratch {
         let scalar = ItemType::scalar(argument.ty.element());
         let (item, may_touch_gaps) = match argument.form {
             Form::Plain | Form::Buffer => (&scalar, true),
+            Form::Wide(high) => {
+                [argument.word, high].into_iter().for_each(|word| parts.add(&Arg::from(word), true));
+                return Ok(());
+            }
             Form::Records(item) => (item, true),
             Form::View { item, borrows_gaps, .. } => (item, borrows_gaps),
             Form::Rows(read) => {
                 let first = self.rows.len();
                 // SAFETY: the argument borrows that many rows.
-                self.rows.extend((0..argument.len).map(|index| unsafe { read(argument.word as usize, index) }));
+                let rows = (0..argument.len).map(|index| unsafe { read(argument.word as usize, index) });
+                self.rows.extend(rows.map(|[start, length]| [start, parameter.words(length)]));
                 parts.add(&Arg::slice(parameter.ty(), self.rows[first..].as_ptr(), 2 * argument.len), true);
                 return Ok(());
             }
@@ -131,7 +137,7 @@ impl Scratch {
         let ty = Type::slice(parameter.word, parameter.ty().is_mutable());
         // An empty view may have any address, and a buffer's is its handle's.
         let words = |start: *mut u8, elements: usize| match argument.form {
-            Form::Buffer => Arg::slice(ty, start, elements).with_form(Form::Buffer),
+            Form::Buffer => Arg::slice(ty, start, parameter.words(elements)).with_form(Form::Buffer),
             _ if elements == 0 => Arg::slice(ty, ptr::dangling::<u128>(), 0),
             _ => Arg::slice(ty, start, parameter.words(elements)),
         };
@@ -207,7 +213,7 @@ pub fn copy_elements(argument: &Arg) -> (ItemType, PerAxis<usize>, Vec<u8>) {
             return (item, geometry.shape.into(), bytes.to_vec());
         }
         Form::Records(item) | Form::View { item, .. } => item,
-        Form::Buffer | Form::Rows(_) => unreachable!("its elements are not at its address"),
+        Form::Buffer | Form::Rows(_) | Form::Wide(_) => unreachable!("its elements are not at its address"),
     };
     let mut bytes = Vec::new();
     geometry.for_each_element(|distance| {
@@ -284,13 +290,14 @@ fn zeroed(bytes: usize) -> Result<Block> {
     Block::zeroed(bytes).ok_or_else(|| Error::unavailable(format!("cannot get {bytes} bytes for an array")))
 }
 
-/// Takes the returned arrays out of `scope`. Leaves a word for each of `results` at the start of the flat `words`.
+/// Takes the returned arrays out of `scope`. Leaves the words of the scalar `results` at the start of `words`.
 pub fn take_arrays(results: &[Parameter], words: &mut [u64], scope: &Scope) -> Result<Vec<DynamicArray>> {
-    let (mut arrays, mut next) = (Vec::<DynamicArray>::new(), 0);
-    for (index, result) in results.iter().enumerate() {
+    let (mut arrays, mut kept, mut next) = (Vec::<DynamicArray>::new(), 0, 0);
+    for result in results {
         let Some(rank) = result.ty().rank() else {
-            words[index] = words[next];
-            next += 1;
+            let count = result.words(1);
+            words.copy_within(next..next + count, kept);
+            (kept, next) = (kept + count, next + count);
             continue;
         };
         let (address, extents) = (words[next] as usize, &words[next + 2..][..rank]);

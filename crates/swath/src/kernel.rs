@@ -242,7 +242,7 @@ impl Loaded {
         Ok(R::read(&self.results, &words[self.layout.results.start..], &mut outcome?.into_iter()))
     }
 
-    /// Leaves a word for each result where the layout has the first, and returns the arrays among them.
+    /// Leaves the words of the scalar results where the layout has the first result, and returns the arrays.
     ///
     /// # Safety
     /// As for `run`. A device's arguments are in `for_device`.

@@ -1,6 +1,7 @@
 //! How the results of a call become Rust values.
 
 use crate::arguments::for_each_tuple;
+use crate::scalar::next_words;
 use crate::{Array, DynamicArray, Element, Item, ItemType, Type, Value};
 use smallvec::SmallVec;
 use std::ops::Deref;
@@ -35,14 +36,14 @@ pub(crate) mod sealed {
 
     pub trait Results: Sized {
         const WANTED: Wanted;
-        /// There is a word for each result. Those of the `arrays` mean nothing.
+        /// `words` starts with those of the scalars.
         fn read(types: &[Type], words: &[u64], arrays: &mut impl Iterator<Item = DynamicArray>) -> Self;
     }
 
     pub trait Returned {
         const RETURNED_AS: Type;
         const RETURNED_ITEM: &ItemType;
-        fn take(word: u64, arrays: &mut impl Iterator<Item = DynamicArray>) -> Self;
+        fn take(words: &mut impl Iterator<Item = u64>, arrays: &mut impl Iterator<Item = DynamicArray>) -> Self;
     }
 }
 use sealed::{Returned, Wanted};
@@ -52,8 +53,8 @@ impl<T: Element> Returned for T {
     const RETURNED_ITEM: &ItemType = T::ITEM_TYPE;
 
     #[inline]
-    fn take(word: u64, _: &mut impl Iterator<Item = DynamicArray>) -> T {
-        T::from_word(word)
+    fn take(words: &mut impl Iterator<Item = u64>, _: &mut impl Iterator<Item = DynamicArray>) -> T {
+        T::from_words(next_words(T::SCALAR, words))
     }
 }
 
@@ -61,7 +62,7 @@ impl<T: Item, const N: usize> Returned for Array<T, N> {
     const RETURNED_AS: Type = Type::Array(T::ITEM_TYPE.first(), if N < 255 { N as u8 } else { u8::MAX });
     const RETURNED_ITEM: &ItemType = T::ITEM_TYPE;
 
-    fn take(_: u64, arrays: &mut impl Iterator<Item = DynamicArray>) -> Array<T, N> {
+    fn take(_: &mut impl Iterator<Item = u64>, arrays: &mut impl Iterator<Item = DynamicArray>) -> Array<T, N> {
         Array::of(next(arrays))
     }
 }
@@ -77,7 +78,7 @@ impl<R: Returned> sealed::Results for R {
 
     #[inline]
     fn read(_: &[Type], words: &[u64], arrays: &mut impl Iterator<Item = DynamicArray>) -> R {
-        R::take(words[0], arrays)
+        R::take(&mut words.iter().copied(), arrays)
     }
 }
 
@@ -88,7 +89,8 @@ impl sealed::Results for Values {
 
     #[inline]
     fn read(types: &[Type], words: &[u64], _: &mut impl Iterator<Item = DynamicArray>) -> Values {
-        Values(types.iter().zip(words).map(|(ty, &word)| Value::from_bits(ty.element(), word)).collect())
+        let mut words = words.iter().copied();
+        Values(types.iter().map(|ty| Value::read(ty.element(), &mut words)).collect())
     }
 }
 
@@ -106,11 +108,12 @@ impl sealed::Results for Vec<Output> {
     const WANTED: Wanted = Wanted::Any;
 
     fn read(types: &[Type], words: &[u64], arrays: &mut impl Iterator<Item = DynamicArray>) -> Vec<Output> {
-        let output = |(&ty, &word)| match ty {
-            Type::Scalar(scalar) => Output::Scalar(Value::from_bits(scalar, word)),
+        let mut words = words.iter().copied();
+        let output = |&ty| match ty {
+            Type::Scalar(scalar) => Output::Scalar(Value::read(scalar, &mut words)),
             _ => Output::Array(next(arrays)),
         };
-        types.iter().zip(words).map(output).collect()
+        types.iter().map(output).collect()
     }
 }
 
@@ -123,8 +126,9 @@ macro_rules! tuple {
 
             #[inline]
             #[allow(clippy::unused_unit)]
-            fn read(_: &[Type], _words: &[u64], _arrays: &mut impl Iterator<Item = DynamicArray>) -> Self {
-                ($($name::take(_words[$index], _arrays),)*)
+            fn read(_: &[Type], words: &[u64], _arrays: &mut impl Iterator<Item = DynamicArray>) -> Self {
+                let mut _words = words.iter().copied();
+                ($($name::take(&mut _words, _arrays),)*)
             }
         }
     };

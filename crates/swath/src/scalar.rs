@@ -176,6 +176,17 @@ impl Scalar {
         matches!(self, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 | Scalar::Isize | Scalar::I128)
     }
 
+    /// Whether machine code takes it as two `u64`, the low one first.
+    #[inline]
+    pub(crate) const fn is_wide(self) -> bool {
+        matches!(self, Scalar::I128 | Scalar::U128)
+    }
+
+    /// What its address is a multiple of in this machine's memory.
+    pub(crate) const fn alignment(self) -> usize {
+        if self.is_wide() { align_of::<u128>() } else { self.bytes() }
+    }
+
     /// The lane that holds it, or each of its two words. A 16-bit float is held as an integer.
     pub(crate) const fn elem(self) -> Elem {
         match self {
@@ -248,6 +259,12 @@ impl Value {
         self.to_words() as u64
     }
 
+    /// The value of type `scalar` that starts `words`.
+    #[inline]
+    pub(crate) fn read(scalar: Scalar, words: &mut impl Iterator<Item = u64>) -> Value {
+        Value::from_wide_bits(scalar, next_words(scalar, words))
+    }
+
     fn float(self) -> Option<f64> {
         self.scalar().is_float().then(|| self.scalar().inner().float(self.to_bits()))
     }
@@ -267,6 +284,13 @@ impl Value {
         let rounded = (0..=MOST_DECIMALS).filter_map(|decimals| format!("{number:.decimals$e}").parse().ok());
         rounded.map(Value::F64).find(|short| short.convert(self.scalar()) == Some(self)).unwrap_or(Value::F64(number))
     }
+}
+
+/// Takes the one or two words of a `scalar`.
+#[inline]
+pub(crate) fn next_words(scalar: Scalar, words: &mut impl Iterator<Item = u64>) -> u128 {
+    let mut next = || u128::from(words.next().unwrap_or_default());
+    if scalar.is_wide() { next() | next() << 64 } else { next() }
 }
 
 #[cfg(test)]

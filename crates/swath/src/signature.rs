@@ -76,19 +76,20 @@ impl Signature {
         let (mut slot, mut result) = (0, 0);
         for leaf in leaves {
             let rank = if let HostType::NdArray { rank, .. } = *leaf.ty { Some(rank as usize) } else { None };
+            let scalars = if matches!(leaf.ty, HostType::Scalar(scalar) if scalar.is_wide()) { 2 } else { 1 };
             let Some(&first) = source.slots.get(slot) else {
                 signature.results.push(match source.results[result] {
                     Returned::Scalar(scalar) => leaf.parameter(Slot::Scalar(scalar), shape),
                     Returned::Buffer(elem) => leaf.parameter(Slot::Slice { elem, mutable: true, length: None }, shape),
                 });
-                result += 1 + rank.unwrap_or(0);
+                result += scalars + rank.unwrap_or(0);
                 continue;
             };
             if !matches!(first, Slot::Function(..)) {
                 let mut parameter = leaf.parameter(first, shape);
                 signature.parameters.extend(passed(&mut parameter, slot)?.then_some(parameter));
             }
-            slot += rank.map_or(1, |rank| 2 + 2 * rank);
+            slot += if let Slot::Scalar(_) = first { scalars } else { rank.map_or(1, |rank| 2 + 2 * rank) };
         }
         Ok(signature)
     }
@@ -103,7 +104,7 @@ impl Signature {
 
     /// Whether `flat` would change nothing, and there are no rows.
     pub(crate) fn is_plain(&self) -> bool {
-        self.parameters.iter().chain(&self.results).all(|parameter| parameter.ty.is_plain())
+        self.parameters.iter().chain(&self.results).all(Parameter::is_flat)
     }
 
     pub(crate) fn check_widths(&self) -> Result<()> {
@@ -147,18 +148,23 @@ impl<'a> Leaf<'a> {
     }
 
     fn parameter(self, slot: Slot, shape: Shape) -> Parameter {
+        // The slots of a 128-bit integer have only its words.
+        let scalar = |word| match *self.ty {
+            HostType::Scalar(elem) | HostType::Slice { elem, .. } | HostType::Rows { elem, .. } => Scalar::of(elem),
+            HostType::NdArray { ref elem, .. } if let HostType::Scalar(elem) = **elem => Scalar::of(elem),
+            _ => Scalar::of(word),
+        };
         let (word, is_mutable, length) = match slot {
-            Slot::Slice { elem, mutable, length } => (Scalar::of(elem), mutable, length.map(|words| words as usize)),
-            Slot::Scalar(scalar) => {
-                return Parameter::plain(self.name, Type::Scalar(Scalar::of(scalar)), None, self.role);
-            }
+            Slot::Slice { elem, mutable, length } => (elem, mutable, length.map(|words| words as usize)),
+            Slot::Scalar(word) => return Parameter::plain(self.name, Type::Scalar(scalar(word)), None, self.role),
             Slot::Rows { elem, mutable } => {
                 let rows = if mutable { Type::RowsMut } else { Type::Rows };
-                return Parameter::plain(self.name, rows(Scalar::of(elem)), None, self.role);
+                return Parameter::plain(self.name, rows(scalar(elem)), None, self.role);
             }
             Slot::Function(..) => unreachable!("a function is always bound"),
         };
-        let plain = Parameter::plain(self.name, Type::slice(word, is_mutable), length, self.role);
+        let count = length.map(|words| if scalar(word).is_wide() { words / 2 } else { words });
+        let plain = Parameter::plain(self.name, Type::slice(scalar(word), is_mutable), count, self.role);
         let element = match self.ty {
             HostType::Record { .. } => self.ty,
             HostType::Records { elem, .. } | HostType::NdArray { elem, .. } => elem,
@@ -216,7 +222,14 @@ impl Parameter {
     }
 
     fn plain(name: String, ty: Type, length: Option<usize>, role: Role) -> Parameter {
-        Parameter { name, ty, item: ItemType::scalar(ty.element()), word: ty.element(), length, strides: None, role }
+        let word = if ty.element().is_wide() { Scalar::U64 } else { ty.element() };
+        Parameter { name, ty, item: ItemType::scalar(ty.element()), word, length, strides: None, role }
+    }
+
+    /// Whether machine code takes it as it is.
+    #[inline]
+    pub(crate) fn is_flat(&self) -> bool {
+        self.ty.is_plain() && self.word == self.ty.element()
     }
 
     /// How many of `self.word` this many elements take.
@@ -237,14 +250,20 @@ impl Parameter {
 
     /// Its part of `Signature::flat`.
     pub(crate) fn flat(&self) -> Vec<Parameter> {
-        if matches!(self.ty, Type::Rows(_) | Type::RowsMut(_)) || self.ty.is_plain() {
-            return vec![self.clone()];
-        }
-        let (ty, length) = (Type::slice(self.word, self.ty.is_mutable()), self.length.map(|count| self.words(count)));
-        let mut flat = vec![Parameter::plain(self.name.clone(), ty, length, self.role)];
         let number = |field: String, scalar| {
             Parameter::plain(format!("{}.{field}", self.name), Type::Scalar(scalar), None, Role::INPUT)
         };
+        match self.ty {
+            _ if self.is_flat() => return vec![self.clone()],
+            Type::Scalar(_) => return vec![number("low".into(), self.word), number("high".into(), self.word)],
+            Type::Rows(_) => return vec![Parameter::plain(self.name.clone(), Type::Rows(self.word), None, self.role)],
+            Type::RowsMut(_) => {
+                return vec![Parameter::plain(self.name.clone(), Type::RowsMut(self.word), None, self.role)];
+            }
+            _ => {}
+        }
+        let (ty, length) = (Type::slice(self.word, self.ty.is_mutable()), self.length.map(|count| self.words(count)));
+        let mut flat = vec![Parameter::plain(self.name.clone(), ty, length, self.role)];
         let is_view = matches!(self.ty, Type::View(..) | Type::ViewMut(..));
         flat.extend((is_view && self.passes_offset()).then(|| number("offset".into(), Scalar::Usize)));
         flat.extend((0..self.ty.rank().unwrap_or(0)).map(|axis| number(format!("extent{axis}"), Scalar::Usize)));

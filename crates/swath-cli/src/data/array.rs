@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use half::{bf16, f16};
+
 use super::number::{Misfit, Number, Primitive};
 
 macro_rules! element_types {
@@ -45,9 +47,9 @@ macro_rules! element_types {
 
 element_types! {
     Bool bool,
-    I8 i8, I16 i16, I32 i32, I64 i64,
-    U8 u8, U16 u16, U32 u32, U64 u64,
-    F32 f32, F64 f64,
+    I8 i8, I16 i16, I32 i32, I64 i64, I128 i128,
+    U8 u8, U16 u16, U32 u32, U64 u64, U128 u128,
+    F16 f16, Bf16 bf16, F32 f32, F64 f64,
 }
 
 /// Evaluates `$body` with `$elements` bound to the vector inside an [`Array`], whatever its type.
@@ -59,10 +61,14 @@ macro_rules! with_elements {
             $crate::data::Array::I16($elements) => $body,
             $crate::data::Array::I32($elements) => $body,
             $crate::data::Array::I64($elements) => $body,
+            $crate::data::Array::I128($elements) => $body,
             $crate::data::Array::U8($elements) => $body,
             $crate::data::Array::U16($elements) => $body,
             $crate::data::Array::U32($elements) => $body,
             $crate::data::Array::U64($elements) => $body,
+            $crate::data::Array::U128($elements) => $body,
+            $crate::data::Array::F16($elements) => $body,
+            $crate::data::Array::Bf16($elements) => $body,
             $crate::data::Array::F32($elements) => $body,
             $crate::data::Array::F64($elements) => $body,
         }
@@ -81,7 +87,7 @@ impl Array {
 
     /// The shortest text that [`Array::push_text`] reads back to the element at `index`.
     pub fn text(&self, index: usize) -> String {
-        with_elements!(self, elements => format!("{:?}", elements[index]).to_lowercase())
+        with_elements!(self, elements => swath::Value::from(elements[index]).to_string().to_lowercase())
     }
 
     /// Appends the value of a literal such as `3`, `-2.5e3`, `0xff`, `nan` or `true`.
@@ -107,7 +113,7 @@ impl Array {
     pub fn widen(self) -> Result<Array, String> {
         let element = match &self {
             Array::Bool(_) => Element::Bool,
-            Array::F32(_) | Array::F64(_) => Element::F64,
+            Array::F16(_) | Array::Bf16(_) | Array::F32(_) | Array::F64(_) => Element::F64,
             Array::U64(elements) if elements.iter().any(|&element| i64::try_from(element).is_err()) => Element::F64,
             _ => Element::I64,
         };

@@ -1,8 +1,8 @@
 //! NumPy's `.npy` format. Complex and structured arrays are read as a column for each field.
 
-use std::io::{self, Read};
+use std::{borrow::Cow, io::Read};
 
-use npyz::{NpyFile, NpyHeader};
+use bytemuck::checked::try_pod_read_unaligned;
 use regex_lite::Regex;
 
 use super::descr::{self, Dtype};
@@ -14,7 +14,7 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 const HEADER_LIMIT: usize = 1 << 16;
 
 /// The ways to spell each dtype, after its byte order. The first is a letter and the size in bytes.
-const DTYPES: [(Element, &str); 11] = [
+const DTYPES: [(Element, &str); 12] = [
     (Element::Bool, "b1 ? bool bool_"),
     (Element::I8, "i1 b int8 byte"),
     (Element::I16, "i2 h int16 short"),
@@ -24,6 +24,7 @@ const DTYPES: [(Element, &str); 11] = [
     (Element::U16, "u2 H uint16 ushort"),
     (Element::U32, "u4 I uint32 uintc"),
     (Element::U64, "u8 L Q N P uint64 uint uintp ulong ulonglong"),
+    (Element::F16, "f2 e float16 half"),
     (Element::F32, "f4 f float32 single"),
     (Element::F64, "f8 d float64 float double"),
 ];
@@ -75,11 +76,7 @@ pub fn read_table(bytes: &[u8]) -> Result<Table, String> {
         false => read_elements(column, &column.place.gather(data, size, column.size)),
     };
     let columns = columns.iter().map(|column| Ok((column.place.clone(), read(column)?)));
-    Ok(Table {
-        shape,
-        is_column_major,
-        columns: columns.collect::<io::Result<_>>().map_err(|error| error.to_string())?,
-    })
+    Ok(Table { shape, is_column_major, columns: columns.collect::<Result<_, String>>()? })
 }
 
 pub fn header_of(file: impl Read) -> Result<Header, String> {
@@ -109,8 +106,7 @@ pub fn write(descr: &str, shape: &[usize], data: &[u8]) -> Vec<u8> {
     [MAGIC, &[version, 0], &(length as u32).to_le_bytes()[..width], text.as_bytes(), padding.as_bytes(), data].concat()
 }
 
-/// `npyz` knows only the spelling that today's NumPy writes, believes a header's length, recurses on its brackets and
-/// multiplies its dimensions unchecked. So the three fields are picked out here, and it gets only the numbers.
+/// Reads every spelling that NumPy has written, and trusts no length, depth of brackets or product of dimensions.
 fn split_header(bytes: &[u8]) -> Result<(Header, &[u8]), String> {
     let damaged = |cause: &str| format!("the .npy header is damaged: {cause}");
     let (length, rest) = match bytes.strip_prefix(MAGIC).ok_or("this is not a .npy file: it lacks NumPy's signature")? {
@@ -197,7 +193,7 @@ fn dtype(descr: &str) -> Result<(Element, String), String> {
         return Ok((*element, format!("{}{}", if is_big { '>' } else { '<' }, &names[..2])));
     }
     let kind = match name.as_bytes() {
-        b"f2" | b"e" | b"float16" => "float16",
+        b"V2" => "raw bytes, as which NumPy saves bfloat16",
         [b'f' | b'g' | b'c' | b'G', ..] => "long double",
         [b'M' | b'm', ..] => "dates or times",
         [b'O', ..] => "pickled objects",
@@ -207,9 +203,13 @@ fn dtype(descr: &str) -> Result<(Element, String), String> {
     Err(format!("its dtype '{}' ({kind}) is not supported; convert it with astype first", excerpt(descr)))
 }
 
-fn read_elements(Column { element, descr, size, .. }: &Column, data: &[u8]) -> io::Result<Array> {
-    let header = NpyHeader::from_reader(&write(&format!("'{descr}'"), &[data.len() / size], &[])[..])?;
-    let (file, mut array) = (NpyFile::with_header(header, data), Array::new(*element));
-    with_elements!(&mut array, elements => *elements = file.into_vec()?);
+fn read_elements(Column { element, descr, size, .. }: &Column, data: &[u8]) -> Result<Array, String> {
+    let mut native = Cow::Borrowed(data);
+    if !descr.starts_with(NATIVE_ORDER) {
+        native.to_mut().chunks_exact_mut(*size).for_each(<[u8]>::reverse);
+    }
+    let (mut array, each) = (Array::new(*element), native.chunks_exact(*size));
+    with_elements!(&mut array, elements => each.map(try_pod_read_unaligned).collect::<Result<_, _>>().map(|read| *elements = read))
+        .map_err(|_| "it has a bool that is neither 0 nor 1")?;
     Ok(array)
 }

@@ -1,11 +1,13 @@
 //! Conversion of text and numbers to a primitive type, which never wraps and never rounds to an integer.
 
 use super::Element;
+use half::{bf16, f16};
+use swath::Value;
 
 /// Any primitive value, without loss.
 #[derive(Clone, Copy)]
 pub enum Number {
-    Integer(i128),
+    Integer { is_negative: bool, size: u128 },
     Float(f64),
 }
 
@@ -44,7 +46,7 @@ pub trait Primitive: Copy {
 
 impl Primitive for bool {
     fn to_number(self) -> Number {
-        Number::Integer(self.into())
+        u8::from(self).to_number()
     }
 
     fn from_number(number: Number) -> Result<Self, Misfit> {
@@ -56,7 +58,7 @@ impl Primitive for bool {
     }
 
     fn from_text(text: &str) -> Result<Self, Misfit> {
-        text.to_ascii_lowercase().parse().or_else(|_| Self::from_number(Number::Integer(parse_integer(text)?)))
+        text.to_ascii_lowercase().parse().or_else(|_| Self::from_number(parse_integer(text)?))
     }
 }
 
@@ -64,26 +66,30 @@ macro_rules! integers {
     ($($primitive:ty),*) => {$(
         impl Primitive for $primitive {
             fn to_number(self) -> Number {
-                Number::Integer(self.into())
+                Number::Integer { is_negative: self < Self::default(), size: self.abs_diff(0).into() }
             }
 
             fn from_number(number: Number) -> Result<Self, Misfit> {
-                let whole = match number {
-                    Number::Integer(whole) => whole,
-                    // The cast saturates only far outside every element type.
-                    Number::Float(float) if float.trunc() == float => float as i128,
-                    Number::Float(_) => return Err(Misfit::NotWhole),
+                let (is_negative, size) = match number {
+                    Number::Integer { is_negative, size } => (is_negative, size),
+                    Number::Float(float) if float.trunc() != float => return Err(Misfit::NotWhole),
+                    Number::Float(float) if float.abs() >= u128::MAX as f64 => return Err(Misfit::OutOfRange),
+                    Number::Float(float) => (float < 0.0, float.abs() as u128),
                 };
-                whole.try_into().map_err(|_| Misfit::OutOfRange)
+                let whole = match is_negative {
+                    true => 0i128.checked_sub_unsigned(size).and_then(|whole| whole.try_into().ok()),
+                    false => size.try_into().ok(),
+                };
+                whole.ok_or(Misfit::OutOfRange)
             }
 
             fn from_text(text: &str) -> Result<Self, Misfit> {
-                Self::from_number(Number::Integer(parse_integer(text)?))
+                text.parse().or_else(|_| Self::from_number(parse_integer(text)?))
             }
         }
     )*};
 }
-integers!(i8, i16, i32, i64, u8, u16, u32, u64);
+integers!(i8, i16, i32, i64, i128, u8, u16, u32, u64, u128);
 
 macro_rules! floats {
     ($($primitive:ty),*) => {$(
@@ -94,7 +100,7 @@ macro_rules! floats {
 
             fn from_number(number: Number) -> Result<Self, Misfit> {
                 match number {
-                    Number::Integer(whole) => Ok(whole as Self),
+                    Number::Integer { is_negative, size } => Ok(if is_negative { -(size as Self) } else { size as Self }),
                     Number::Float(float) if float.is_finite() && (float as Self).is_infinite() => {
                         Err(Misfit::OutOfRange)
                     }
@@ -109,7 +115,7 @@ macro_rules! floats {
                         Err(Misfit::OutOfRange)
                     }
                     Ok(float) => Ok(float),
-                    Err(_) => Ok(parse_integer(text)? as Self),
+                    Err(_) => Self::from_number(parse_integer(text)?),
                 }
             }
         }
@@ -117,29 +123,45 @@ macro_rules! floats {
 }
 floats!(f32, f64);
 
-/// Reads an integer in hexadecimal or in any decimal spelling, such as `3.0` or `1.5e3`, exactly.
-fn parse_integer(text: &str) -> Result<i128, Misfit> {
-    if let Ok(whole) = text.parse() {
-        return Ok(whole);
-    }
-    let sign = if text.starts_with('-') { -1 } else { 1 };
-    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-    if let Some(digits) = unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")) {
-        if digits.is_empty() || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-            return Err(Misfit::NotANumber);
+macro_rules! halves {
+    ($($primitive:ty),*) => {$(
+        impl Primitive for $primitive {
+            fn to_number(self) -> Number {
+                Number::Float(self.into())
+            }
+
+            fn from_number(number: Number) -> Result<Self, Misfit> {
+                let rounded = Value::F64(f64::from_number(number)?).convert(<Self as swath::Element>::SCALAR);
+                rounded.and_then(|value| value.try_into().ok()).ok_or(Misfit::OutOfRange)
+            }
+
+            fn from_text(text: &str) -> Result<Self, Misfit> {
+                Self::from_number(Number::Float(f64::from_text(text)?))
+            }
         }
-        return i128::from_str_radix(digits, 16).map(|whole| sign * whole).map_err(|_| Misfit::OutOfRange);
-    }
-    match text.parse::<f64>() {
-        Err(_) => Err(Misfit::NotANumber),
-        Ok(float) if float.is_nan() => Err(Misfit::NotWhole),
-        Ok(float) if float.abs() > 1e30 => Err(Misfit::OutOfRange),
-        Ok(_) => whole_decimal(unsigned).map(|whole| sign * whole).ok_or(Misfit::NotWhole),
-    }
+    )*};
+}
+halves!(f16, bf16);
+
+/// Reads an integer in hexadecimal or in any decimal spelling, such as `3.0` or `1.5e3`, exactly.
+fn parse_integer(text: &str) -> Result<Number, Misfit> {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let size = match (unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")), text.parse::<f64>()) {
+        (Some(digits), _) if !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
+            u128::from_str_radix(digits, 16).map_err(|_| Misfit::OutOfRange)?
+        }
+        (_, Err(_)) => return Err(Misfit::NotANumber),
+        (_, Ok(float)) if float.is_nan() => return Err(Misfit::NotWhole),
+        (_, Ok(float)) => {
+            let misfit = if float.abs() >= u128::MAX as f64 { Misfit::OutOfRange } else { Misfit::NotWhole };
+            whole_decimal(unsigned).ok_or(misfit)?
+        }
+    };
+    Ok(Number::Integer { is_negative: text.starts_with('-') && size != 0, size })
 }
 
 /// Works on the digits, since an f64 has too few bits to tell `9007199254740993.0` from its neighbours.
-fn whole_decimal(text: &str) -> Option<i128> {
+fn whole_decimal(text: &str) -> Option<u128> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = [whole, fraction].concat();
@@ -148,5 +170,5 @@ fn whole_decimal(text: &str) -> Option<i128> {
         return Some(0);
     }
     let zeros = i64::from(exponent.parse::<i32>().ok()?) + whole.len() as i64 - significant.len() as i64;
-    significant.parse::<i128>().ok()?.checked_mul(10i128.checked_pow(zeros.try_into().ok()?)?)
+    significant.parse::<u128>().ok()?.checked_mul(10u128.checked_pow(zeros.try_into().ok()?)?)
 }

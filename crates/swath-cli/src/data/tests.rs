@@ -53,6 +53,10 @@ fn literals_are_exact() {
     check_literal("-0", Element::F32, Ok("-0.0"));
     check_literal("-inf", Element::F64, Ok("-inf"));
     check_literal("NaN", Element::F32, Ok("nan"));
+    check_literal("-1.70141183460469231731687303715884105728e38", Element::I128, Ok(&i128::MIN.to_string()));
+    check_literal(&format!("{}.0", u128::MAX), Element::U128, Ok(&u128::MAX.to_string()));
+    check_literal("0.1", Element::F16, Ok("0.1"));
+    check_literal("257", Element::Bf16, Ok("256.0"));
     check_literal("TRUE", Element::Bool, Ok("true"));
 }
 
@@ -60,6 +64,9 @@ fn literals_are_exact() {
 fn literals_that_do_not_fit_are_refused() {
     check_literal("256", Element::U8, Err("out of range"));
     check_literal("-1", Element::U64, Err("out of range"));
+    check_literal("1.8e38", Element::I128, Err("out of range"));
+    check_literal("4e38", Element::U128, Err("out of range"));
+    check_literal("65520", Element::F16, Err("out of range"));
     check_literal("1e39", Element::F32, Err("out of range"));
     check_literal("1e999999999999", Element::I64, Err("out of range"));
     for text in ["1.5", "nan", "1e-999999999999", "1.0000000000000000000001"] {
@@ -88,6 +95,7 @@ fn npy_in_any_byte_order_version_and_rank() {
         check(read_npy(&npy_file(version, "'>i2'", "False", "(2,)", &[1, 0, 255, 254])), Ok("256 -2"));
     }
     check(read_npy(&npy_file(1, "'<f4'", "False", "()", &1.5f32.to_le_bytes())), Ok("1.5"));
+    check(read_npy(&npy_file(1, "'>f2'", "False", "(2,)", &[0x2e, 0x66, 0xfc, 0])), Ok("0.1 -inf"));
     check(read_npy(&npy_file(1, "'|b1'", "False", "(2, 1)", &[1, 0])), Ok("true false"));
     check(read_npy(&npy_file(1, "'<u8'", "True", "(3, 0)", &[])), Ok(""));
     let column_major = [0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11];
@@ -110,7 +118,7 @@ fn npy_headers_in_every_spelling() {
 #[test]
 fn npy_that_is_unsupported_or_damaged_is_refused() {
     let refused = |descr, shape, words| check(read_npy(&npy_file(2, descr, "False", shape, &[0; 8])), Err(words));
-    refused("'<f2'", "(4,)", "float16");
+    refused("'<V2'", "(4,)", "bfloat16");
     refused("'<c8'", "(1,)", "complex");
     refused("'|O'", "(1,)", "pickled");
     refused("'<M8[ns]'", "(1,)", "dates");

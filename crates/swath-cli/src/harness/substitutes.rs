@@ -4,6 +4,7 @@
 //! machine code gets only the inputs on which they ended.
 
 use super::{Outcome, Settings, Status, inputs};
+use crate::values::float_of;
 use crate::{call, shaped::Shaped};
 use swath::{ErrorKind, Function, Kernel, Scalar, Substitute, Target, Trap, Value};
 
@@ -124,14 +125,13 @@ fn agree(wanted: &Answer, found: &Answer, tolerance: u64) -> bool {
 }
 
 /// A value's place in the order of its type, in which neighbours are 1 apart. NaN has none.
-fn rank(value: Value) -> Option<i128> {
-    let (scalar, bits) = (value.scalar(), i128::from(value.to_bits()));
+fn rank(value: Value) -> Option<u128> {
+    let (scalar, bits) = (value.scalar(), value.to_wide_bits());
     let sign = 1 << (8 * scalar.bytes() - 1);
-    match value {
-        Value::F32(float) if float.is_nan() => None,
-        Value::F64(float) if float.is_nan() => None,
-        _ if bits & sign != 0 && scalar.is_float() => Some(sign - 1 - bits),
-        _ if bits & sign != 0 && scalar.is_signed() => Some(bits - 2 * sign),
+    match float_of(value) {
+        Some(float) if float.is_nan() => None,
+        Some(_) if bits & sign != 0 => Some(2 * sign - 1 - bits),
+        _ if scalar.is_float() || scalar.is_signed() => Some(bits ^ sign),
         _ => Some(bits),
     }
 }

@@ -34,7 +34,7 @@ impl Shaped {
     }
 
     /// `bits` gives the representation of each scalar. The `shape` of a slice of slices is that of a matrix.
-    pub fn filled(parameter: &Parameter, shape: &[usize], mut bits: impl FnMut(Scalar) -> u64) -> Shaped {
+    pub fn filled(parameter: &Parameter, shape: &[usize], mut bits: impl FnMut(Scalar) -> u128) -> Shaped {
         let ty = parameter.ty();
         let mut part = |scalar: Scalar, count: usize| {
             let part_type = if let Type::Scalar(_) = ty { ty } else { Type::SliceMut(scalar) };
@@ -56,7 +56,7 @@ impl Shaped {
         let (ty, item, shape, parts) = match output {
             Output::Scalar(value) => {
                 let ty = Type::Scalar(value.scalar());
-                (ty, ItemType::scalar(value.scalar()), vec![1], vec![Data::from_bits(ty, [value.to_bits()])])
+                (ty, ItemType::scalar(value.scalar()), vec![1], vec![Data::from_bits(ty, [value.to_wide_bits()])])
             }
             Output::Array(array) => {
                 let parts = memory::unpack(array.item(), array.bytes());

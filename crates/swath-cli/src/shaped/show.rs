@@ -2,7 +2,7 @@
 
 use super::{Shaped, cells, has_rows, memory, split_axes};
 use crate::data::{self, Contents, npy};
-use crate::values::{Data, storage};
+use crate::values::{Data, float_of, storage};
 use std::{borrow::Cow, fmt};
 use swath::{ItemType, Type, Value};
 
@@ -146,11 +146,7 @@ impl Printer<'_> {
 }
 
 fn number(value: Value, quote: &str) -> impl fmt::Display {
-    let float = match value {
-        Value::F32(float) => float.into(),
-        Value::F64(float) => float,
-        _ => 0.0,
-    };
+    let float = float_of(value).unwrap_or_default();
     fmt::from_fn(move |f| match () {
         _ if float.is_nan() => write!(f, "{quote}nan{quote}"),
         _ if float.is_infinite() => write!(f, "{quote}{value}{quote}"),

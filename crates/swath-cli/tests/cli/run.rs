@@ -22,6 +22,10 @@ fn scalars_are_exact_in_and_out() {
     for (ty, given, printed) in [
         ("u64", "18446744073709551615", "18446744073709551615"),
         ("i64", "-9223372036854775808", "-9223372036854775808"),
+        ("i128", "-0x80000000000000000000000000000000", "-170141183460469231731687303715884105728"),
+        ("u128", "3e38", "300000000000000000000000000000000000000"),
+        ("f16", "0.33333", "0.3333"),
+        ("bf16", "-257", "-256.0"),
         ("isize", "-2.5e3", "-2500"),
         ("u8", "0xff", "255"),
         ("bool", "true", "true"),
@@ -220,4 +224,20 @@ fn several_outputs_are_saved_together_or_not_at_all() {
     assert_eq!([folder.read("a.csv"), folder.read("kept.csv")], ["old", "kept"]);
     folder.json("run k.swath f a=[1] b=[2] --save a=link.csv --save b=sub/ahead.csv");
     assert_eq!([folder.read("a.csv"), folder.read("new.csv")], ["1\n", "2\n"]);
+}
+
+#[test]
+fn halves_and_wide_integers_pass_through_files() {
+    let folder = Folder::new(KERNELS);
+    folder.check("run k.swath keep T=f16 xs=[0.1,65504,-inf] --save xs=h.npy", "xs: saved to h.npy");
+    assert!(folder.read("h.npy").contains("'descr': '<f2'"));
+    folder.check("run k.swath keep xs=@h.npy", "xs = [0.1, 65500.0, -inf]");
+    folder.check("run k.swath keep T=bf16 xs=@h.npy --json", r#"{"xs": [0.1, 65500.0, "-inf"]}"#);
+    folder.check_failure("run k.swath keep T=f16 xs=iota:70000", 2, &["69999, which does not fit f16"]);
+
+    let cents = "id,cents\n1,-99999999999999999999999999999999999999\n2,1e30\n";
+    folder.write("in.csv", cents);
+    folder.check("run k.swath copy T=i128 out=zeros:2 xs=@in.csv:cents --save out=out.csv", "out: saved to out.csv");
+    assert_eq!(folder.read("out.csv"), format!("{}\n{}\n", 1 - 10i128.pow(38), 10i128.pow(30)));
+    folder.check_failure("run k.swath keep T=u128 xs=iota:2 --save xs=w.npy", 2, &["no dtype for u128", ".csv"]);
 }

@@ -152,7 +152,8 @@ impl<M: Control + Convention> Lowering<'_, '_, M> {
             let is_local = self.fact(next).loop_depth == self.fact(place).loop_depth;
             let is_movable = is_local && function.op(next).effect() == Effect::Pure && self.use_count(next) == 1;
             // Within a region, later instructions have higher numbers.
-            if is_movable && self.is_wanted(next) && self.fact(param).last_user > next {
+            let is_early = is_movable && self.is_wanted(next) && self.fact(param).last_user > next;
+            if is_early && !(M::TESTS_GIVE_RESULTS && is_tested_for_overflow(function, next)) {
                 self.select_at(next, place);
             }
         }
@@ -217,4 +218,11 @@ fn stride(function: &Function, construct: Value) -> Stride {
 fn is_multiple(function: &Function, value: Value, step: u64) -> bool {
     let factor = if function.op(value) == Op::And { function.arg(value, 1) } else { value };
     function.constant(factor).is_some_and(|bits| bits.is_multiple_of(step))
+}
+
+/// Whether the test for its overflow comes just after `value`, which is not the last of its function.
+fn is_tested_for_overflow(function: &Function, value: Value) -> bool {
+    let test = Value(value.0 + 1);
+    matches!(function.op(test), Op::AddOverflowsS | Op::AddOverflowsU | Op::SubOverflowsS | Op::MulOverflowsS)
+        && function.args(test) == function.args(value)
 }

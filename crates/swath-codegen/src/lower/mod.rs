@@ -42,6 +42,8 @@ pub trait Machine: Sized {
 
     /// Of a pointer.
     const WORD: Kind = Kind::GENERAL;
+    /// Whether selecting a test for overflow also gives the operation's result; see `take_over`.
+    const TESTS_GIVE_RESULTS: bool = false;
     /// What a function that follows the C convention may destroy.
     const CALLER_SAVED: RegSet;
 

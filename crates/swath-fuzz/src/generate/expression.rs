@@ -21,6 +21,16 @@ const NUMBERS: &[&str] = &[
     "($a as $T)",
     "clamp($x, $r)",
 ];
+/// `#` is `f16` or `bf16`.
+const HALVES: &[&str] = &[
+    "($a as # as $T)",
+    "($x as # as $T)",
+    "($x as f16 as bf16 as $T)",
+    "(bitcast::<#>($i as u16) as $T)",
+    "(bitcast::<#>($i as u16) as $T * bitcast::<#>($i as u16) as $T)",
+    "(max($a as #, -($x as #)) as $T)",
+    "(select(($x as #) < ($a as #), $x, $x))",
+];
 const SIGNED: &[&str] = &["(-$x)", "abs($x)", "abs($x - $x)"];
 const INTEGERS: &[&str] = &[
     "($x & $x)",
@@ -231,6 +241,10 @@ impl Generator {
         if ty.scalar == Scalar::Bool {
             return self.test(ty, depth);
         }
+        if self.has(Habit::Halves) && self.chance(25) {
+            let template = self.pick(HALVES).replace('#', self.pick(&["f16", "bf16"]));
+            return self.fill(&template, ty, depth);
+        }
         let templates = match self.rng.u8(..20) {
             0..2 if self.has(Habit::Branches) => BRANCHES,
             2..5 if self.has(Habit::Division) && !is_float => DIVISIONS,
@@ -275,7 +289,11 @@ impl Generator {
             Some(lanes) if lanes > 1 => (2..=64).contains(&(bytes / scalar.bytes())),
             _ => scalar.bytes() == bytes,
         };
-        let sources: Vec<Scalar> = super::NUMBERS.into_iter().filter(fits).collect();
+        let sources: Vec<Scalar> = super::NUMBERS
+            .into_iter()
+            .chain([Scalar::I128, Scalar::U128].into_iter().filter(|_| ty.lanes.is_none()))
+            .filter(fits)
+            .collect();
         let scalar = self.pick(&sources);
         let source = self.expression(Ty { scalar, lanes: ty.lanes.map(|_| bytes / scalar.bytes()) }, depth);
         let source = if scalar.is_float() { format!("unless_nan({source})") } else { source };
@@ -331,6 +349,8 @@ fn wider(scalar: Scalar) -> &'static str {
     match scalar {
         Scalar::U8 | Scalar::I8 | Scalar::I16 | Scalar::U16 => "i32",
         Scalar::U64 | Scalar::Usize => "u64",
+        Scalar::I128 => "i128",
+        Scalar::U128 => "u128",
         _ => "i64",
     }
 }

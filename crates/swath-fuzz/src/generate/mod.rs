@@ -92,6 +92,8 @@ enum Habit {
     Division,
     Exits,
     Gathers,
+    /// Values pass through `f16` and `bf16`.
+    Halves,
     Idioms,
     Intrinsics,
     Math,
@@ -104,6 +106,8 @@ enum Habit {
     Traps,
     Vectorize,
     Vectors,
+    /// `i128` or `u128` is among the types.
+    Wide,
 }
 
 struct Generator {
@@ -126,6 +130,7 @@ pub fn case(mut rng: Rng, is_parallel: bool) -> Case {
         (Division, 25),
         (Exits, 30),
         (Gathers, 25),
+        (Halves, 15),
         (Idioms, 35),
         (Intrinsics, 15),
         (Math, 6),
@@ -136,11 +141,15 @@ pub fn case(mut rng: Rng, is_parallel: bool) -> Case {
         (Traps, 12),
         (Vectorize, 30),
         (Vectors, 30),
+        (Wide, 12),
     ];
     let mut habits = habits(&mut rng, &chances);
     habits.extend(is_parallel.then_some(Parallel));
     if habits.contains(&Parallel) {
         habits.retain(|&habit| habit != Exits);
+    }
+    if habits.contains(&Wide) {
+        habits.retain(|habit| ![Intrinsics, Vectors].contains(habit));
     }
     Generator::new(rng, habits, items::library()).entry()
 }
@@ -152,7 +161,10 @@ fn habits(rng: &mut Rng, chances: &[(Habit, u8)]) -> Vec<Habit> {
 
 impl Generator {
     fn new(mut rng: Rng, habits: Vec<Habit>, items: String) -> Generator {
-        let palette = (0..rng.usize(1..=4)).map(|_| NUMBERS[rng.usize(..NUMBERS.len())]).collect();
+        let mut palette: Vec<Scalar> = (0..rng.usize(1..=4)).map(|_| NUMBERS[rng.usize(..NUMBERS.len())]).collect();
+        if habits.contains(&Habit::Wide) {
+            palette.extend([(); 2].map(|()| if rng.bool() { Scalar::I128 } else { Scalar::U128 }));
+        }
         Generator { rng, palette, habits, scope: Scope::default(), items, names: 0, is_portable: true }
     }
 
@@ -244,7 +256,7 @@ impl Generator {
         let word = match (ty.lanes, ty.scalar) {
             (Some(_), Scalar::Bool) => format!("to_bitmask({value})"),
             (Some(_), _) => format!("digest({value})"),
-            (None, scalar) if scalar.is_float() => format!("word({value})"),
+            (None, scalar) if scalar.is_float() || values::is_wide(scalar) => format!("word({value})"),
             (None, _) => format!("{value} as u64"),
         };
         sketch::statement(&format!("seen[{}] += {word};", self.rng.usize(..SEEN)))

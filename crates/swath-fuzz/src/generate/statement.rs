@@ -120,6 +120,8 @@ impl Generator {
     pub(super) fn short_loop(&mut self, body: impl FnOnce(&mut Generator) -> String) -> String {
         let (k, label, below) = (self.name("k"), self.name("'l"), self.pick(&[1, 2, 3, 3, 4, 4, 5, 8]));
         let (kind, scalar) = (self.rng.u8(..10), self.integer());
+        // No range counts in 128 bits.
+        let scalar = if kind < 7 && values::is_wide(scalar) { Scalar::I64 } else { scalar };
         let variant =
             self.pick(&["@", "@", "(@).rev()", "(@).step_by(2)", "(@).step_by(3).rev()", "(@).rev().step_by(2)"]);
         let range = |range: &str| format!("{label}: for {k} in {} {{\n", variant.replace('@', range));

@@ -70,7 +70,10 @@ impl Codec for Preset {
     fn write(&self, writer: &mut Writer<'_>) {
         match self {
             Preset::Name(name) => writer.number(0).put(name),
-            Preset::Scalar(scalar, bits) => writer.number(1).put(scalar).put(bits),
+            &Preset::Scalar(scalar, bits) if scalar.is_wide() => {
+                writer.number(1).put(&scalar).number(bits as u64).number((bits >> 64) as u64)
+            }
+            &Preset::Scalar(scalar, bits) => writer.number(1).put(&scalar).number(bits as u64),
             Preset::Slice(scalar, table) => writer.number(2).put(scalar).put(table),
         };
     }
@@ -78,7 +81,11 @@ impl Codec for Preset {
     fn read(reader: &mut Reader<'_>) -> Result<Preset> {
         Ok(match reader.below(3, "the kind of a binding")? {
             0 => Preset::Name(reader.get()?),
-            1 => Preset::Scalar(reader.get()?, reader.get()?),
+            1 => {
+                let (scalar, low): (Scalar, u64) = (reader.get()?, reader.get()?);
+                let high: u64 = if scalar.is_wide() { reader.get()? } else { 0 };
+                Preset::Scalar(scalar, u128::from(high) << 64 | u128::from(low))
+            }
             _ => Preset::Slice(reader.get()?, reader.get()?),
         })
     }

@@ -114,7 +114,7 @@ struct Declared {
 pub enum Preset {
     Name(String),
     /// A signed integer is extended by its sign.
-    Scalar(Scalar, u64),
+    Scalar(Scalar, u128),
     /// A `usize` or `isize` takes 64 bits here.
     Slice(Scalar, Table),
 }

@@ -51,7 +51,7 @@ impl<'a> Lowerer<'_, 'a> {
         let elements = if let Kind::Array(elements) = &node.kind { &elements[..] } else { &[] };
         for (index, element) in elements.iter().enumerate() {
             let values = self.viewed(element)?;
-            if self.types().is_record(element.ty) {
+            if self.types().is_stored_as_words(element.ty) {
                 let index = self.b.usize(index as u64);
                 self.set_record(slices[0], index, &values, element)?;
                 continue;
@@ -71,7 +71,7 @@ impl<'a> Lowerer<'_, 'a> {
         }
         let (wholes, values) = (self.leaves(ty, span)?, self.viewed(element)?);
         self.at(span);
-        if self.types().is_record(element.ty) {
+        if self.types().is_stored_as_words(element.ty) {
             let (words, each) = (self.allocate_zeroed(wholes[0]), layout(self.session, element.ty, span)?.words);
             let range = [0, wholes[0].size() / each, 1].map(|bound| self.b.usize(bound));
             let (_, counter) = self.b.begin_for(range, &[], &[], Hints::default());

@@ -2,6 +2,7 @@
 
 use super::Lowerer;
 use super::call::Passed;
+use super::layout::Leaf;
 use super::place::{Part, Place};
 use crate::check::{Checker, Instance};
 use crate::diagnostic::{Mistake, Result, Severity, mistake};
@@ -212,7 +213,7 @@ impl<'a> Lowerer<'_, 'a> {
                     Some(record) if let Some(Part::Memory { slice, .. }) = parts.next() => {
                         lowerer.spread_out(slice, start, true, record, span)?
                     }
-                    _ => parts.by_ref().take(leaves.len()).collect(),
+                    _ => lowerer.place_of_slots(&leaves, &mut parts),
                 };
                 passed.extend(leaves.into_iter().zip(place).map(|(leaf, part)| Passed {
                     part,
@@ -227,12 +228,27 @@ impl<'a> Lowerer<'_, 'a> {
                 lowerer.b.set_result_types(values.iter().map(|&value| lowerer.b.ty(value)).collect());
                 lowerer.b.ret(&values);
             } else {
-                lowerer.write(&parts.collect::<Vec<Part>>(), &values, result, span)?;
+                let place = lowerer.place_of_slots(&lowerer.leaves(result, span)?, &mut parts);
+                lowerer.write(&place, &values, result, span)?;
             }
             Ok(())
         })?;
         function.attributes.flush_denormals = self.module[inner].attributes.flush_denormals;
         Ok(self.module.add_function(function))
+    }
+
+    /// Each leaf takes the next of `slots`, but the two words of a wide integer in memory share one.
+    fn place_of_slots(&mut self, leaves: &[Leaf], slots: &mut impl Iterator<Item = Part>) -> Place {
+        let mut place = Place::new();
+        while let Some(leaf) = leaves.get(place.len())
+            && let Some(part) = slots.next()
+        {
+            place.push(part);
+            if let (true, Part::Memory { slice, changes, .. }) = (leaf.scalar.is_wide(), part) {
+                place.push(Part::Memory { slice, offset: Some(self.b.usize(1)), changes });
+            }
+        }
+        place
     }
 }
 

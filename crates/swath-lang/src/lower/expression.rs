@@ -75,7 +75,7 @@ impl<'a> Lowerer<'_, 'a> {
             Kind::Index(slice, index)
                 if let (&Kind::Local(id), Head::Slice { .. }) = (&slice.kind, self.types().head(slice.ty))
                     && !self.source.locals[id].mutable
-                    && self.types().scalar(ty).is_some() =>
+                    && let Head::Scalar(_) = self.types().head(ty) =>
             {
                 let operands = [self.single(slice)?, self.single(index)?];
                 self.at(span);

@@ -136,13 +136,8 @@ impl<'a> Lowerer<'_, 'a> {
             let message = "`#[identity]`, `#[associative]` and `#[commutative]` belong on a `fn(T, T) -> T` of numbers";
             return Err(mistake(instance.def.item.name, message));
         }
-        let identity = written.identity.as_ref().zip(scalar);
-        if let Some((expr, wide)) = identity.filter(|(_, scalar)| scalar.is_wide()) {
-            return Err(mistake(
-                expr.span,
-                format!("an identity fills the lanes of a vector, which cannot hold `{wide}`"),
-            ));
-        }
+        // An identity fills the lanes of a vector, and no lane holds a wide integer.
+        let identity = written.identity.as_ref().zip(scalar.filter(|scalar| !scalar.is_wide()));
         identity.map(|(expr, scalar)| self.session.evaluate_scalar(expr, instance.clone(), scalar)).transpose()
     }
 

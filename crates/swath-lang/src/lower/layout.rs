@@ -3,7 +3,7 @@
 //! A tuple or struct is its fields' *leaves*, in order. An array has one slice for each leaf of its element, so an array
 //! of structs is a struct of arrays. A reference has the leaves of its target.
 //!
-//! A `#[repr(C)]` struct is split too, except in an array or a slice: that is one slice of words (see `record`). An
+//! A `#[repr(C)]` struct or a wide integer is split too, except in an array or a slice: that is one slice of words (see `record`). An
 //! `Array` is its buffer and its extents, and a view of one also has an offset and strides (see `ndarray`).
 
 use super::Lowerer;
@@ -23,6 +23,7 @@ const MAX_ARRAY_BYTES: u64 = 64 << 20;
 pub(crate) struct Leaf {
     /// The value's type; in an array, that of the scalars or vectors stored.
     pub ty: Type,
+    /// Of a wide integer's two words, the low one has the type of the whole.
     pub scalar: Scalar,
     /// In an array: how many scalars its slice holds.
     pub length: Option<u64>,
@@ -59,7 +60,7 @@ fn single(session: &Session<'_>, ty: Ty) -> Option<Leaf> {
             types.scalar(types.inner(ty)).map(|it| (Type::vector(it.elem(shape), types.length(ty) as u32), it))?
         }
         Head::Slice { mutable } => match (types.scalar(types.inner(ty)), types.head(types.inner(ty))) {
-            (Some(scalar), _) => (Type::slice(scalar.elem(shape), mutable), scalar),
+            (Some(scalar), Head::Scalar(_)) => (Type::slice(scalar.elem(shape), mutable), scalar),
             (_, Head::Slice { mutable: rows_change }) => {
                 let scalar = types.scalar(types.inner(types.inner(ty)))?;
                 (Type::rows(scalar.elem(shape), mutable && rows_change), scalar)
@@ -75,14 +76,16 @@ fn single(session: &Session<'_>, ty: Ty) -> Option<Leaf> {
 fn collect(session: &Session<'_>, ty: Ty, span: Span, leaves: &mut Leaves) -> Result<()> {
     let types = &session.types;
     match types.head(ty) {
-        Head::Wide(_) => leaves.extend([Leaf { ty: Type::I64, scalar: Scalar::U64, length: None }; 2]),
+        Head::Wide(wide) => {
+            leaves.extend([wide, Scalar::U64].map(|scalar| Leaf { ty: Type::I64, scalar, length: None }))
+        }
         Head::Reference { .. } => collect(session, types.inner(ty), span, leaves)?,
         Head::Tuple | Head::Struct(_) => {
             with_stack(span, || types.fields(ty).iter().try_for_each(|&it| collect(session, it, span, leaves)))?
         }
         Head::Array => {
             let first = leaves.len();
-            if types.is_record(types.inner(ty)) {
+            if types.is_stored_as_words(types.inner(ty)) {
                 let Layout { word, words, .. } = layout(session, types.inner(ty), span)?;
                 leaves.push(Leaf { ty: Type::scalar(word.elem(session.shape)), scalar: word, length: Some(words) });
             } else {
@@ -162,7 +165,7 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn leaf_count(&self, ty: Ty) -> usize {
         match self.types().head(ty) {
-            Head::Array if self.types().is_record(self.types().inner(ty)) => 1,
+            Head::Array if self.types().is_stored_as_words(self.types().inner(ty)) => 1,
             Head::NdArray(access) => 1 + numbers(access, self.types().length(ty)),
             Head::Reference { .. } | Head::Array => self.leaf_count(self.types().inner(ty)),
             Head::Tuple | Head::Struct(_) => self.types().fields(ty).iter().map(|&field| self.leaf_count(field)).sum(),

@@ -115,7 +115,7 @@ impl<'a> Lowerer<'_, 'a> {
         let (length, elem) = (self.b.usize(self.types().length(ty)), self.types().inner(ty));
         self.b.check_index(index, length);
         if let (true, Some(Part::Memory { slice, offset, changes })) =
-            (self.types().is_record(elem), place.first().copied())
+            (self.types().is_stored_as_words(elem), place.first().copied())
         {
             let skipped = self.in_words(index, self.words(ty));
             let first = offset.map_or(skipped, |offset| self.b.binary(Op::Add, offset, skipped));

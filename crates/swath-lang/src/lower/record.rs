@@ -19,7 +19,7 @@ impl Lowerer<'_, '_> {
     /// How many elements of the IR's slice stand for one of the slice type `ty`.
     pub(super) fn words(&self, ty: Ty) -> u64 {
         let elem = self.types().inner(ty);
-        let is_one = self.types().scalar(elem).is_some();
+        let is_one = matches!(self.types().head(elem), Head::Scalar(_));
         if is_one { 1 } else { self.types().layout(elem, self.session.shape).map_or(1, |layout| layout.words) }
     }
 
@@ -61,7 +61,7 @@ impl Lowerer<'_, '_> {
             let row = Type::slice(self.b.ty(slice).elem(), self.b.ty(slice).is_mutable());
             return Ok(Self::temporary(self.b.emit(Op::Row, row, &[slice, index], 0)));
         }
-        if self.types().scalar(elem).is_none() {
+        if !matches!(self.types().head(elem), Head::Scalar(_)) {
             let count = self.element_count(slice, ty);
             self.b.check_index(index, count);
         }
@@ -70,7 +70,7 @@ impl Lowerer<'_, '_> {
 
     /// The place of the `elem` that has `index` such elements before it in `words`.
     pub(super) fn element_at(&mut self, words: Value, index: Value, elem: Ty, span: Span) -> Result<Place> {
-        if self.types().scalar(elem).is_some() {
+        if let Head::Scalar(_) = self.types().head(elem) {
             return Ok(Part::Memory { slice: words, offset: Some(index), changes: true }.alone());
         }
         let first = self.in_words(index, layout(self.session, elem, span)?.words);
@@ -112,7 +112,10 @@ impl Lowerer<'_, '_> {
     /// Adds the offset in bytes and the layout of each leaf of a `ty` that starts at `start`.
     fn find_leaves(&self, ty: Ty, start: u64, span: Span, found: &mut Vec<(u64, Layout)>) -> Result<()> {
         let own = layout(self.session, ty, span)?;
-        if !matches!(self.types().head(ty), Head::Struct(_)) {
+        if self.types().is_wide(ty) {
+            found.extend([0, 8].map(|offset| (start + offset, Layout::of_scalar(own.word, self.session.shape))));
+            return Ok(());
+        } else if !matches!(self.types().head(ty), Head::Struct(_)) {
             found.push((start, own));
             return Ok(());
         }

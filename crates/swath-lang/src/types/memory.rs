@@ -10,6 +10,11 @@ impl Types<'_> {
         matches!(self.head(ty), Head::Struct(def) if def.is_record())
     }
 
+    /// Whether it has several leaves, which in an array or a slice lie side by side as words.
+    pub fn is_stored_as_words(&self, ty: Ty) -> bool {
+        self.is_record(ty) || self.is_wide(ty)
+    }
+
     /// A part of `ty`, or `ty` itself, that keeps it from having a layout. A variable is taken to have one.
     pub fn without_layout(&self, ty: Ty) -> Option<Ty> {
         match self.head(ty) {

@@ -8,6 +8,7 @@
 array(20.)
 """
 
+from ._dtypes import int128, uint128
 from ._errors import CompileError, CompileWarning, Error, Trap, UnavailableError, UsageError
 from ._module import Module, compile, load
 from ._swath import Canceller, Kernel, __version__, evaluate, explain, get_num_threads, set_num_threads
@@ -27,6 +28,8 @@ __all__ = [
     "evaluate",
     "explain",
     "get_num_threads",
+    "int128",
     "load",
     "set_num_threads",
+    "uint128",
 ]

@@ -4,7 +4,7 @@
 
 use super::variant::{Feed, Variant};
 use super::view::{self, View};
-use super::{Given, convert, overlap};
+use super::{Given, convert, item, overlap};
 use crate::array::{self, Array, Span};
 use crate::foreign::{self, Foreign};
 use crate::{error::OrRaise, host::Externs};
@@ -49,8 +49,9 @@ pub fn call<'py>(
             Some(argument) if feed.is_field => convert::part(parameter, &argument)?,
             Some(argument) => argument.to_owned(),
             None => {
-                let descr = feed.descr.as_ref().map_or(feed.dtype.descr(py), |descr| descr.bind(py));
-                array::empty_of(descr, &[parameter.length().unwrap_or(1)])?.into_any()
+                let descr = feed.descr.as_ref().map(|descr| Ok(descr.bind(py).clone()));
+                let descr = descr.unwrap_or_else(|| item::scalar_descr(py, feed.ty.element()))?;
+                array::empty_of(&descr, &[parameter.length().unwrap_or(1)])?.into_any()
             }
         };
         match (feed.ty, &feed.descr) {
@@ -123,9 +124,7 @@ pub fn call<'py>(
     for slice in slices.iter().filter(|slice| slice.is_mutable()) {
         slice.copy.as_ref().map(|copy| array::copy_into(&slice.array()?, copy)).transpose()?;
         if slice.parameter.is_result() {
-            let array = slice.array()?.into_any();
-            parts
-                .push((slice.parameter, if slice.parameter.is_scalar() { array.call_method0("item")? } else { array }));
+            parts.push((slice.parameter, slice.result()?));
         }
     }
     match &parts[..] {
@@ -158,8 +157,9 @@ impl<'a, 'py> Slice<'a, 'py> {
         foreign: &mut Foreign<'py>,
     ) -> PyResult<Self> {
         let (dtype, is_mutable) = (feed.dtype, feed.ty.is_mutable());
+        let is_numpys = !item::is_borrowed(feed.ty.element());
         let object = match object.cast_into_exact::<PyUntypedArray>() {
-            Ok(array) if let Some(span) = Span::of_plain(&array, dtype, is_mutable) => {
+            Ok(array) if is_numpys && let Some(span) = Span::of_plain(&array, dtype, is_mutable) => {
                 let owner = Owner::Array(array);
                 return Ok(Slice { parameter, feed, index, owner, span, is_contiguous: true, copy: None });
             }
@@ -167,7 +167,8 @@ impl<'a, 'py> Slice<'a, 'py> {
             Err(other) => other.into_inner(),
         };
         // NumPy would take a microsecond to make a view of the buffer.
-        if !object.is_instance_of::<PyUntypedArray>()
+        if is_numpys
+            && !object.is_instance_of::<PyUntypedArray>()
             && array::has_buffer(&object)
             && let Ok(buffer) = PyUntypedBuffer::get(&object)
             && array::buffer_dtype(&buffer) == Some(dtype)
@@ -196,6 +197,17 @@ impl<'a, 'py> Slice<'a, 'py> {
         let span = Span::with_item_size(&view.array, view.array.dtype().itemsize());
         let (is_contiguous, owner) = (view.array.is_contiguous(), Owner::Array(view.array.clone()));
         Slice { parameter, feed, index, owner, span, is_contiguous, copy: view.copy.clone() }
+    }
+
+    /// What the kernel has written here.
+    fn result(&self) -> PyResult<Bound<'py, PyAny>> {
+        let (array, element) = (self.array()?, self.feed.ty.element());
+        match (self.parameter.is_scalar(), &self.feed.descr) {
+            (true, None) => convert::only_element(&array, element),
+            (true, Some(_)) => array.call_method0("item"),
+            (false, None) => convert::from_words(array, element),
+            (false, Some(_)) => Ok(array.into_any()),
+        }
     }
 
     fn is_mutable(&self) -> bool {

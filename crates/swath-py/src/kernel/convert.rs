@@ -6,7 +6,7 @@ use super::{item, view::View};
 use crate::array::{self, Array};
 use crate::error::{OrRaise, type_name};
 use crate::{dtype::Dtype, foreign, python::imports};
-use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::types::{PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PyRange, PyTuple};
 use pyo3::{IntoPyObjectExt, prelude::*};
@@ -62,40 +62,76 @@ pub fn scalar_of(parameter: &Parameter, scalar: Scalar, object: &Bound<'_, PyAny
         return Ok(object.extract::<bool>().map_err(refused)?.into());
     }
     if !scalar.is_float() {
-        let number = object.extract::<i64>().map(i128::from).or_else(|_| object.extract::<u64>().map(i128::from));
-        let number = Some(number.map_err(refused)?).filter(|number| Dtype::of_scalar(scalar).range().contains(number));
-        return Ok(Value::from_bits(scalar, number.ok_or_else(too_large)? as u64));
+        let number = object.extract::<i64>().map(Value::I64).or_else(|_| object.extract::<i128>().map(Value::I128));
+        let number = number.or_else(|_| object.extract::<u128>().map(Value::U128));
+        return number.map_err(refused)?.convert(scalar).ok_or_else(too_large);
     }
     // NumPy would let a complex number lose its imaginary part, and parse a string.
     if !object.is_instance_of::<PyFloat>()
         && (array::is_numpy_scalar(object) || object.is_instance_of::<PyUntypedArray>())
     {
         let array = array::as_array(object)?;
-        if array.ndim() > 0 || Dtype::of(&array.dtype()).is_none() {
+        if array.ndim() > 0 || item::scalar(&array.dtype()).is_none() {
             return Err(refused(PyTypeError::new_err(())));
         }
     }
-    match object.extract::<f64>().map_err(refused)? {
-        number if scalar == Scalar::F64 => Ok(number.into()),
-        number if number.is_finite() == (number as f32).is_finite() => Ok((number as f32).into()),
-        _ => Err(too_large()),
-    }
+    Value::F64(object.extract().map_err(refused)?).convert(scalar).ok_or_else(too_large)
 }
 
 pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
-    let (bits, unused) = (value.to_bits(), 64 - 8 * value.scalar().bytes());
+    let (bits, unused) = (value.to_bits(), 64usize.saturating_sub(8 * value.scalar().bytes()));
     match value {
         Value::Bool(value) => value.into_bound_py_any(py),
+        Value::F16(value) => value.to_f32().into_bound_py_any(py),
+        Value::Bf16(value) => value.to_f32().into_bound_py_any(py),
         Value::F32(value) => value.into_bound_py_any(py),
         Value::F64(value) => value.into_bound_py_any(py),
+        Value::I128(value) => value.into_bound_py_any(py),
+        Value::U128(value) => value.into_bound_py_any(py),
         _ if value.scalar().is_signed() => ((bits << unused) as i64 >> unused).into_bound_py_any(py),
         _ => bits.into_bound_py_any(py),
     }
 }
 
-/// An array of the parameter's element type, in any layout. It is a view, unless `object` is a list of numbers.
+/// What `numpy.array` reads as this element. A 128-bit integer is the tuple of its words.
+pub fn to_element(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
+    match value {
+        Value::I128(value) => (value as u64, (value >> 64) as i64).into_bound_py_any(py),
+        Value::U128(value) => (value as u64, (value >> 64) as u64).into_bound_py_any(py),
+        _ => to_python(py, value),
+    }
+}
+
+/// Does `typed_array`, and views the memory as `Dtype::of_scalar` of the element type.
 pub fn array<'py>(parameter: &Parameter, object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
-    let wanted = Dtype::of_scalar(parameter.ty().element());
+    let (py, array, element) = (object.py(), typed_array(parameter, object)?, parameter.ty().element());
+    if !item::is_borrowed(element) {
+        return Ok(array);
+    }
+    // An axis of length 1 can be split into words, whatever the strides of the others are.
+    let column = array.get_item((py.Ellipsis(), py.None()))?;
+    Ok(column.call_method1("view", (Dtype::of_scalar(element).descr(py),))?.cast_into()?)
+}
+
+/// Undoes the view of `array`, for contiguous `words` of one dimension.
+pub fn from_words<'py>(words: Array<'py>, element: Scalar) -> PyResult<Bound<'py, PyAny>> {
+    if !item::is_borrowed(element) {
+        return Ok(words.into_any());
+    }
+    words.call_method1("view", (item::scalar_descr(words.py(), element)?,))?.call_method0("ravel")
+}
+
+/// The one number in `words`, which `array` has given.
+pub fn only_element<'py>(words: &Array<'py>, element: Scalar) -> PyResult<Bound<'py, PyAny>> {
+    let bytes = words.call_method0("tobytes")?.cast_into::<PyBytes>()?;
+    let bits = bytes.as_bytes().iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
+    to_python(words.py(), Value::from_wide_bits(element, bits))
+}
+
+/// An array of the parameter's element type, in any layout. It is a view, unless `object` is a list of numbers.
+fn typed_array<'py>(parameter: &Parameter, object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    let element = parameter.ty().element();
+    let wanted = item::scalar_descr(object.py(), element)?;
     let is_mutable = parameter.ty().is_mutable();
     let array = match object.cast::<PyUntypedArray>() {
         Ok(_) => foreign::plain(parameter.name(), object)?,
@@ -103,11 +139,15 @@ pub fn array<'py>(parameter: &Parameter, object: &Bound<'py, PyAny>) -> PyResult
         Err(_) if is_sequence(object) => {
             let mut numbers = Vec::new();
             flatten(parameter, object, 0, &mut numbers)?;
-            array::numpy(object.py()).call_method1("array", (numbers, wanted.descr(object.py())))?.cast_into()?
+            array::numpy(object.py()).call_method1("array", (numbers, &wanted))?.cast_into()?
         }
         Err(_) => foreign_array(parameter.name(), object)?,
     };
-    if Dtype::of(&array.dtype()) != Some(wanted) {
+    let fits = match item::is_borrowed(element) {
+        true => array.dtype().is_equiv_to(&wanted),
+        false => Dtype::of(&array.dtype()) == Some(Dtype::of_scalar(element)),
+    };
+    if !fits {
         return Err(PyTypeError::new_err(format!("`{parameter}` takes the dtype {wanted}, not {}", array.dtype())));
     }
     if is_mutable && !array::is_writable(&array) {
@@ -131,7 +171,7 @@ pub fn rows<'py>(parameter: &Parameter, object: &Bound<'py, PyAny>) -> PyResult<
     } else if parameter.ty().is_mutable() && !array::has_buffer(object) {
         return Err(not_writable(parameter, object));
     }
-    let table = array(parameter, object)?;
+    let table = typed_array(parameter, object)?;
     if table.ndim() != 2 {
         let wanted = "a list of arrays, or an array with 2 dimensions";
         return Err(PyValueError::new_err(format!("`{parameter}` takes {wanted}, not one with {}", table.ndim())));
@@ -166,7 +206,7 @@ fn flatten<'py>(
     for item in list.try_iter()? {
         match item? {
             item if is_sequence(&item) && depth < DEEPEST => flatten(parameter, &item, depth + 1, numbers)?,
-            item => numbers.push(to_python(item.py(), scalar(parameter, &item)?)?),
+            item => numbers.push(to_element(item.py(), scalar(parameter, &item)?)?),
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ pub type Descr<'py> = Bound<'py, PyArrayDescr>;
 pub fn descr<'py>(py: Python<'py>, item: &ItemType) -> PyResult<Descr<'py>> {
     let (base, axes) = split_axes(item);
     match (item.as_scalar(), item.as_complex()) {
-        (Some(scalar), _) => Ok(Dtype::of_scalar(scalar).descr(py).clone()),
+        (Some(scalar), _) => scalar_descr(py, scalar),
         (_, Some(Scalar::F32)) => PyArrayDescr::new(py, "complex64"),
         (_, Some(Scalar::F64)) => PyArrayDescr::new(py, "complex128"),
         _ if !axes.is_empty() => PyArrayDescr::new(py, (descr(py, base)?, axes)),
@@ -23,6 +23,18 @@ pub fn descr<'py>(py: Python<'py>, item: &ItemType) -> PyResult<Descr<'py>> {
             spec.set_item("aligned", true)?;
             PyArrayDescr::new(py, spec)
         }
+    }
+}
+
+/// Whether NumPy has no type of its own for it. Its arrays are then passed as arrays of its words.
+pub fn is_borrowed(scalar: Scalar) -> bool {
+    matches!(scalar, Scalar::Bf16 | Scalar::I128 | Scalar::U128)
+}
+
+pub fn scalar_descr(py: Python<'_>, scalar: Scalar) -> PyResult<Descr<'_>> {
+    match is_borrowed(scalar) {
+        true => Ok(py.import("swath._dtypes")?.call_method1("of", (scalar.name(),))?.cast_into()?),
+        false => Ok(Dtype::of_scalar(scalar).descr(py).clone()),
     }
 }
 
@@ -61,7 +73,10 @@ fn item_type(descr: &Descr<'_>, realigns: bool) -> Option<ItemType> {
         return ItemType::record("Complex", descr.itemsize(), [("re", 0, part.clone()), ("im", part.size(), part)])
             .ok();
     }
-    let Some(names) = descr.names() else { return scalar(descr).map(ItemType::scalar) };
+    if let Some(scalar) = scalar(descr) {
+        return Some(ItemType::scalar(scalar));
+    }
+    let names = descr.names()?;
     let (mut fields, mut end, mut alignment) = (Vec::new(), 0usize, 1);
     for name in &names {
         let (field, offset) = descr.get_field(name).ok()?;
@@ -74,7 +89,19 @@ fn item_type(descr: &Descr<'_>, realigns: bool) -> Option<ItemType> {
 }
 
 pub fn scalar(descr: &Descr<'_>) -> Option<Scalar> {
-    Dtype::of(descr).filter(|&dtype| dtype != Dtype::F16).map(Dtype::scalar)
+    match Dtype::of(descr) {
+        Some(Dtype::F16) => Some(Scalar::F16),
+        Some(dtype) => Some(dtype.scalar()),
+        None => descr
+            .py()
+            .import("swath._dtypes")
+            .and_then(|it| it.call_method1("name", (descr,)))
+            .ok()?
+            .extract::<&str>()
+            .ok()?
+            .parse()
+            .ok(),
+    }
 }
 
 /// The type of the two parts of a complex dtype.

@@ -314,7 +314,7 @@ fn evidence(name: &str, argument: &Bound<'_, PyAny>) -> PyResult<Option<(Evidenc
         |evidence, descr: Bound<'_, PyArrayDescr>| match item::scalar(&descr).or_else(|| item::complex_part(&descr)) {
             Some(scalar) => Ok(Some((evidence, scalar))),
             None => Err(PyTypeError::new_err(format!(
-                "`{name}` has the dtype {descr}, but kernels take only bool, integers, float32 and float64"
+                "`{name}` has the dtype {descr}, but kernels take only bool, integers, and floats of 16 to 64 bits"
             ))),
         };
     if let Ok(array) = argument.cast::<PyUntypedArray>() {

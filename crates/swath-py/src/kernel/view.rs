@@ -164,7 +164,7 @@ impl Lists<'_> {
     fn element<'py>(&self, object: &Bound<'py, PyAny>, item: &ItemType) -> PyResult<Bound<'py, PyAny>> {
         let py = object.py();
         if let Some(scalar) = item.as_scalar() {
-            return convert::to_python(py, convert::scalar_of(self.parameter, scalar, object)?);
+            return convert::to_element(py, convert::scalar_of(self.parameter, scalar, object)?);
         } else if let Some((element, length)) = item.as_array() {
             let elements = self.items(object, Some(length))?.into_iter().map(|each| self.element(&each, element));
             return Ok(PyList::new(py, elements.collect::<PyResult<Vec<_>>>()?)?.into_any());

@@ -46,7 +46,7 @@ pub(crate) struct Accepted(AtomicUsize);
 impl ItemType {
     /// A number or a `bool`.
     pub const fn scalar(scalar: Scalar) -> ItemType {
-        ItemType { kind: Kind::Scalar, size: scalar.bytes(), alignment: scalar.bytes(), first: scalar }
+        ItemType { kind: Kind::Scalar, size: scalar.bytes(), alignment: scalar.alignment(), first: scalar }
     }
 
     /// `[element; length]`
@@ -188,6 +188,7 @@ impl ItemType {
                 let fields = placed.map(|((name, ty), offset)| (&**name, offset as usize, ItemType::of(ty, shape)));
                 ItemType::record(name, size, fields).expect("the fields lie within the layout")
             }
+            &HostType::Scalar(wide) if wide.is_wide() => ItemType::scalar(Scalar::of(wide)),
             _ => ItemType { size, alignment: size, ..ItemType::scalar(Scalar::of(layout.word)) },
         }
     }

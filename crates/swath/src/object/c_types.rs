@@ -10,6 +10,7 @@ use std::hash::BuildHasher;
 pub(super) struct Definitions {
     /// Each comes after those that it uses.
     pub text: String,
+    pub needs_alignas: bool,
     /// What is wanted as the tag of each struct, its fields, and the tag that it has got.
     structs: Vec<[String; 3]>,
 }
@@ -23,7 +24,7 @@ impl Definitions {
             Type::Scalar(_) => self.declare(parameter.item(), name, names),
             Type::Rows(element) | Type::RowsMut(element) => {
                 let tag = format!("swath_row_{}{element}", if ty.is_mutable() { "mut_" } else { "" });
-                let fields = format!("    {constant}{} *data;\n    size_t len;\n", c_type(element));
+                let fields = format!("    {constant}{} *data;\n    size_t len;\n", c_type(parameter.word));
                 format!("const struct {} *{name}", self.define(tag, fields, names))
             }
             _ => format!("{constant}{}", self.declare(parameter.item(), &format!("*{name}"), names)),
@@ -32,7 +33,13 @@ impl Definitions {
 
     /// Such as `float (*pixels)[4]`, for the declarator `*pixels`.
     fn declare(&mut self, item: &ItemType, declarator: &str, names: &mut Names) -> String {
-        if let Some(scalar) = item.as_scalar() {
+        if let Some(wide) = item.as_scalar().filter(|scalar| scalar.is_wide()) {
+            // Not every compiler has `__int128`, whose layout this is.
+            let high = c_type(if wide.is_signed() { Scalar::I64 } else { Scalar::U64 });
+            let fields = format!("    alignas(2 * sizeof(void *)) uint64_t low;\n    {high} high;\n");
+            self.needs_alignas = true;
+            return format!("struct {} {declarator}", self.define(format!("swath_{wide}"), fields, names));
+        } else if let Some(scalar) = item.as_scalar() {
             return format!("{} {declarator}", c_type(scalar));
         } else if let Some((element, length)) = item.as_array() {
             let (open, close) = if declarator.starts_with('*') { ("(", ")") } else { ("", "") };
@@ -60,6 +67,7 @@ impl Definitions {
     }
 }
 
+/// A 16-bit float is its bits.
 pub(super) fn c_type(scalar: Scalar) -> String {
     match scalar {
         Scalar::Bool => "bool".into(),

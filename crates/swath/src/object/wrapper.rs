@@ -1,4 +1,4 @@
-//! Machine code takes records, views and rows in parts. The header has a function that takes them as C has them.
+//! Machine code takes records, views, rows and 128-bit integers in parts. The header has a function that takes them as C has them.
 //!
 //! ```c
 //! // fn count(points: &[Point]) -> usize, where a `Point` is three `f32`s
@@ -37,7 +37,8 @@ static inline size_t swath_span(size_t rank, const size_t *shape, const ptrdiff_
 
 /// A pointer to one record, or to a fixed number, is passed as it is.
 pub(super) fn is_needed(signature: &Signature) -> bool {
-    signature.parameters().iter().any(|parameter| !parameter.ty().is_plain() && parameter.length().is_none())
+    let mut all = signature.parameters().iter().chain(signature.results());
+    all.any(|parameter| !parameter.is_flat() && parameter.length().is_none())
 }
 
 /// A function as C sees it.
@@ -60,8 +61,8 @@ impl Prototype {
         }
         for result in signature.results() {
             let name = own.fresh(result.name());
-            prototype.parameters.push(format!("{} *{name}", c_type(result.ty().element())));
-            prototype.arguments.push(name);
+            prototype.parameters.push(definitions.parameter(result, &format!("*{name}"), global));
+            prototype.arguments.push(if result.is_flat() { name } else { format!("&{name}->low, (uint64_t *)&{name}->high") });
         }
         prototype
     }
@@ -72,7 +73,8 @@ impl Prototype {
         let mut part = |suffix: &str| own.fresh(&format!("{}_{suffix}", parameter.name()));
         let (cast, words) = match ty {
             Type::Rows(_) | Type::RowsMut(_) => (String::new(), " * 2".to_owned()),
-            _ if parameter.item().as_scalar().is_some() => Default::default(),
+            Type::Scalar(wide) if wide.is_wide() => return self.arguments.push(format!("{name}.low, (uint64_t){name}.high")),
+            _ if parameter.item().as_scalar() == Some(parameter.word) => Default::default(),
             _ => {
                 let constant = if ty.is_mutable() { "" } else { "const " };
                 (format!("({constant}{word} *)"), format!(" * (sizeof *{name} / sizeof({word}))"))

@@ -17,6 +17,7 @@ mod guarded;
 mod host;
 mod limits;
 mod loops;
+mod numbers;
 #[cfg(all(feature = "opencl", target_arch = "x86_64"))]
 mod opencl;
 mod parallel;

@@ -50,10 +50,16 @@ impl Selector<'_, '_> {
             self.compute(Kind::GENERAL, high);
             return Some(cond);
         }
-        let (high, word) = self.signed_overflow(test)?;
+        let (signs, cond) = match self.function.matches(test, Op::LtS)?.map(|side| (side, self.function.constant(side)))
+        {
+            [(signs, _), (_, Some(0))] => (signs, OVERFLOW),
+            [(_, Some(u64::MAX)), (signs, _)] => (signs, !OVERFLOW),
+            _ => return None,
+        };
+        let (high, word) = self.signed_overflow(signs)?;
         let result = self.take_over(high, test).unwrap_or_else(|| self.temporary(Kind::GENERAL));
         self.with_carry(&word, test, result);
-        Some(OVERFLOW)
+        Some(cond)
     }
 
     pub(super) fn orders_two_words(&self, test: Value) -> bool {
@@ -123,10 +129,9 @@ impl Selector<'_, '_> {
         with(a, b).or_else(|| with(b, a).filter(|_| op == Op::Add))
     }
 
-    /// The high word whose overflow `test` is.
-    fn signed_overflow(&self, test: Value) -> Option<(Value, HighWord)> {
+    /// The high word that has overflowed if `signs` is negative.
+    fn signed_overflow(&self, signs: Value) -> Option<(Value, HighWord)> {
         let function = self.function;
-        let [signs, _] = function.matches(test, Op::LtS).filter(|&[_, zero]| function.constant(zero) == Some(0))?;
         let [first, second] = function.matches(signs, Op::And)?.map(|side| function.matches::<2>(side, Op::Xor));
         let pairs = [first?, second?];
         pairs.into_iter().flatten().find_map(|high| {

@@ -30,6 +30,7 @@ impl Machine for X86 {
     type Plain = Plain;
     type State = ();
 
+    const TESTS_GIVE_RESULTS: bool = true;
     const CALLER_SAVED: RegSet = GENERAL & !CALLEE_SAVED | MASKS | LOW_VECTORS | HIGH_VECTORS;
 
     fn kind(ty: Type) -> Kind {

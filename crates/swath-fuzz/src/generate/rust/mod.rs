@@ -18,6 +18,7 @@ const ITEMS: &[&str] = &[
     "use std::mem;",
     "fn word_f32(x: f32) -> u64 {\nif x.is_nan() { 1 } else { x.to_bits() as u64 }\n}",
     "fn word_f64(x: f64) -> u64 {\nif x.is_nan() { 1 } else { x.to_bits() }\n}",
+    "fn word_u128(x: u128) -> u64 {\nx as u64 + 31 * (x >> 64) as u64\n}",
     "#[derive(Clone, Copy, PartialEq)]\nstruct Row<T> { first: T, rest: [T; 2] }",
     "fn both<T>(a: &mut T, b: &mut T, x: T, y: T) {\n*a = x;\n*b = y;\n}",
 ];
@@ -68,7 +69,7 @@ const ON_A_SLICE: &[&str] = &[
 
 pub fn case(mut rng: Rng) -> Case {
     use Habit::*;
-    let chances = [(Exits, 30), (Gathers, 50), (Offsets, 50), (Traps, 10), (Rust, 100)];
+    let chances = [(Exits, 30), (Gathers, 50), (Offsets, 50), (Traps, 10), (Rust, 100), (Wide, 30)];
     let habits = super::habits(&mut rng, &chances);
     let items = ITEMS.iter().copied().map(sketch::statement).collect();
     Generator::new(rng, habits, items).rust_entry()
@@ -130,6 +131,10 @@ impl Generator {
 
 /// A statement that makes `value`, and its place in the order of such statements, part of the outcome.
 pub(super) fn observation(slot: usize, value: &str, scalar: Scalar) -> String {
-    let word = if scalar.is_float() { format!("word_{scalar}({value})") } else { format!("{value} as u64") };
+    let word = match scalar {
+        Scalar::F32 | Scalar::F64 => format!("word_{scalar}({value})"),
+        Scalar::I128 | Scalar::U128 => format!("word_u128({value} as u128)"),
+        _ => format!("{value} as u64"),
+    };
     format!("seen[{slot}] = seen[{slot}] * 31 + {word};")
 }

@@ -17,7 +17,7 @@ const AXPY: &str = "fn f(ys: &mut [f32], xs: &[f32], a: f32) -> usize {
 #[test]
 fn every_scalar_type_goes_in_and_comes_out() {
     let swap = function("fn f<T>(a: T, b: T) -> (T, T) { (b, a) }");
-    for &scalar in Scalar::ALL.iter().filter(|scalar| scalar.bytes() <= 8) {
+    for &scalar in Scalar::ALL {
         let [a, b] = [0xf1f2_f3f4_f5f6_f7f8, 0].map(|bits| Value::from_bits(scalar, bits));
         for kernel in kernels(&swap.clone().bind("T", scalar).unwrap()) {
             assert_eq!(*kernel.call::<Values>(&mut [a.into(), b.into()][..] as &mut [Arg]).unwrap(), [b, a]);
