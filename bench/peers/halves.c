@@ -18,24 +18,28 @@ typedef u32 Pairs __attribute__((vector_size(4 * LANES), aligned(2)));
 
 /* Enough sums to hide the latency of two multiply-adds in each cycle. */
 #define SUMS 8
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#define AS_WRITTEN _Pragma("clang loop unroll(disable) vectorize(disable)")
 
 static inline float total(const Floats sums[SUMS]) {
-#pragma clang fp reassociate(on)
     Floats sum = (sums[0] + sums[1] + (sums[2] + sums[3])) + (sums[4] + sums[5] + (sums[6] + sums[7]));
-    float all = 0;
-    for (int lane = 0; lane < LANES; lane++) all += sum[lane];
-    return all;
+#ifdef __AVX512F__
+    return _mm512_reduce_add_ps(sum);
+#else
+    __m128 four = _mm256_castps256_ps128(sum) + _mm256_extractf128_ps(sum, 1), two = four + _mm_movehl_ps(four, four);
+    return two[0] + two[1];
+#endif
 }
 
 i32 dot_f16(IN(u16, xs), IN(u16, ys), float *result) {
     Floats sums[SUMS] = {0};
     size_t i = 0, n = xs_len;
-    for (; i + SUMS * LANES <= n; i += SUMS * LANES)
-        for (int j = 0; j < SUMS; j++)
+    AS_WRITTEN for (; i + SUMS * LANES <= n; i += SUMS * LANES)
+        UNROLLED for (int j = 0; j < SUMS; j++)
             sums[j] = mul_add(load_f16(xs + i + j * LANES), load_f16(ys + i + j * LANES), sums[j]);
-    for (; i + LANES <= n; i += LANES) sums[0] = mul_add(load_f16(xs + i), load_f16(ys + i), sums[0]);
+    AS_WRITTEN for (; i + LANES <= n; i += LANES) sums[0] = mul_add(load_f16(xs + i), load_f16(ys + i), sums[0]);
     float rest = 0;
-    for (; i < n; i++) rest += _cvtsh_ss(xs[i]) * _cvtsh_ss(ys[i]);
+    AS_WRITTEN for (; i < n; i++) rest += _cvtsh_ss(xs[i]) * _cvtsh_ss(ys[i]);
     RETURN(total(sums) + rest);
 }
 
@@ -52,10 +56,10 @@ static inline float widen_bf16(u16 x) { return __builtin_bit_cast(float, (u32)x 
 i32 dot_bf16(IN(u16, xs), IN(u16, ys), float *result) {
     Floats sums[SUMS] = {0};
     size_t i = 0, n = xs_len;
-    for (; i + SUMS * LANES <= n; i += SUMS * LANES)
-        for (int j = 0; j < SUMS; j += 2) add_bf16(sums + j, xs + i + j * LANES, ys + i + j * LANES);
-    for (; i + 2 * LANES <= n; i += 2 * LANES) add_bf16(sums, xs + i, ys + i);
+    AS_WRITTEN for (; i + SUMS * LANES <= n; i += SUMS * LANES)
+        UNROLLED for (int j = 0; j < SUMS; j += 2) add_bf16(sums + j, xs + i + j * LANES, ys + i + j * LANES);
+    AS_WRITTEN for (; i + 2 * LANES <= n; i += 2 * LANES) add_bf16(sums, xs + i, ys + i);
     float rest = 0;
-    for (; i < n; i++) rest += widen_bf16(xs[i]) * widen_bf16(ys[i]);
+    AS_WRITTEN for (; i < n; i++) rest += widen_bf16(xs[i]) * widen_bf16(ys[i]);
     RETURN(total(sums) + rest);
 }

@@ -12,6 +12,7 @@ mod instructions;
 mod j;
 mod latency;
 mod loops;
+mod numbers;
 mod opencl;
 mod page;
 mod python;
@@ -88,6 +89,8 @@ enum Part {
     Aarch64,
     /// The Python package, against Numba and numexpr. It is built, and measured, only if asked for
     Python,
+    /// 16-bit floats against intrinsics, and 128-bit integers against rustc
+    Numbers,
     /// What `#[parallel]` gains from threads
     Threads,
     /// The examples on an OpenCL device, beside hand-written kernels. It is measured only if asked for
@@ -205,6 +208,7 @@ impl<'a> Run<'a> {
                 let count = |members: &Vec<&Case>| instructions::count(&tools, members, options.swath.as_deref());
                 groups.iter().map(|members| Ok(render(&count(members)?))).collect::<Result<_>>()?
             }
+            Part::Numbers => numbers::race(Toolchain::find()?, rounds)?.iter().map(render).collect(),
             Part::Forms => render(&forms::race(rounds)?),
             Part::Scale => scale::measure(options.quick)?.iter().map(render).collect(),
             Part::J => format!("{}{}\n\n", render(&j::race(&Toolchain::find()?, rounds)?), j::overhead(rounds)?),
@@ -254,6 +258,7 @@ impl Options {
                 Part::Nests,
                 Part::Latency,
                 Part::Passes,
+                Part::Numbers,
                 Part::Threads,
                 Part::J,
             ],

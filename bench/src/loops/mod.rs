@@ -13,7 +13,7 @@ use crate::toolchain;
 use crate::workload::Workload;
 use data::Signs;
 
-pub use race::Race;
+pub use race::{Race, time};
 
 /// The functions of `tsvc.swath` that are only called by its loops.
 const CALLEES: [&str; 5] = ["shift_add", "add_product", "four", "nothing", "times"];

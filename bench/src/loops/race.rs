@@ -131,7 +131,7 @@ fn check(member: &Loop, entries: &[Entry], reference: Entry) -> Result<()> {
 }
 
 /// The seconds of one call of each entry. They take turns for `seconds` in all.
-fn time(workload: &mut Workload, entries: &[Entry], seconds: f64) -> Result<Vec<f64>> {
+pub fn time(workload: &mut Workload, entries: &[Entry], seconds: f64) -> Result<Vec<f64>> {
     let reading_the_clock = low(repeat_with(|| timed(|| ()).1).take(40).collect());
     let sample = |workload: &mut Workload, entry, calls: usize| {
         workload.restore_outputs();

@@ -453,6 +453,16 @@ static void a_checked_call_takes_records_and_rows(void) {
     swath_kernel_free(kernel);
 }
 
+static void halves_are_bits_and_wide_integers_are_two_words(void) {
+    swath_function *f = take_f(parse("fn f(a: i128, b: i128, by: f16) -> (i128, bf16) { ((a + b) * by as i128, by as bf16) }"));
+    OK(swath_function_bind_int128(f, "b", UINT64_MAX, UINT64_MAX, true));
+    swath_kernel *kernel = compile(f);
+    swath_value arguments[] = {{.i128 = {0, 1}}, {.f16 = 0x4000}}, results[2];
+    OK(swath_kernel_call(kernel, arguments, 2, results, 2));
+    CHECK(results[0].i128[0] == UINT64_MAX - 1 && results[0].i128[1] == 1 && results[1].bf16 == 0x4000);
+    swath_kernel_free(kernel);
+}
+
 int main(void) {
     CHECK(!strcmp(swath_version(), SWATH_VERSION));
     every_kind_of_value_can_be_bound();
@@ -470,6 +480,7 @@ int main(void) {
     a_signal_handler_can_stop_a_call();
     a_checked_call_takes_views_and_returns_arrays();
     a_checked_call_takes_records_and_rows();
+    halves_are_bits_and_wide_integers_are_two_words();
     substitutes_apply();
     files_are_read_only_on_request();
     null_is_an_error_or_does_nothing();

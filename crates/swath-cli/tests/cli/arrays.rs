@@ -174,3 +174,27 @@ fn a_header_takes_views_records_and_rows_as_c_has_them() {
     compile(&folder, "g++", "-x c++ -Wpedantic -fsyntax-only both.c");
     folder.check_failure("build k.swath heavy -o k.o", 2, &["`heavy` allocates"]);
 }
+
+#[test]
+fn a_header_takes_halves_and_wide_integers() {
+    let folder = Folder::new(
+        "#[repr(C)] struct Entry { weight: f16, cents: i128 }
+        fn total(entries: &[Entry], rest: &[u128], start: i128, by: bf16) -> (i128, f16) {
+            let last = entries[entries.len() - 1];
+            (start + last.cents * last.weight as i128 + rest[rest.len() - 1] as i128, by as f16)
+        }",
+    );
+    let program = "#include \"k.h\"
+        int main(void) {
+            Entry entries[] = {{0, {0, 0}}, {0x4000, {UINT64_MAX, 0}}};
+            swath_u128 rest[] = {{0, 0}, {5, 7}};
+            swath_i128 sum, start = {0, -1};
+            uint16_t one;
+            return total(entries, 2, rest, 2, start, 0x3f80, &sum, &one) || sum.low != 3 || sum.high != 8 || one != 0x3c00;
+        }";
+    for target in runnable_targets() {
+        folder.check(&format!("build k.swath -o k.o --header k.h --target {target}"), "");
+        link_and_run(&folder, target, program);
+    }
+    compile(&folder, "g++", "-x c++ -Wpedantic -fsyntax-only k.h");
+}

@@ -19,7 +19,9 @@ def of(name: str) -> np.dtype[Any]:
     try:
         dtype: np.dtype[Any] = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
     except ImportError:
-        raise ImportError("an array of `bf16` has the dtype `ml_dtypes.bfloat16`: run `pip install ml_dtypes`") from None
+        raise ImportError(
+            "an array of `bf16` has the dtype `ml_dtypes.bfloat16`: run `pip install ml_dtypes`"
+        ) from None
     return dtype
 
 

@@ -62,7 +62,11 @@ impl Prototype {
         for result in signature.results() {
             let name = own.fresh(result.name());
             prototype.parameters.push(definitions.parameter(result, &format!("*{name}"), global));
-            prototype.arguments.push(if result.is_flat() { name } else { format!("&{name}->low, (uint64_t *)&{name}->high") });
+            prototype.arguments.push(if result.is_flat() {
+                name
+            } else {
+                format!("&{name}->low, (uint64_t *)&{name}->high")
+            });
         }
         prototype
     }
@@ -73,7 +77,9 @@ impl Prototype {
         let mut part = |suffix: &str| own.fresh(&format!("{}_{suffix}", parameter.name()));
         let (cast, words) = match ty {
             Type::Rows(_) | Type::RowsMut(_) => (String::new(), " * 2".to_owned()),
-            Type::Scalar(wide) if wide.is_wide() => return self.arguments.push(format!("{name}.low, (uint64_t){name}.high")),
+            Type::Scalar(wide) if wide.is_wide() => {
+                return self.arguments.push(format!("{name}.low, (uint64_t){name}.high"));
+            }
             _ if parameter.item().as_scalar() == Some(parameter.word) => Default::default(),
             _ => {
                 let constant = if ty.is_mutable() { "" } else { "const " };

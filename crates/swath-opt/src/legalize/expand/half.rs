@@ -33,11 +33,10 @@ pub fn from_float(v: Val) -> Val {
     (is_nan.select((kept & 0x3ff) | 0x7e00, number) | (v.to_int() ^ size).shr_u(16)).narrow(Elem::I16)
 }
 
-/// Either conversion of a scalar, for a target that has it for vectors.
+/// Either conversion of a scalar, for a target that has it for vectors. That is its own instruction, and no emulation.
 pub fn in_first_lane(op: Op, v: Val) -> Val {
-    if op == Op::HalfToFloat {
-        v.extend_u(Elem::I32).view(Elem::I16).convert(op, Elem::F32).lane(0)
-    } else {
-        v.recast(Type::vector(Elem::F32, 2)).convert(op, Elem::I16).view(Elem::I32).narrow(Elem::I16)
-    }
+    v.e.for_free(|| match op {
+        Op::HalfToFloat => v.extend_u(Elem::I32).view(Elem::I16).convert(op, Elem::F32).lane(0),
+        _ => v.recast(Type::vector(Elem::F32, 2)).convert(op, Elem::I16).view(Elem::I32).narrow(Elem::I16),
+    })
 }
