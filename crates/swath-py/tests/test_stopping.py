@@ -18,7 +18,7 @@ fn parallel(n: u64) -> u64 { let mut sum = 0; #[parallel] for i in 0..64u64 { su
 """
 FOR_EVER = 2**63
 kernels = swath.compile(SOURCE)
-zeros = np.broadcast_to(0.0, (2**20, 2**30))
+zeros = np.broadcast_to(0.0, (2**18, 2**19))
 ENDLESS: dict[str, Callable[[], object]] = {
     "serial": lambda: kernels.serial(FOR_EVER),
     "parallel": lambda: kernels.parallel(FOR_EVER),
