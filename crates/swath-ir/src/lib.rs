@@ -38,7 +38,7 @@ pub use range::Range;
 pub use room::Room;
 pub use substitute::{Condition, Substitute};
 pub use text::{Line, parse};
-pub use trap::{Cause, Explanation, MAX_DETAILS, Reason, TrapKind, format_message};
+pub use trap::{Cause, Explanation, MAX_DETAILS, PRINT, Printer, Reason, TrapKind, format_message};
 pub use types::{Elem, Type};
 pub use uses::Uses;
 pub use verify::{Stage, verify, verify_function};

@@ -193,6 +193,7 @@ builtins! {
     Scatter "scatter" => Shaped(Class::SCALAR, &[Slice(true), Indexes, Spread], Nothing), Scatter;
     LoadBits "load_bits" => Shaped(Class::BOOL, &[Bitmap(false), USIZE], Active), LoadBits;
     StoreBits "store_bits" => Shaped(Class::BOOL, &[Bitmap(true), USIZE, Active], Nothing), StoreBits;
+    Prefetch "prefetch" => Shaped(Class::SCALAR, &[Sequence, USIZE], Nothing);
 
     Reduce "reduce" => Shaped(Class::SCALAR, &[Vector, Operator], Element), Reduce;
     Scan "scan" => Shaped(Class::SCALAR, &[Vector, Operator], Vector), Scan;
@@ -237,7 +238,7 @@ impl Builtin {
         use Builtin::*;
         !matches!(
             self,
-            Lanes | HasFeature | ColdPath | Shuffle | SplitAt | SplitAtMut | ToVec | ToArray | Len | IsEmpty
+            Lanes | HasFeature | ColdPath | Shuffle | SplitAt | SplitAtMut | ToVec | ToArray | Len | IsEmpty | Prefetch
         )
     }
 

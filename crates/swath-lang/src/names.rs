@@ -256,7 +256,10 @@ pub(crate) fn standard(name: &str, namespace: Namespace) -> Result<Option<Named<
         },
         (Namespace::Values, _) => match Builtin::from_name(name) {
             Some(builtin) => Some(Named::Builtin(builtin)),
-            None => library::item("prelude", name)?.map(Named::Item),
+            None => match library::item("prelude", name)? {
+                Some(def) => Some(Named::Item(def)),
+                None => library::item("strings", name)?.map(Named::Item),
+            },
         },
     })
 }
@@ -278,8 +281,8 @@ fn own_names(unit: &Unit, place: Span, namespace: Namespace) -> impl Iterator<It
 }
 
 fn standard_functions() -> impl Iterator<Item = &'static str> {
-    let prelude = library::unit("prelude").ok().flatten();
-    Builtin::all().map(Builtin::name).chain(prelude.into_iter().flat_map(Unit::defs).map(Def::name))
+    let files = ["prelude", "strings"].map(|path| library::unit(path).ok().flatten());
+    Builtin::all().map(Builtin::name).chain(files.into_iter().flatten().flat_map(Unit::defs).map(Def::name))
 }
 
 fn standard_types() -> impl Iterator<Item = &'static str> {

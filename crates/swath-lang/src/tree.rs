@@ -61,6 +61,8 @@ pub(crate) enum Kind<'a> {
     Deref(Child<'a>),
     /// A reference to a place, or a slice of all of an array, or a view of all of an `Array`.
     Borrow(Child<'a>),
+    /// The slice itself, which must be as long as the array type that comes with it.
+    Exact(Child<'a>, Ty),
     SubSlice {
         slice: Child<'a>,
         start: Option<Child<'a>>,
@@ -98,8 +100,9 @@ pub(crate) enum Kind<'a> {
     Discard,
     Modify(Child<'a>, Builtin, Child<'a>),
     Let(Box<Pattern<'a>>, Option<Child<'a>>),
-    Assert(Child<'a>),
-    Panic,
+    Assert(Box<Assertion<'a>>),
+    /// `dbg!`, with the source of its argument.
+    Debug(Option<Child<'a>>, Box<str>),
 
     /// Statements, and perhaps a last node that gives the value.
     Block(Children<'a>, Option<Child<'a>>),
@@ -265,6 +268,18 @@ pub(crate) enum Cut {
     Chunks,
     ChunksExact,
     Windows,
+}
+
+pub(crate) struct Assertion<'a> {
+    /// `panic!` has none.
+    pub condition: Option<Node<'a>>,
+    pub message: Box<[Piece<'a>]>,
+}
+
+pub(crate) enum Piece<'a> {
+    Text(String),
+    /// With the options of its placeholder, such as `.2`.
+    Value(Node<'a>, String),
 }
 
 pub(crate) struct Pattern<'a> {

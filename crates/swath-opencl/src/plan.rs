@@ -8,6 +8,11 @@ pub(crate) const TRAP_WORD: usize = 0;
 pub(crate) const EXIT_WORD: usize = 1;
 pub(crate) const FIRST_RESULT_WORD: usize = 2;
 
+/// The buffer `notes` has words too: a trap's number and its details, and then the count and the words of a log for `dbg!`.
+/// Each entry of that is `2 * work_item + is_text`, and the word to print.
+pub(crate) const LOG_COUNT_WORD: usize = 1 + swath_ir::MAX_DETAILS;
+pub(crate) const LOG_ENTRIES: usize = 1 << 18;
+
 pub struct Plan {
     pub(crate) module: Module,
     /// The last is the entry.
@@ -47,6 +52,8 @@ pub(crate) struct Kernel {
     /// The values whose lanes are the content of `Parameter::Words`.
     pub words: Vec<Value>,
     pub can_trap: bool,
+    /// Whether it reaches `dbg!`.
+    pub prints: bool,
     /// The memory that a work item's arrays take.
     pub private_bytes: u64,
     /// How many words it leaves in `state`, or keeps for each work item while it reduces.
@@ -57,6 +64,7 @@ pub(crate) struct Kernel {
 pub(crate) enum Parameter {
     State,
     Tables,
+    Notes,
     Words,
     Scalar(Value),
     /// The buffer that a pointer leads into, and how many elements far.

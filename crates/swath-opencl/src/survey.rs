@@ -5,6 +5,8 @@ use swath_ir::{Effect, Error, FuncId, Function, Module, Op, Value};
 #[derive(Clone, Default)]
 pub struct Facts {
     pub can_trap: bool,
+    /// The first `dbg!` that it reaches.
+    pub print: Option<swath_ir::Pos>,
     /// Whether a `#[parallel]` loop runs in it, or in what it calls.
     pub launches: bool,
     /// For each value, how many operands it is.
@@ -40,7 +42,10 @@ fn visit(module: &Module, id: FuncId, all: &mut [Facts], progress: &mut [Progres
     for call in calls {
         let (callee, pos) = (function[call].function(), function[call].pos);
         let name = &module[callee].name;
-        if module[callee].attributes.external {
+        if &**name == swath_ir::PRINT {
+            facts.print = facts.print.or(Some(pos));
+            continue;
+        } else if module[callee].attributes.external {
             let error = Error::new(pos, format!("`{name}` is a host function, which an OpenCL device cannot call"));
             return Err(error.help("write it in Swath, or call it beforehand and pass its result in"));
         }
@@ -53,6 +58,7 @@ fn visit(module: &Module, id: FuncId, all: &mut [Facts], progress: &mut [Progres
             Progress::Done => {}
         }
         facts.can_trap |= all[callee.0 as usize].can_trap;
+        facts.print = facts.print.or(all[callee.0 as usize].print);
         facts.launches |= all[callee.0 as usize].launches;
     }
     facts.is_inlined = vec![false; function.value_count()];

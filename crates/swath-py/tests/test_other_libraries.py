@@ -192,3 +192,24 @@ def test_a_subclass_is_plain_unless_it_has_arithmetic_of_its_own(m: Module, tmp_
     modular = np.arange(3).view(Modular)
     refuses(TypeError, r"`Modular`, which has arithmetic of its own.*np.asarray\(a\)", "a + 2", a=modular)
     assert m.fold(modular, "max") == 2
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, 10_003), (5, 9_998), (77, 80), (9, 9)])
+def test_the_example_of_query_6_agrees_with_arrow(start: int, end: int) -> None:
+    pa, pc, rng, rows = library("pyarrow"), library("pyarrow.compute"), np.random.default_rng(6), 10_003
+    dates = pa.array(rng.integers(8500, 9400, rows, np.int32), mask=rng.random(rows) < 0.1)
+    discounts = pa.array(rng.integers(0, 11, rows), mask=rng.random(rows) < 0.3)
+    quantities = pa.array(rng.integers(1, 51, rows) * 100)
+    prices = pa.array(rng.integers(1, 10**7, rows), mask=rng.random(rows) < 0.1)
+
+    buffers = []
+    for column in [dates, discounts, quantities, prices]:
+        valid, values = column.buffers()
+        buffers += [np.frombuffer(values, column.type.to_pandas_dtype()), np.frombuffer(valid or b"", np.uint8)]
+    query = swath.load(Path(__file__).parents[3] / "examples" / "tpch_q6.swath")
+
+    date, discount, quantity = map(pc.field, ["date", "discount", "quantity"])
+    table = pa.table({"date": dates, "discount": discounts, "quantity": quantities, "price": prices})[start:end]
+    kept = table.filter((date >= 8766) & (date < 9131) & (discount >= 5) & (discount <= 7) & (quantity < 2400))
+    products = pc.multiply(kept["price"], kept["discount"])
+    assert query.revenue(start, end, *buffers) == (pc.sum(products).as_py() or 0, pc.count(products).as_py())

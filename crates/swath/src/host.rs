@@ -11,6 +11,10 @@ use crate::signature::{list, result_text};
 use crate::{Element, Error, Result, Scalar, Type};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{cell::Cell, fmt::Display, ptr, slice};
+use std::{
+    cell::RefCell,
+    sync::{Arc, OnceLock},
+};
 use swath_lang::{Extern, HostType};
 
 /// A closure that can be an `extern fn`. `Marker` is inferred.
@@ -60,6 +64,14 @@ pub(crate) struct Host {
 thread_local! {
     /// Why the last host function on this thread failed, for the trap that follows.
     static FAILURE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// What `dbg!` calls. Each thread puts its own lines together.
+pub(crate) fn printer() -> &'static Arc<Host> {
+    thread_local!(static PRINTER: RefCell<swath_ir::Printer> = RefCell::default());
+    let print = |is_text: bool, word: u64| PRINTER.with_borrow_mut(|printer| printer.take(is_text, word));
+    static HOST: OnceLock<Arc<Host>> = OnceLock::new();
+    HOST.get_or_init(|| Arc::new(Host::new(swath_ir::PRINT, print)))
 }
 
 pub(crate) fn take_failure() -> Option<String> {

@@ -271,6 +271,9 @@ impl Module {
     }
 
     pub(crate) fn host(&self, name: &str) -> Option<&Arc<Host>> {
+        if name == swath_ir::PRINT {
+            return Some(crate::host::printer());
+        }
         self.0.hosts.iter().find(|host| host.name == name)
     }
 

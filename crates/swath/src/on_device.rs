@@ -31,7 +31,13 @@ fn device(options: &Options) -> Result<Device> {
 
 /// Finds the errors that hold for every device, and for the one that the options name.
 pub fn check(function: &Function, entry: &Entry, lowered: Module, log: &mut Log) -> Result<()> {
-    let plan = write(&mut Source::new(capabilities(function)), function, entry, lowered, function.options.device)?;
+    let plan = write(
+        &mut Source::new(capabilities(function)).with_notes(),
+        function,
+        entry,
+        lowered,
+        function.options.device,
+    )?;
     let remarks = plan.remarks.into_iter().map(|(pos, text)| Remark { topic: Topic::Loop, depth: 0, pos, text });
     if let Some(all) = &mut log.remarks {
         all.extend(remarks);
@@ -41,7 +47,7 @@ pub fn check(function: &Function, entry: &Entry, lowered: Module, log: &mut Log)
 
 pub fn load(function: &Function, entry: &Entry, lowered: Module, log: &mut Log) -> Result<Box<Program>> {
     let device = device(&function.options)?;
-    let mut source = Source::new(device.0.capabilities);
+    let mut source = Source::new(device.0.capabilities).with_notes();
     let stack_bytes = DRIVER_STACK_BYTES + Room::to_walk(&lowered.functions).bytes();
     let plan = timed("generate", log, |_| write(&mut source, function, entry, lowered, Some(device)))?;
     let build = || Executable::new(&source, plan, device.0).map_err(driver_error);

@@ -112,6 +112,9 @@ fn generate(function: &Function, externs: &[Extern], mut lowered: Module, destin
         #[cfg(feature = "object")]
         Destination::Object(system) => (Linkage::Object, system),
     };
+    if linkage != Linkage::Jit && externs.iter().any(|declared| declared.name == swath_ir::PRINT) {
+        return Err(Error::usage(format!("`{}` reaches `dbg!`, which an object file cannot print", function.name())));
+    }
     let options = swath_codegen::Options {
         linkage,
         system,

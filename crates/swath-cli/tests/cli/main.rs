@@ -9,6 +9,7 @@ mod build_checks;
 mod build_frames;
 mod build_systems;
 mod build_versions;
+mod dbg;
 mod debugger;
 mod docs;
 mod explore;

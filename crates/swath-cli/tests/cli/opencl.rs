@@ -6,9 +6,19 @@ use std::process::Command;
 const SOURCE: &str = "fn double(xs: &mut [i32]) { #[parallel] for i in 0..xs.len() { xs[i] *= 2; } }";
 
 /// Runs `swath` with this machine's drivers, which other tests do without.
-fn with_drivers(folder: &Folder, line: &str) -> Ran {
+pub fn with_drivers(folder: &Folder, line: &str) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_swath"));
     execute(command.current_dir(folder.path()).args(line.split_whitespace())).unwrap()
+}
+
+/// In CI it is a failure to have none.
+pub fn has_device(folder: &Folder) -> bool {
+    let has_one = with_drivers(folder, "targets --json").out.replace(' ', "").contains("\"default\":true");
+    if !has_one {
+        assert!(std::env::var_os("CI").is_none());
+        eprintln!("skipped: there is no OpenCL device");
+    }
+    has_one
 }
 
 #[test]

@@ -17,8 +17,6 @@ use crate::pseudo::{Callee, Word};
 
 pub type Emitter<'a, 'unit> = crate::emit::Emitter<'a, 'unit, Armv7>;
 
-/// `pld [rn, rm, lsl #shift]`
-const PLD: u32 = 0xf7d0_f000;
 /// In an address: the offset is added, and not subtracted.
 const FORWARD: u32 = 1 << 23;
 /// In the place of a NEON address's index: there is none.

@@ -82,6 +82,10 @@ encodings! {
     }
 
     // VFP.
+    " [{r16}, {r0}]" { PLD 0xf7d0_f000 "pld" }
+    " [{r16}, {r0}, lsl #1]" { _ 0xf7d0_f080 "pld" }
+    " [{r16}, {r0}, lsl #2]" { _ 0xf7d0_f100 "pld" }
+    " [{r16}, {r0}, lsl #3]" { _ 0xf7d0_f180 "pld" }
     "{c} {fd}, {float_address}" { VLDR 0xed10_0a00 "vldr" VSTR 0xed00_0a00 "vstr" }
     "{c} {doubles}" { VPUSH 0xed2d_0b00 "vpush" VPOP 0xecbd_0b00 "vpop" }
     "{c}.{f} {fd}, {fn}, {fm}" {

@@ -91,7 +91,14 @@ impl Generator {
             }
             22 | 23 if depth > 0 => Some(self.inner_loop(around)),
             24 if self.has(Habit::Offsets) => self.interleaved_stores(),
-            25 if self.has(Habit::Traps) => Some(format!("assert!(!({}));", self.seldom())),
+            25 if self.has(Habit::Traps) => {
+                let ty = self.element().into();
+                let message = if self.rng.bool() { self.fill(", \"{}\", $x", ty, 0) } else { String::new() };
+                Some(format!("assert!(!({}){message});", self.seldom()))
+            }
+            28 if !self.has(Habit::Rust) => {
+                self.prefetch().map(|hint| hint + "\n" + &sketch::statement(&self.pattern(around, depth)))
+            }
             26 => {
                 let ty = self.element().into();
                 Some(self.binding(ty, false) + "\n" + &sketch::statement(&self.pattern(around, depth)))

@@ -21,6 +21,11 @@ impl Generator {
         Some((format!("{}[{}]", slice.name, self.index(&slice)?), slice.element.into()))
     }
 
+    pub(super) fn prefetch(&mut self) -> Option<String> {
+        let slice = self.find(|scope| &scope.slices, |_| true)?;
+        Some(format!("prefetch({}, {} + {});", slice.name, self.index(&slice)?, self.pick(&[0, 1, 999])))
+    }
+
     fn index(&mut self, slice: &Slice) -> Option<String> {
         let Length { stride, extra } = slice.length;
         let counter = self.find(|scope| &scope.counters, |c| c.below.map_or(stride > 0, |below| below <= extra));

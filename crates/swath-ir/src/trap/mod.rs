@@ -10,7 +10,7 @@
 
 mod message;
 
-pub use message::format_message;
+pub use message::{PRINT, Printer, format_message};
 
 use crate::{Builder, Elem, Function, Inst, Module, Op, TableId, Type, Value, Values};
 use std::{fmt, sync::Arc};
@@ -256,8 +256,10 @@ impl Explanation {
         let mut own = Explanation { reason: cause.reason, text, count: values.len() as u8, ..Explanation::default() };
         own.values[..values.len()].copy_from_slice(values);
         match (cause.reason, values) {
-            (Reason::Message(_), _) | (Reason::Length, [_, _]) => {}
-            (_, &[first, limit]) if let Some(failing) = first_failing(cause, first, limit) => own.values[0] = failing,
+            (Reason::Message(_), _) | (Reason::Length, [_, _, ..]) => {}
+            (_, &[first, limit, ..]) if let Some(failing) = first_failing(cause, first, limit) => {
+                own.values[0] = failing
+            }
             _ => return Explanation::default(),
         }
         own

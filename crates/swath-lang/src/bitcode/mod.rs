@@ -312,7 +312,7 @@ impl Archive {
                 }
                 Body::Extern(Extern { name, parameters, .. }) => {
                     let is_plain = |ty: &HostType| matches!(ty, HostType::Scalar(_) | HostType::Slice { .. });
-                    if !is_name(name) || !parameters.iter().all(is_plain) {
+                    if !(is_name(name) || name == swath_ir::PRINT) || !parameters.iter().all(is_plain) {
                         return Err(format!("{name:?} cannot be an `extern fn`"));
                     }
                 }

@@ -299,11 +299,36 @@ impl<'a> Builder<'a> {
         }))
     }
 
-    pub fn assert(&mut self, condition: Operand<'_>) -> Outcome<()> {
+    /// `message` is a format string, whose placeholders `values` fill in order.
+    pub fn assert(&mut self, condition: Operand<'_>, message: Option<&str>, values: &[Operand<'_>]) -> Outcome<()> {
+        use crate::syntax::format::{Fragment, fragments};
         self.require(self.ty(condition)?, Ty::BOOL)?;
+        values.iter().try_for_each(|&value| self.ty(value).map(drop))?;
+        let is_placeholder = |fragment: &Fragment| matches!(fragment, Fragment::Placeholder { .. });
+        let placeholders = fragments(message.unwrap_or_default()).filter(is_placeholder).count();
+        if placeholders != values.len() {
+            let message = format!("the message has {placeholders} placeholders for {} values", values.len());
+            return Err(self.refuse(message).into());
+        }
         self.statement(|builder| {
             let name = builder.record.word("assert");
-            ExprKind::Macro(name, builder.operands(["!(", ")"], &[condition]))
+            let mut arguments = builder.operands(["!(", ""], &[condition]).into_vec();
+            if let Some(text) = message {
+                builder.record.word(", ");
+                arguments
+                    .push(Expr { span: builder.record.word(&format!("{text:?}")), kind: ExprKind::Str(text.into()) });
+            }
+            arguments.extend(builder.operands([if values.is_empty() { "" } else { ", " }, ")"], values));
+            ExprKind::Macro(name, arguments.into())
+        });
+        Ok(())
+    }
+
+    pub fn dbg(&mut self, value: Operand<'_>) -> Outcome<()> {
+        self.ty(value)?;
+        self.statement(|builder| {
+            let name = builder.record.word("dbg");
+            ExprKind::Macro(name, builder.operands(["!(", ")"], &[value]))
         });
         Ok(())
     }

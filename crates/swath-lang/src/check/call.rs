@@ -72,6 +72,12 @@ impl<'a> Checker<'_, 'a> {
         if let ("contains", [Expr { kind: ExprKind::Range(range), .. }, item]) = (name, written) {
             return self.range_contains(range, item, span);
         }
+        if let ("unwrap" | "expect", ExprKind::Method(inner, operands)) = (name, &written[0].kind)
+            && let ("try_into", [slice]) = (self.text(inner.name), &operands[..])
+        {
+            let (slice, length) = (self.operand(slice, None)?, self.variable(Class::ANY, span));
+            return self.exactly(slice, length, whole);
+        }
         let receiver = if written[0].is_untyped_number() { None } else { Some(self.operand(&written[0], None)?) };
         self.method_of(receiver, path, written, span)
     }
@@ -110,6 +116,16 @@ impl<'a> Checker<'_, 'a> {
             None => self.meaning(path, false)?,
         };
         self.apply(meaning, arguments, span)
+    }
+
+    /// The array of `length` elements that `slice` is. It traps unless the lengths agree.
+    fn exactly(&mut self, slice: Node<'a>, length: Ty, span: Span) -> Result<Node<'a>> {
+        if !matches!(self.known(&slice)?, Head::Slice { .. }) {
+            let message = format!("`try_into` turns a slice into an array, and this is `{}`", self.show(slice.ty));
+            return Err(mistake(slice.span, message));
+        }
+        let (ty, array) = (slice.ty, self.make(Head::Array, &[self.types().inner(slice.ty), length]));
+        Ok(Node::new(Kind::Exact(Box::new(slice), array), ty, span).wrap(Kind::Deref, array))
     }
 
     fn range_contains(&mut self, range: &'a Range, item: &'a Expr, span: Span) -> Result<Node<'a>> {
@@ -230,6 +246,8 @@ impl<'a> Checker<'_, 'a> {
             });
         }
         let (parameters, result) = self.types().signature(callee.ty);
+        let reads_bytes = matches!(callee.kind, Kind::Function(def, _)
+            if def.unit.is_library && matches!(def.name(), "from_le_bytes" | "from_be_bytes"));
         let defined =
             if let Kind::Function(def, _) = callee.kind { Some(def).filter(|def| !def.unit.is_library) } else { None };
         self.require_count(name, parameters.len(), arguments.len(), span)
@@ -239,7 +257,13 @@ impl<'a> Checker<'_, 'a> {
         let (mut lanes, mut has_vector, mut broadcast) = (None, false, None);
         let arguments = self.arguments(arguments, &parameters, &mut |checker, index, node| {
             let parameter = parameters[index];
-            let node = checker.adapt(node, parameter)?;
+            let node = match checker.head(node.ty) {
+                Head::Slice { .. } if reads_bytes => {
+                    let (length, at) = (checker.types().parts(parameter)[1], node.span);
+                    checker.exactly(node, length, at)?
+                }
+                _ => checker.adapt(node, parameter)?,
+            };
             has_vector |= checker.head(node.ty) == Head::Vector;
             if checker.head(parameter) == Head::Vector && checker.types().class(node.ty).is_within(Class::SCALAR) {
                 broadcast = Some((parameter, node.ty, node.span));

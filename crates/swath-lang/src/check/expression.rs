@@ -3,23 +3,14 @@
 use super::Checker;
 use super::builtin::Given;
 use super::call::Argument;
-use super::flow::Flow;
 use crate::Scalar;
 use crate::builtin::{Builtin, Output, Typing};
-use crate::diagnostic::{Mistake, Result, mistake};
+use crate::diagnostic::{Result, mistake};
 use crate::session::with_stack;
 use crate::source::Span;
 use crate::syntax::ast::{self, Expr, ExprKind, Number, Operator};
 use crate::tree::{Kind, Link, Node};
 use crate::types::{Class, Head, Holds, Ty};
-
-/// Each may also start with `debug_`.
-pub(super) const MACROS: [&str; 9] =
-    ["assert", "assert_eq", "assert_ne", "panic", "unreachable", "todo", "unimplemented", "matches", "compile_error"];
-
-pub(super) fn unknown_macro(name: &str, span: Span) -> Box<Mistake> {
-    mistake(span, format!("there is no macro `{name}!` of this form")).suggest(name, MACROS)
-}
 
 fn chained<'a>(first: Node<'a>, links: Vec<Link<'a>>, ty: Ty, span: Span) -> Node<'a> {
     if links.is_empty() { first } else { Node::new(Kind::Chain(Box::new(first), links.into()), ty, span) }
@@ -204,49 +195,5 @@ impl<'a> Checker<'_, 'a> {
         }
         let given = Given { elem: Some(ty), count: None };
         self.call_builtin(Builtin::Cast, given, vec![Argument::Checked(operand)].into(), span)
-    }
-
-    fn macro_call(&mut self, name: Span, arguments: &'a [Expr], span: Span) -> Result<Node<'a>> {
-        let text = self.text(name);
-        let (comparison, needed) = match text.strip_prefix("debug_").unwrap_or(text) {
-            "assert" => (None, 1),
-            "assert_eq" => (Some(Builtin::Eq), 2),
-            "assert_ne" => (Some(Builtin::Ne), 2),
-            "panic" | "unreachable" | "todo" | "unimplemented" => {
-                self.flow = Flow::UNREACHABLE;
-                return Ok(Node::new(Kind::Panic, Ty::NEVER, span));
-            }
-            "compile_error" if let [Expr { kind: ExprKind::Str(message), .. }] = arguments => {
-                return Err(mistake(span, message));
-            }
-            "s" => return Err(mistake(span, "`s![...]` can stand only in `slice` or `slice_mut` of an `Array`")),
-            _ => return Err(unknown_macro(text, name)),
-        };
-        // A message and its arguments may follow. A trap has only its position, so they are dropped.
-        if arguments.len() < needed || arguments.get(needed).is_some_and(|next| !matches!(next.kind, ExprKind::Str(_)))
-        {
-            return Err(mistake(span, format!("`{text}!` takes {}", super::call::count(needed, "argument"))));
-        }
-        let condition = match comparison {
-            Some(builtin) => self.comparison(builtin, &arguments[0], &arguments[1], span)?,
-            None => self.coerce(&arguments[0], Ty::BOOL)?,
-        };
-        Ok(Node::new(Kind::Assert(Box::new(condition)), Ty::UNIT, span))
-    }
-
-    /// Whether two values are equal in all lanes, or differ in any.
-    fn comparison(&mut self, builtin: Builtin, left: &'a Expr, right: &'a Expr, at: Span) -> Result<Node<'a>> {
-        let hint = left.is_untyped_number().then(|| self.session.types.variable(Class::NUMBER));
-        let left = self.operand(left, hint)?;
-        let operand = self.operand(right, Some(left.ty))?;
-        if let Some(function) = self.overload(builtin, &[left.ty, operand.ty])? {
-            return self.call_overload(function, vec![left, operand], at);
-        }
-        let ty = self.operator(builtin, [(left.ty, left.span), (operand.ty, operand.span)], at)?;
-        let link = Link { operator: Operator::Builtin(builtin), at, operand, ty };
-        let compared = left.wrap(|left| Kind::Chain(left, [link].into()), ty);
-        let across = if builtin == Builtin::Eq { Builtin::All } else { Builtin::Any };
-        let is_mask = self.head(ty) == Head::Vector;
-        Ok(if is_mask { Node::new(Kind::Builtin(across, [compared].into()), Ty::BOOL, at) } else { compared })
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! It reads only the syntax. So a method or a field passes if any struct has one of that name.
 
-use super::expression::{MACROS, unknown_macro};
+use super::macros::{MACROS, unknown_macro};
 use super::scopes::Scopes;
 use super::sequence::is_adaptor;
 use crate::diagnostic::{Mistake, Result, mistake};
@@ -94,7 +94,7 @@ impl<'a> Walk<'_, 'a> {
                 if text != "s" && !MACROS.contains(&text.trim_start_matches("debug_")) {
                     return Err(unknown_macro(text, *name));
                 }
-                // A message is dropped, with what follows it.
+                // The arguments of a message may have names of their own.
                 self.exprs(arguments.iter().take_while(|argument| !matches!(argument.kind, ExprKind::Str(_))))
             }
             ExprKind::Struct(written) => {

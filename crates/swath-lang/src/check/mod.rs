@@ -15,6 +15,7 @@ mod expression;
 mod flow;
 mod generic_names;
 mod infer;
+mod macros;
 mod moves;
 mod ndarray;
 mod overloads;

@@ -13,7 +13,9 @@ use crate::Access;
 use crate::diagnostic::{Result, mistake};
 use crate::session::with_stack;
 use crate::source::Span;
-use crate::tree::{Body, Kind, LocalId, Loop, LoopHead, NdOperation, Node, Pattern, PatternKind, Sequence, Taken};
+use crate::tree::{
+    Body, Kind, LocalId, Loop, LoopHead, NdOperation, Node, Pattern, PatternKind, Piece, Sequence, Taken,
+};
 use crate::types::{Head, Holds, Ty, Types};
 use std::collections::BTreeMap;
 
@@ -92,7 +94,17 @@ impl<'a> Walk<'_, 'a> {
             Kind::Index(base, index) => self.place(base).and_then(|()| self.value(index))?,
             Kind::NdArray(operation, operand) => self.place(operand).and_then(|()| self.operation(operation))?,
             Kind::Deref(inner) | Kind::Repeat(inner) | Kind::Lifted(inner) | Kind::Count(inner) => self.value(inner)?,
-            Kind::Assert(inner) | Kind::Flagged { inner, .. } => self.value(inner)?,
+            Kind::Debug(Some(inner), _) | Kind::Exact(inner, _) | Kind::Flagged { inner, .. } => self.value(inner)?,
+            Kind::Assert(assertion) => {
+                self.values(&assertion.condition)?;
+                let passed = self.moved.clone().filter(|_| assertion.condition.is_some());
+                for piece in &assertion.message {
+                    if let Piece::Value(argument, _) = piece {
+                        self.place(argument)?;
+                    }
+                }
+                self.moved = passed;
+            }
             Kind::SubSlice { slice, start, end, .. } => {
                 self.values([Some(&**slice), start.as_deref(), end.as_deref()].into_iter().flatten())?
             }
@@ -137,7 +149,6 @@ impl<'a> Walk<'_, 'a> {
             }
             &Kind::Continue(depth) => join(&mut self.labels[depth].at_continues, self.moved.take()),
             Kind::Return(value) => self.value(value).map(|()| self.moved = None)?,
-            Kind::Panic => self.moved = None,
             _ => {}
         }
         Ok(())

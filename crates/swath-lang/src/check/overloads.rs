@@ -6,6 +6,7 @@
 //! | `exp(z)`, `-z` | `Complex::exp`, `Complex::neg` |
 //! | `z += w` | `Complex::modify(&mut z, w, Complex::add)` |
 //! | `a == b`, of `Array`s | `array::eq` |
+//! | `a < b`, of slices | `strings::lt` |
 
 use super::Checker;
 use super::call::Argument;
@@ -39,6 +40,11 @@ impl<'a> Checker<'_, 'a> {
     /// The library's function for `builtin` on operands of these types, if it has one.
     #[inline]
     pub(super) fn overload(&self, builtin: Builtin, operands: &[Ty]) -> Result<Option<Def<'a>>> {
+        if matches!(builtin, Builtin::Lt | Builtin::Le | Builtin::Gt | Builtin::Ge)
+            && matches!(self.head(operands[0]), Head::Slice { .. } | Head::Array)
+        {
+            return library::item("strings", builtin.name());
+        }
         let may_have_one = operands.iter().any(|&ty| matches!(self.head(ty), Head::Struct(_) | Head::NdArray(_)));
         if may_have_one { self.find_overload(builtin.name(), operands) } else { Ok(None) }
     }

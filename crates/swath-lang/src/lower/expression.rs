@@ -10,7 +10,7 @@ use crate::syntax::ast::{Number, Operator};
 use crate::tree::{Child, Kind, Link, Node, PatternKind};
 use crate::types::{Head, Ty};
 use smallvec::smallvec;
-use swath_ir::{Flags, Op, TrapKind, Type, Value, Values};
+use swath_ir::{Flags, Op, Reason, Type, Value, Values};
 
 impl<'a> Lowerer<'_, 'a> {
     /// The leaves of `node`'s value.
@@ -62,6 +62,13 @@ impl<'a> Lowerer<'_, 'a> {
             Kind::Count(inner) => return self.count(inner, ty),
             Kind::Closure(closure) => self.closure(closure, ty, span)?,
             Kind::Chain(first, links) => return Ok(self.chain(first, links)?.leaves()),
+            Kind::Exact(slice, array) => {
+                let (slice, wanted) = (self.single(slice)?, self.b.usize(self.types().length(*array)));
+                self.at(span);
+                let (found, start) = (self.element_count(slice, ty), self.b.usize(0));
+                self.b.check_range(Op::Eq, found, wanted, Reason::Length);
+                self.elements_between(slice, ty, [start, wanted])
+            }
             Kind::SubSlice { slice, start, end, inclusive } => self.sub_slice(slice, [start, end], *inclusive, span)?,
             Kind::NdArray(operation, operand) => return self.nd_operation(operation, operand, ty, span),
             Kind::Borrow(array) if let Head::NdArray(_) = self.types().head(ty) => {
@@ -98,6 +105,7 @@ impl<'a> Lowerer<'_, 'a> {
             Kind::Bytes(_) | Kind::Array(_) => return self.array(node),
             Kind::Repeat(element) => return self.repeat(element, ty, span),
             Kind::Builtin(builtin, arguments) => return self.builtin_call(*builtin, arguments, ty, span),
+            Kind::Debug(value, text) => return self.debug(value.as_deref(), text, span),
             Kind::Call(call) => return self.call(call, ty, span),
             Kind::Block(statements, tail) => return self.block(statements, tail.as_deref()),
             Kind::Labelled(body) => return self.labelled(body, ty),
@@ -142,12 +150,7 @@ impl<'a> Lowerer<'_, 'a> {
                 self.at(target.span);
                 self.write(&place, &result.leaves(), target.ty, target.span)?;
             }
-            Kind::Assert(condition) => {
-                let holds = self.single(condition)?;
-                self.at(node.span);
-                self.b.check(holds, TrapKind::AssertionFailed);
-            }
-            Kind::Panic => self.b.trap(TrapKind::AssertionFailed),
+            Kind::Assert(assertion) => self.assertion(assertion, node.span)?,
             Kind::Break(target, value) => self.leave(*target, value)?,
             &Kind::Continue(target) => self.b.continue_to(self.frame.targets[target].label, &[]),
             Kind::Return(value) => self.return_value(value)?,

@@ -12,6 +12,7 @@ mod expression;
 mod function;
 mod half;
 mod layout;
+mod messages;
 mod ndarray;
 mod overlap;
 mod place;
@@ -147,6 +148,9 @@ impl<'s, 'a> Lowerer<'s, 'a> {
         let id = self.module.add_function(function);
         self.finish()?;
         match self.externs.first() {
+            Some(external) if external.name == swath_ir::PRINT => {
+                Err(mistake(node.span, "a constant cannot call `dbg!`"))
+            }
             Some(external) => {
                 Err(mistake(node.span, format!("a constant cannot call the `extern fn` `{}`", external.name)))
             }

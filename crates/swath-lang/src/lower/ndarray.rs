@@ -56,13 +56,19 @@ impl View {
 impl<'a> Lowerer<'_, 'a> {
     /// All of `array`, which is an `Array` or a view.
     pub(super) fn nd_view(&mut self, array: &Node<'a>) -> Flow<View> {
-        let (leaves, elem) = (self.viewed(array)?, self.types().inner(array.ty));
-        if self.types().head(array.ty) != Head::NdArray(Access::Owned) {
-            return Ok(View::from_leaves(&leaves, elem));
+        let leaves = self.viewed(array)?;
+        Ok(self.view_of(&leaves, array.ty))
+    }
+
+    /// The same, from the leaves of a value of type `ty`.
+    pub(super) fn view_of(&mut self, leaves: &[Value], ty: Ty) -> View {
+        let elem = self.types().inner(ty);
+        if self.types().head(ty) != Head::NdArray(Access::Owned) {
+            return View::from_leaves(leaves, elem);
         }
         let operands = [leaves[0], self.b.usize(0), self.length(leaves[0])];
         let buffer = self.b.emit(Op::SubSlice, Type::slice(self.b.ty(leaves[0]).elem(), true), &operands, 0);
-        Ok(self.row_major(buffer, &leaves[1..], elem))
+        self.row_major(buffer, &leaves[1..], elem)
     }
 
     fn row_major(&mut self, buffer: Value, extents: &[Value], elem: Ty) -> View {

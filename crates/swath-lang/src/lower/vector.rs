@@ -97,8 +97,26 @@ impl<'a> Lowerer<'_, 'a> {
                 self.at(span);
                 self.b.shuffle(first, second, indexes)
             }
+            (Builtin::Prefetch, [sequence, index]) => return self.prefetch(sequence, index, span),
             _ => return Ok(Values::new()),
         }))
+    }
+
+    /// An array of tuples has a slice for each field. A vector has none, and a slice of slices holds no elements itself.
+    fn prefetch(&mut self, sequence: &Node<'a>, index: &Node<'a>, span: Span) -> Flow<Values> {
+        let (values, index) = (self.viewed(sequence)?, self.single(index)?);
+        self.at(span);
+        for (slice, leaf) in values.into_iter().zip(self.leaves(sequence.ty, span)?) {
+            if self.b.ty(slice).is_slice() && !self.b.ty(slice).is_rows() {
+                let words = match leaf.length {
+                    Some(length) => length / self.types().length(sequence.ty).max(1),
+                    None => self.words(sequence.ty),
+                };
+                let first = self.in_words(index, words);
+                self.b.emit(Op::Prefetch, Type::VOID, &[slice, first], 0);
+            }
+        }
+        Ok(Values::new())
     }
 
     fn sequence_length(&mut self, sequence: &Node<'a>) -> Flow<Value> {

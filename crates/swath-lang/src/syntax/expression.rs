@@ -295,7 +295,8 @@ impl Parser<'_> {
         }
         self.expect(Token::OpenParen)?;
         if self.file.text(name) != "matches" {
-            return Ok(ExprKind::Macro(name, self.expressions(None, Token::CloseParen)?));
+            let arguments = self.expressions(None, Token::CloseParen)?;
+            return Ok(ExprKind::Macro(name, self.with_captures(arguments.into()).into()));
         }
         let scrutinee = Box::new(self.enclosed()?);
         self.expect(Token::Comma)?;
@@ -315,6 +316,23 @@ impl Parser<'_> {
         }
         let (start, step) = (first.span, self.enclosed()?);
         Ok(self.finish(start, ExprKind::Tuple([first, step].into())))
+    }
+
+    /// A message such as `"{x} is odd"` has `x` as one more argument.
+    fn with_captures(&self, mut arguments: Vec<Expr>) -> Vec<Expr> {
+        let Some(&Expr { span, .. }) = arguments.iter().find(|it| matches!(it.kind, ExprKind::Str(_))) else {
+            return arguments;
+        };
+        let source = self.file.text(span);
+        for fragment in super::format::fragments(source) {
+            if let super::format::Fragment::Placeholder { name, .. } = fragment
+                && name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+            {
+                let start = span.start + (name.as_ptr().addr() - source.as_ptr().addr()) as u32;
+                arguments.push(Expr::named(Span { start, end: start + name.len() as u32 }));
+            }
+        }
+        arguments
     }
 
     /// What follows `[`.

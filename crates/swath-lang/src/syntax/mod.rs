@@ -6,6 +6,7 @@
 pub(crate) mod ast;
 mod attribute;
 mod expression;
+pub mod format;
 mod item;
 mod lexer;
 mod literal;

@@ -27,6 +27,8 @@ pub struct Body<'w, 'a> {
     pub exits: Vec<Value>,
     pub can_trap: bool,
     pub uses_tables: bool,
+    pub uses_notes: bool,
+    pub prints: bool,
     /// The size of its own arrays, and the most private memory that a callee takes.
     pub array_bytes: u64,
     pub callee_bytes: u64,
@@ -63,6 +65,8 @@ impl<'w, 'a> Body<'w, 'a> {
             exits: Vec::new(),
             can_trap: false,
             uses_tables: false,
+            uses_notes: false,
+            prints: false,
             array_bytes: 0,
             callee_bytes: 0,
             open: Vec::new(),

@@ -7,6 +7,7 @@ use super::Writer;
 use super::body::{Body, Role};
 use super::expr::{Expr, type_name};
 use super::memory::{Pointer, Spaces};
+use super::notes::NOTES_PARAMETER;
 use swath_ir::{FuncId, Type, Value};
 
 pub const TABLES_PARAMETER: &str = "__global const ulong *tables";
@@ -15,6 +16,7 @@ pub const TABLES_PARAMETER: &str = "__global const ulong *tables";
 pub struct Helper {
     name: String,
     uses_tables: bool,
+    uses_notes: bool,
     private_bytes: u64,
 }
 
@@ -55,7 +57,9 @@ impl Writer<'_> {
         body.region(function.body(), Value::NONE);
 
         let (private_bytes, lines, uses_tables) = (body.private_bytes(), body.take_lines(), body.uses_tables);
+        let uses_notes = body.uses_notes;
         parameters.extend(uses_tables.then(|| TABLES_PARAMETER.into()));
+        parameters.extend(uses_notes.then(|| NOTES_PARAMETER.into()));
         let name = self.source.name("fn", &function.name);
         let gives = match function.result_types[..] {
             [only] if is_direct => type_name(only.elem()),
@@ -63,7 +67,7 @@ impl Writer<'_> {
             _ => "void",
         };
         self.define(None, &format!("static {gives} {name}"), &parameters, lines);
-        self.helpers.entry(key).or_insert(Helper { name, uses_tables, private_bytes }).clone()
+        self.helpers.entry(key).or_insert(Helper { name, uses_tables, uses_notes, private_bytes }).clone()
     }
 
     /// Whether the function's result is its C function's, and not written through a pointer.
@@ -75,6 +79,9 @@ impl Writer<'_> {
 impl Body<'_, '_> {
     pub fn invoke(&mut self, call: Value) {
         let function = self.function;
+        if self.writer.module[function[call].function()].attributes.external {
+            return self.print(call);
+        }
         let operands = function.args(call).iter().map(|&arg| self.operand(arg)).collect();
         let results = self.call(function[call].function(), operands);
         self.values.extend(function.results(call).iter().copied().zip(results));
@@ -99,9 +106,12 @@ impl Body<'_, '_> {
         }
         let helper = self.writer.helper(id, spaces);
         self.uses_tables |= helper.uses_tables;
+        self.uses_notes |= helper.uses_notes;
+        self.prints |= self.writer.facts[id.0 as usize].print.is_some();
         self.callee_bytes = self.callee_bytes.max(helper.private_bytes);
         let call = |mut arguments: Vec<String>| {
             arguments.extend(helper.uses_tables.then(|| "tables".into()));
+            arguments.extend(helper.uses_notes.then(|| "notes".into()));
             format!("{}({})", helper.name, arguments.join(", "))
         };
         if self.writer.returns_directly(id) {

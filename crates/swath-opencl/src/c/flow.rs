@@ -172,7 +172,10 @@ impl Body<'_, '_> {
     fn trap(&mut self, value: Value) -> String {
         let kind = self.function[value].trap_kind();
         let number = self.writer.trap_number(self.function[value].cause(), self.function[value].pos);
-        format!("{} // {}", self.failure(&number.to_string()), kind.message())
+        match (self.note(value, number), self.failure(&number.to_string())) {
+            (Some(note), failure) => format!("{{ {note} {failure} }} // {}", kind.message()),
+            (None, failure) => format!("{failure} // {}", kind.message()),
+        }
     }
 
     /// The statement that passes on the trap with this number.

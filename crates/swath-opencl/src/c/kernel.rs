@@ -175,17 +175,26 @@ impl Body<'_, '_> {
     /// Adds the kernel to the program, and returns its number.
     pub fn finish(mut self, mut inputs: Inputs, comment: &str, gives_results: bool, result_words: usize) -> usize {
         let (private_bytes, lines) = (self.private_bytes(), self.take_lines());
-        let Body { writer, can_trap, uses_tables, .. } = self;
+        let Body { writer, can_trap, uses_tables, uses_notes, prints, .. } = self;
         let optional = [
             (!inputs.words.is_empty(), Parameter::Words, "__global const ulong *words"),
             (uses_tables, Parameter::Tables, TABLES_PARAMETER),
             (can_trap || gives_results, Parameter::State, "__global ulong *state"),
+            (uses_notes, Parameter::Notes, super::notes::NOTES_PARAMETER),
         ];
         optional.iter().filter(|row| row.0).for_each(|&(_, parameter, declaration)| inputs.add(parameter, declaration));
         let (parameters, declarations): (Vec<_>, Vec<_>) = inputs.parameters.into_iter().unzip();
         let name = writer.source.name("swath", writer.symbol);
         writer.define(Some(comment), &format!("__kernel void {name}"), &declarations, lines);
-        writer.kernels.push(Kernel { name, parameters, words: inputs.words, can_trap, private_bytes, result_words });
+        writer.kernels.push(Kernel {
+            name,
+            parameters,
+            words: inputs.words,
+            can_trap,
+            prints,
+            private_bytes,
+            result_words,
+        });
         writer.kernels.len() - 1
     }
 }

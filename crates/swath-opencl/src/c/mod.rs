@@ -10,6 +10,7 @@ mod expr;
 mod flow;
 mod kernel;
 mod memory;
+mod notes;
 mod prelude;
 mod reduce;
 mod scalar;
@@ -29,6 +30,7 @@ const MOST_PRIVATE_BYTES: u64 = 1 << 20;
 pub struct Source {
     /// Whether the device can round `f32` quotients and square roots correctly by itself.
     has_rounding: bool,
+    has_notes: bool,
     needs_rounding: bool,
     needs_f64: bool,
     /// The name and definition of each small function that the kernels use, callees first.
@@ -50,6 +52,7 @@ impl Source {
     pub fn new(capabilities: Capabilities) -> Source {
         Source {
             has_rounding: capabilities.rounding,
+            has_notes: false,
             needs_rounding: false,
             needs_f64: false,
             prelude: Vec::new(),
@@ -59,9 +62,17 @@ impl Source {
         }
     }
 
+    /// For kernels that Swath itself launches. They take the buffer `notes`, for the details of traps and for `dbg!`.
+    pub fn with_notes(self) -> Source {
+        Source { has_notes: true, ..self }
+    }
+
     /// Adds the kernels of function 0 of `module`, naming them after `symbol` and their parameters after `parameters`.
     pub fn add(&mut self, module: Module, symbol: &str, parameters: &[String]) -> Result<Plan, Box<Error>> {
         let facts = survey(&module)?;
+        if let Some(pos) = facts[0].print.filter(|_| !self.has_notes) {
+            return Err(Error::new(pos, "`dbg!` prints only in kernels that Swath launches").help("remove it"));
+        }
         let mut writer = Writer {
             source: self,
             module: &module,

@@ -126,7 +126,7 @@ impl Source {
         })
     }
 
-    fn require(&mut self, name: String, definition: impl FnOnce(&str) -> String) -> String {
+    pub(super) fn require(&mut self, name: String, definition: impl FnOnce(&str) -> String) -> String {
         if self.prelude.iter().all(|(known, _)| *known != name) {
             self.prelude.push((name.clone(), definition(&name)));
         }

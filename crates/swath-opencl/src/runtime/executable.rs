@@ -5,7 +5,7 @@
 use super::fork::{self, Owned};
 use super::host::Call;
 use super::{Buffer, Device, DriverError, Stop};
-use crate::plan::{FIRST_RESULT_WORD, Plan};
+use crate::plan::{FIRST_RESULT_WORD, LOG_COUNT_WORD, LOG_ENTRIES, Plan};
 use crate::{Line, Source};
 use opencl3::kernel::Kernel;
 use std::sync::{Mutex, PoisonError};
@@ -29,6 +29,7 @@ pub(super) struct Resources {
     /// For each kernel of the plan: its object, and the size of its work-groups, which is a power of two.
     pub kernels: Vec<(Owned<Kernel>, usize)>,
     pub state: Buffer,
+    pub notes: Buffer,
     /// The results of work-groups. It grows on demand.
     pub partials: Option<Buffer>,
 }
@@ -58,9 +59,16 @@ impl Executable {
         }
         let words = FIRST_RESULT_WORD + plan.kernels.iter().map(|kernel| kernel.result_words).max().unwrap_or(0);
         let state = Buffer::with_content(device, &vec![0; 8 * words])?;
+        let log_words = if plan.kernels.iter().any(|kernel| kernel.prints) { 2 * LOG_ENTRIES } else { 0 };
+        let notes = Buffer::with_content(device, &vec![0; 8 * (LOG_COUNT_WORD + 1 + log_words)])?;
         let has_tables = !plan.tables.starts.is_empty();
         let tables = has_tables.then(|| Buffer::with_content(device, &plan.tables.bytes)).transpose()?;
-        Ok(Executable { plan, device, tables, resources: Mutex::new(Resources { kernels, state, partials: None }) })
+        Ok(Executable {
+            plan,
+            device,
+            tables,
+            resources: Mutex::new(Resources { kernels, state, notes, partials: None }),
+        })
     }
 
     /// Calls the function, and returns its results once the device has finished.

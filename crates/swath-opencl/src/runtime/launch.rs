@@ -6,11 +6,10 @@
 
 use super::host::{Call, Frame, Jump, Slot};
 use super::{Buffer, Stop};
-use crate::plan::{EXIT_WORD, FIRST_RESULT_WORD, Launch, Parameter, TRAP_WORD};
+use crate::plan::{EXIT_WORD, FIRST_RESULT_WORD, LOG_COUNT_WORD, LOG_ENTRIES, Launch, Parameter, TRAP_WORD};
 use opencl3::kernel::Kernel;
 use std::ptr;
-use swath_ir::Explanation;
-use swath_ir::Value;
+use swath_ir::{Explanation, Printer, Value};
 
 /// A launch must fit a 32-bit `size_t`, and a trap should end a long loop soon.
 const MOST_ITEMS: u64 = 1 << 28;
@@ -124,6 +123,7 @@ impl Call<'_> {
             let memory = |buffer: Option<&Buffer>| Passed::Memory(buffer.map_or(ptr::null_mut(), Buffer::handle));
             let passed = match parameter {
                 Parameter::State => memory(Some(&self.resources.state)),
+                Parameter::Notes => memory(Some(&self.resources.notes)),
                 Parameter::Tables => memory(executable.tables.as_ref()),
                 Parameter::Words => memory(words.as_ref()),
                 Parameter::Partials => memory(self.resources.partials.as_ref()),
@@ -148,6 +148,9 @@ impl Call<'_> {
         unsafe { queue.enqueue_nd_range_kernel(object, 1, ptr::null(), &items, &size.group, &[]) }
             .map_err(device.failed(format_args!("launch `{}`", kernel.name)))?;
         self.pending += 1;
+        if kernel.prints {
+            self.print_log()?;
+        }
         if kernel.can_trap || gives_results {
             return self.read_state(FIRST_RESULT_WORD + kernel.result_words);
         }
@@ -158,14 +161,35 @@ impl Call<'_> {
     }
 
     fn read_state(&mut self, words: usize) -> Result<Vec<u64>, Stop> {
-        let mut bytes = vec![0; 8 * words];
-        self.resources.state.read(&mut bytes)?;
+        let state = read_words(&self.resources.state, words)?;
         self.pending = 0;
-        let state: Vec<u64> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let Some(index) = state[TRAP_WORD].checked_sub(1) else { return Ok(state) };
         self.resources.state.write(&[0; 8])?;
         let (plan, (cause, pos)) = (&self.executable.plan, self.executable.plan.traps[index as usize]);
-        Err(Stop::Trap(cause.kind, pos, Explanation::new(cause, plan.module.message(cause), &[])))
+        let notes = read_words(&self.resources.notes, LOG_COUNT_WORD)?;
+        self.resources.notes.write(&[0; 8])?;
+        // Work items that meet different traps at once may each have won one of the two buffers.
+        let details = if notes[0] == index + 1 { &notes[1..] } else { &[] };
+        Err(Stop::Trap(cause.kind, pos, Explanation::new(cause, plan.module.message(cause), details)))
+    }
+
+    /// Prints what the last launch has logged, in the order of its work items.
+    fn print_log(&mut self) -> Result<(), Stop> {
+        let notes = &mut self.resources.notes;
+        let mut head = read_words(notes, LOG_COUNT_WORD + 1)?;
+        let count = std::mem::take(&mut head[LOG_COUNT_WORD]) as usize;
+        let mut words = read_words(notes, head.len() + 2 * count.min(LOG_ENTRIES))?;
+        notes.write(&head.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>())?;
+        let entries: &mut [[u64; 2]] = words[head.len()..].as_chunks_mut().0;
+        entries.sort_by_key(|[tag, _]| tag / 2);
+        for own in entries.chunk_by(|[one, _], [other, _]| one / 2 == other / 2) {
+            let mut printer = Printer::default();
+            own.iter().for_each(|&[tag, word]| printer.take(tag % 2 == 1, word));
+        }
+        if count > LOG_ENTRIES {
+            eprintln!("`dbg!` has printed more in one launch than the device's log holds, and the rest is left out");
+        }
+        Ok(())
     }
 
     /// Waits until the device has run all launches.
@@ -202,6 +226,13 @@ impl Passed {
             }
         }
     }
+}
+
+/// The first `count` words of `buffer`.
+fn read_words(buffer: &Buffer, count: usize) -> Result<Vec<u64>, Stop> {
+    let mut bytes = vec![0; 8 * count];
+    buffer.read(&mut bytes)?;
+    Ok(bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect())
 }
 
 /// The results in `state`, which have the types of `values`.

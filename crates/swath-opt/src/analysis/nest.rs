@@ -100,6 +100,7 @@ impl<'a> Nest<'a> {
                     self.loops[level].has_calls |= op == Op::Invoke;
                     Access::collect(source, functions, value, (level, is_conditional), &mut self.accesses);
                 }
+                Effect::Traps if source.op(value) == Op::Prefetch => {}
                 Effect::Traps => self.checks.push(CheckSite { value, level, is_conditional }),
                 Effect::Nests => {
                     let target = if is_loop(source, value) {

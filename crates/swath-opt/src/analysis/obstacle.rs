@@ -134,7 +134,9 @@ impl Search<'_> {
                 _ if is_called => {
                     let index = inst.function().0 as usize;
                     let callee = &self.functions[index];
-                    if callee.attributes.external {
+                    if &*callee.name == swath_ir::PRINT {
+                        report("`dbg!` prints", "remove it", false);
+                    } else if callee.attributes.external {
                         report("a host function is called", "call it outside", true);
                     } else if self.stack.contains(&index) {
                         report("a called function is recursive", "write the recursion as a loop", true);

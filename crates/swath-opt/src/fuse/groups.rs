@@ -106,7 +106,7 @@ impl Effects {
         let is_barrier = source.contains(&[statement], &mut |value| {
             let (op, args) = (source.op(value), source.args(value));
             effects.operands.extend_from_slice(args);
-            effects.has_check |= op.effect() == Effect::Traps || op == Op::Trap;
+            effects.has_check |= matches!(op, Op::Check | Op::Trap);
             if matches!(op.effect(), Effect::Reads | Effect::Writes) {
                 let access = (source.root(args[0]), op.effect() == Effect::Writes);
                 effects.accesses.extend((!effects.accesses.contains(&access)).then_some(access));

@@ -67,6 +67,8 @@ fn is_worth_a_look(source: &Function, label: Value) -> bool {
         match inst.op {
             Op::Read => reads += 1,
             Op::Write => writes += 1,
+            // It is written once for all the copies.
+            Op::Prefetch => return false,
             Op::Mul | Op::Shl => has_stride |= inst.ty == source.usize,
             op if matches!(op.effect(), Effect::Pure | Effect::Guarded | Effect::Traps) => {}
             _ => return false,

@@ -216,6 +216,23 @@ impl Builder<'_> {
     /// Traps unless `condition` holds.
     #[track_caller]
     pub fn assert<'o>(&mut self, condition: impl Into<Operand<'o>>) -> Result<()> {
-        self.run(|inner| inner.assert(condition.into().0))
+        self.run(|inner| inner.assert(condition.into().0, None, &[]))
+    }
+
+    /// The same with a message, such as `"row {} has the price {:.2}"`, whose placeholders `values` fill in order.
+    #[track_caller]
+    pub fn assert_with<'o>(
+        &mut self,
+        condition: impl Into<Operand<'o>>,
+        message: &str,
+        values: impl Into<Operands<'o>>,
+    ) -> Result<()> {
+        self.run(|inner| inner.assert(condition.into().0, Some(message), &values.into().0))
+    }
+
+    /// Prints `value` to the standard error stream each time that the kernel gets here, as `dbg!` does.
+    #[track_caller]
+    pub fn dbg<'o>(&mut self, value: impl Into<Operand<'o>>) -> Result<()> {
+        self.run(|inner| inner.dbg(value.into().0))
     }
 }

@@ -88,8 +88,12 @@ impl Selector<'_, '_> {
     /// A `bitcast` between a general register and a vector one.
     fn cross_bitcast(&mut self, value: Value) {
         let (operand, is_wide) = (self.function.arg(value, 0), self.bytes(value) == 8);
+        let class = X86::kind(self.function.ty(value)).class;
+        if let Some(mem) = (class == Class::General).then(|| self.load_of(operand)).flatten() {
+            return self.define(value, integer::extension(self.bytes(value), false, 8, mem.into()));
+        }
         let from = self.reg(operand);
-        let inst = match X86::kind(self.function.ty(value)).class {
+        let inst = match class {
             Class::General => Plain::extract(if is_wide { MOVQ_STORE } else { MOVD_STORE }, 16, from),
             _ => Plain::unary(if is_wide { MOVQ } else { MOVD }, 16, Rm::Reg(from)),
         };

@@ -207,7 +207,13 @@ impl Writer {
         }
         let scalar = self.base.rng.choice(&place.scalars).cloned().filter(|_| self.is_wild());
         let target = scalar.unwrap_or_else(|| self.target(place));
-        let update = self.update(&target, place);
+        let mut update = self.update(&target, place);
+        if let Some((slice, index)) = target.strip_suffix(']').and_then(|element| element.split_once('['))
+            && !index.contains(['[', ']'])
+            && self.base.chance(5)
+        {
+            update = sketch::statement(&format!("prefetch({slice}, ({index}) as usize + 64);")) + &update;
+        }
         place.written.push(target);
         if !self.is_wild() || self.base.chance(50) {
             return update;

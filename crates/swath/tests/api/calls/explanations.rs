@@ -74,3 +74,52 @@ fn a_chunk_on_another_thread_brings_its_numbers_back() {
         assert_eq!(error.index_and_length(), Some((77, 3)), "{kernel:?}");
     }
 }
+
+/// `body` is given `xs`, which holds the numbers below 100, and `n`, which is 70.
+#[track_caller]
+fn check_message(body: &str, expected: &str) {
+    let source = format!("const LIMIT: i32 = 70; fn f(ys: &mut [i32], xs: &[i32], n: usize) {{ {body} }}");
+    let (written, xs) = (function(&source), (0..100).collect::<Vec<i32>>());
+    let stored = swath::Module::from_bitcode("f.swbc", &written.module().to_bitcode().unwrap()).unwrap();
+    for kernel in kernels(&written).chain(stored.function("f").unwrap().compile()) {
+        let error = kernel.call::<()>((&mut [0; 100], &xs, 70usize)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Trap(Trap::AssertionFailed), "{kernel:?}: {error}");
+        assert!(error.to_string().ends_with(&format!(": assertion failed{expected}")), "{kernel:?}: {error}");
+    }
+}
+
+#[test]
+fn an_assertion_has_its_message() {
+    check_message("assert!(n <\n  { 7 });", ": n < { 7 }");
+    check_message("assert_eq!(xs[n] - 71, 0);", ": xs[n] - 71 == 0 (left: -1, right: 0)");
+    check_message("assert_ne!(n as f32, 70.0, \"{{{LIMIT}}}\");", ": {70} (left: 70.0, right: 70.0)");
+    check_message("panic!(\"{1:#x} {0} {m:03} {}\", true, n, m = xs[2]);", ": 0x46 true 002 true");
+    check_message("assert!(n == 0, \"{xs:?} {n} {n} {n} {n} {n} {}\", \"é\");", ": <xs> 70 70 70 70 <n> é");
+    check_message("assert!(n > 0, \"{}\", xs[1000]); unreachable!()", ": `unreachable!` was reached");
+    check_message("panic!(\"{} {}\", -(n as i128) << 64, n as f16)", &format!(": {} 70", -70i128 << 64));
+    check_message("panic!()", "");
+}
+
+#[test]
+fn an_assertion_in_a_loop_has_the_values_of_the_iteration_that_fails() {
+    let each = |assertion: &str| format!("for i in 0..xs.len() {{ let x = xs[i]; {assertion}; ys[i] = x * 3; }}");
+    check_message(&each("assert!(x != LIMIT, \"{x} at {i}\")"), ": 70 at 70");
+    check_message(&each("assert!(i < n, \"row {}\", i + 1)"), ": row 71");
+    check_message(&each("assert!(i < n)"), ": i < n");
+    check_message(&each("assert!(n < 9, \"{n} is too many\")"), ": 70 is too many");
+    check_message(&each("assert!(x < 70, \"{:.1}\", xs[i - 1] as f64 / 2.0)"), ": 34.5");
+    check_message(&each("if x > 40 { assert_eq!(x / 70, 0) }"), ": x / 70 == 0 (left: 1, right: 0)");
+    check_message(&format!("#[parallel] {}", each("assert!(x != LIMIT, \"{x}\")")), ": 70");
+}
+
+#[test]
+fn a_built_assertion_has_its_message() -> swath::Result<()> {
+    let mut b = swath::builder::Builder::new("f")?;
+    let x = b.parameter("x", swath::Scalar::F32)?;
+    let holds = b.call("gt", (x, 0.0f32))?;
+    b.assert_with(holds, "\"x\" is {:.1}", (x,))?;
+    for kernel in kernels(&b.finish()?) {
+        assert!(kernel.call::<()>(-2.0f32).unwrap_err().to_string().ends_with("assertion failed: \"x\" is -2.0"));
+    }
+    Ok(())
+}
