@@ -7,6 +7,7 @@ mod chart;
 mod clock;
 mod contenders;
 mod cranelift;
+mod engine;
 mod forms;
 mod instructions;
 mod j;
@@ -15,6 +16,7 @@ mod loops;
 mod numbers;
 mod opencl;
 mod page;
+mod polls;
 mod python;
 mod scale;
 mod speed;
@@ -91,6 +93,10 @@ enum Part {
     Python,
     /// 16-bit floats against intrinsics, and 128-bit integers against rustc
     Numbers,
+    /// Probes of a hash table, and strings, against rustc
+    Engine,
+    /// What it costs that calls can be stopped. It is measured only if asked for
+    Polls,
     /// What `#[parallel]` gains from threads
     Threads,
     /// The examples on an OpenCL device, beside hand-written kernels. It is measured only if asked for
@@ -209,6 +215,8 @@ impl<'a> Run<'a> {
                 groups.iter().map(|members| Ok(render(&count(members)?))).collect::<Result<_>>()?
             }
             Part::Numbers => numbers::race(Toolchain::find()?, rounds)?.iter().map(render).collect(),
+            Part::Engine => render(&engine::race(&Toolchain::find()?, rounds)?),
+            Part::Polls => render(&polls::race(self.cases, self.loops, &options.sizes, rounds)?),
             Part::Forms => render(&forms::race(rounds)?),
             Part::Scale => scale::measure(options.quick)?.iter().map(render).collect(),
             Part::J => format!("{}{}\n\n", render(&j::race(&Toolchain::find()?, rounds)?), j::overhead(rounds)?),
@@ -259,6 +267,7 @@ impl Options {
                 Part::Latency,
                 Part::Passes,
                 Part::Numbers,
+                Part::Engine,
                 Part::Threads,
                 Part::J,
             ],

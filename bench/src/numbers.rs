@@ -48,7 +48,7 @@ pub fn race(tools: Toolchain, rounds: usize) -> Result<[Table; 2]> {
         })?;
         Answer::compare(&workload.answers(swath)?, &workload.answers(twin)?, Agreement::Within(1e-4))
             .context(function)?;
-        let seconds = time(&mut workload, &[swath, twin], rounds as f64 * 1e-2)?;
+        let seconds = time(&mut workload, &[swath, twin], rounds as f64 * 1e-2);
         anyhow::Ok((seconds[0] * 1e9 / size as f64, seconds[1] / seconds[0]))
     };
     let (mut decimals, mut halves) = (Vec::new(), Vec::new());

@@ -13,7 +13,7 @@ use crate::workload::{Entry, Workload};
 /// Long beside the cost of reading the clock, and short enough that some run undisturbed.
 const SAMPLE_SECONDS: f64 = 200e-6;
 /// A size for which a workload is one call.
-const ONE_CALL: usize = 1 << 20;
+pub const ONE_CALL: usize = 1 << 20;
 /// A kernel is named if the vectorizer makes it more than this many times slower.
 const TOLERATED_SLOWDOWN: f64 = 1.2;
 

@@ -72,7 +72,7 @@ impl Suite {
 }
 
 impl Loop {
-    fn source(&self) -> Source<'_> {
+    pub fn source(&self) -> Source<'_> {
         Source { file: self.suite.file(), function: &self.name, binding: None }
     }
 
@@ -83,6 +83,10 @@ impl Loop {
 
     fn signature(&self) -> Result<Signature> {
         Ok(self.source().bound_in(&self.text)?.signature()?)
+    }
+
+    pub fn timed_workload(&self) -> Result<Workload> {
+        self.workload(Signs::AsTimed)
     }
 
     fn workload(&self, signs: Signs) -> Result<Workload> {

@@ -84,7 +84,12 @@ impl Race<'_> {
         }
         check(member, &entries, reference.entry(member)?)?;
         let seconds = self.rounds as f64 * if member.suite == Suite::Tsvc { 1.5e-3 } else { 6e-3 };
-        let times = time(&mut member.workload(Signs::AsTimed)?, &entries, seconds)?;
+        let mut workload = member.timed_workload()?;
+        let times = time(&mut workload, &entries, seconds);
+        ensure!(
+            workload.outputs_are_ordinary(),
+            "repeated calls give infinite or subnormal values, which distort times"
+        );
 
         let compile = || timed(|| member.source().bound_in(&member.text)?.compile().context(member.name.clone())).1;
         let compilation = self.swath.is_none().then(|| low(repeat_with(compile).take(self.rounds / 5).collect()));
@@ -131,16 +136,14 @@ fn check(member: &Loop, entries: &[Entry], reference: Entry) -> Result<()> {
 }
 
 /// The seconds of one call of each entry. They take turns for `seconds` in all.
-pub fn time(workload: &mut Workload, entries: &[Entry], seconds: f64) -> Result<Vec<f64>> {
+pub fn time(workload: &mut Workload, entries: &[Entry], seconds: f64) -> Vec<f64> {
     let reading_the_clock = low(repeat_with(|| timed(|| ()).1).take(40).collect());
     let sample = |workload: &mut Workload, entry, calls: usize| {
         workload.restore_outputs();
-        workload.time(entry, calls) - reading_the_clock / calls as f64
+        workload.time(entry, calls) - reading_the_clock / (calls * workload.calls) as f64
     };
-    let clang = entries[1];
-    let calls = 1 + (SAMPLE_SECONDS / sample(workload, clang, 1).max(30e-9)) as usize;
-    sample(workload, clang, calls);
-    ensure!(workload.outputs_are_ordinary(), "repeated calls give infinite or subnormal values, which distort times");
+    let peer = entries[1];
+    let calls = 1 + (SAMPLE_SECONDS / (sample(workload, peer, 1).max(30e-9) * workload.calls as f64)) as usize;
 
     let (mut samples, mut spent) = (vec![Vec::new(); entries.len()], 0.0);
     while samples[0].len() < FEWEST_ROUNDS || spent < seconds {
@@ -148,7 +151,7 @@ pub fn time(workload: &mut Workload, entries: &[Entry], seconds: f64) -> Result<
             || entries.iter().zip(&mut samples).for_each(|(&entry, own)| own.push(sample(workload, entry, calls)));
         spent += timed(round).1;
     }
-    Ok(samples.into_iter().map(low).collect())
+    samples.into_iter().map(low).collect()
 }
 
 /// The sample that an eighth lie below. The least will not do: in a virtual machine the thread's clock sometimes stalls.
