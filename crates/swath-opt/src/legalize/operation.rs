@@ -303,6 +303,12 @@ impl<'e> Walk<'e> {
         {
             return reversed;
         }
+        // Halving a mask, as an accumulator of flags does, only names its registers.
+        let is_run = || origins.iter().copied().eq((lane..lane + ty.lanes()).map(|lane| (first, lane)));
+        let is_whole = || lane.is_multiple_of(ty.lanes()) && ty.lanes() >= self.get(first).part_lanes();
+        if ty.is_bool() && ty.is_vector() && is_run() && is_whole() {
+            return self.get(first).slice(lane, ty.lanes());
+        }
         let mut sources: SmallVec<[Value; 8]> = SmallVec::new();
         let picks = origins.iter().map(|&(source, lane)| {
             let index = sources.iter().rposition(|&known| known == source).unwrap_or_else(|| {

@@ -30,8 +30,12 @@ pub fn find_lag(bounds: &mut Bounds, walks: &Walks, accesses: &[&Access], level:
 /// Whether the loop at `level` is small and plain, and all of its rows run the same inner loops.
 fn can_share_inner_loops(nest: &Nest, level: usize, is_recurrent: bool) -> bool {
     let source = nest.source;
-    let is_in_the_way = |value: Value| {
-        (matches!(source.op(value), Op::If | Op::Select) && !is_recurrent) || source.ty(value).is_vector()
+    // A choice in a loop that carries a number may keep a best value, which the vectorizer must find by itself.
+    let is_in_the_way = |label: Value, value: Value| match source.op(value) {
+        _ if source.ty(value).is_vector() => true,
+        Op::If => !is_recurrent,
+        Op::Select => !is_recurrent && source.for_loop(label).inits.iter().any(|&init| !source.ty(init).is_bool()),
+        _ => false,
     };
     let is_shared = |&Level { label, parent, can_exit, .. }: &Level| {
         is_open_for(source, label)
@@ -39,7 +43,7 @@ fn can_share_inner_loops(nest: &Nest, level: usize, is_recurrent: bool) -> bool 
             && !can_exit
             && source.node(label).hints.vectorize == Demand::Auto
             && source.for_loop(label).range().iter().all(|&bound| !nest.varies(bound, level))
-            && !source.contains(source.region(label, 0), &mut { is_in_the_way })
+            && !source.contains(source.region(label, 0), &mut |value| is_in_the_way(label, value))
     };
     let label = nest.loops[level].label;
     nest.has_unit_step(level)
