@@ -328,36 +328,38 @@ impl Axis {
     }
 }
 
-/// The total along `axis` in [`Order::Dealt`]. The loop over the partial totals is the one that gets the lanes.
+/// The total along `axis` in [`Order::Dealt`]. The elements after the last whole round join the totals as one vector.
 fn deal(b: &mut Builder, fold: &mut impl Fold, axis: &Axis, at: &Indexes) -> Result<Val> {
-    let (identity, rounds) = (fold.identity(b)?, b.div(axis.len, PARTIALS)?);
-    let (totals, width) = (b.array_variable(identity, PARTIALS)?, b.constant(PARTIALS)?);
-    let column = begin(b, width, false)?;
-    let total = b.variable(identity)?;
-    let mut take = |b: &mut Builder, round: Val| {
-        let step = multiply_add(b, round, width, column)?;
-        let at = axis.advance(b, at, step)?;
-        let (so_far, element) = (b.get(total)?, fold.element(b, &at)?);
-        let next = fold.combine(b, so_far, element)?;
-        b.set(total, next)?;
-        b.end()
-    };
-    let round = begin(b, rounds, false)?;
-    take(b, round)?;
-    let rest = b.rem(axis.len, PARTIALS)?;
-    let has_one_more = b.lt(column, rest)?;
-    b.begin_if(has_one_more)?;
-    take(b, rounds)?;
-    b.write(totals, column, total)?;
+    let (identity, width) = (fold.identity(b)?, b.constant(PARTIALS)?);
+    let (rounds, rest) = (b.div(axis.len, width)?, b.rem(axis.len, width)?);
+    let (totals, last) = (b.array_variable(identity, PARTIALS)?, b.array_variable(identity, PARTIALS)?);
+    // With a constant bound, the loop over the totals would be unrolled into scalar code.
+    let (count, round) = (b.min(axis.len, width)?, begin(b, rounds, false)?);
+    let step = b.mul(round, width)?;
+    let start = axis.advance(b, at, step)?;
+    let (column, within) = Axis { len: count, ..axis.clone() }.begin(b, &start)?;
+    let (so_far, element) = (b.read(totals, column)?, fold.element(b, &within)?);
+    let next = fold.combine(b, so_far, element)?;
+    b.write(totals, column, next)?;
+    b.end()?;
+    b.end()?;
+
+    let step = b.mul(rounds, width)?;
+    let start = axis.advance(b, at, step)?;
+    let (column, within) = Axis { len: rest, ..axis.clone() }.begin(b, &start)?;
+    let element = fold.element(b, &within)?;
+    b.write(last, column, element)?;
     b.end()?;
 
     let ty = b.type_of(identity)?;
-    let halves = b.begin_closure(&[ty.clone(), ty])?;
-    let both = fold.combine(b, halves[0], halves[1])?;
+    let pair = b.begin_closure(&[ty.clone(), ty])?;
+    let both = fold.combine(b, pair[0], pair[1])?;
     b.ret(both)?;
     let combine = b.end_closure()?;
-    let all = b.slice(totals, 0usize, PARTIALS)?;
-    let vector = b.call_with("load", &[PARTIALS.into()], (all, 0usize))?;
+    let mut load =
+        |array| b.slice(array, 0usize, width).and_then(|all| b.call_with("load", &[PARTIALS.into()], (all, 0usize)));
+    let vectors = [load(totals)?, load(last)?];
+    let vector = b.call(combine, vectors)?;
     b.call("reduce", (vector, combine))
 }
 

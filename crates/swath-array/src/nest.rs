@@ -103,7 +103,7 @@ impl Nest {
         nest
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, number: isize, is_constant: bool) {
         self.plan.numbers.push(if is_constant { number as i8 } else { PASSED });
         if !is_constant {
@@ -186,8 +186,8 @@ fn merge(shape: &[usize], order: &[usize], views: &[View], folded: u64) -> Small
 #[inline]
 fn schedule(axes: &[Merged], is_scan: bool, order: Order, is_large: bool) -> (Schedule, usize, usize) {
     let mut schedule = Schedule { is_scan, order, ..Schedule::default() };
-    let (mut kept, folded): (SmallVec<[Merged; 4]>, SmallVec<[Merged; 4]>) =
-        axes.iter().copied().partition(|a| !a.is_folded);
+    let (mut kept, mut folded) = (SmallVec::<[Merged; 4]>::new(), SmallVec::<[Merged; 4]>::new());
+    axes.iter().for_each(|&axis| if axis.is_folded { folded.push(axis) } else { kept.push(axis) });
     // With few rows, each column's total is better kept in a register.
     let has_rows = !folded.is_empty() && (is_scan || count(&folded) >= LONG);
     let mut width = 1;

@@ -41,7 +41,9 @@ impl View {
     /// The view with these lengths and strides whose lowest element is at index 0.
     #[inline]
     pub fn new(axes: impl IntoIterator<Item = (usize, isize)>) -> View {
-        let mut view = View { offset: 0, axes: axes.into_iter().collect() };
+        let mut view = View { offset: 0, axes: SmallVec::new() };
+        // It is quicker than `collect` for so few, and each call of a kernel comes here.
+        axes.into_iter().for_each(|axis| view.axes.push(axis));
         view.offset = view.reach().start.unsigned_abs();
         view
     }
