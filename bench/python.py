@@ -33,6 +33,14 @@ EXPRESSIONS = [
     "sin(a)**2 + cos(b)**2",
     "sin(a) + arcsinh(a / b)",
     "sum((a - b)**2)",
+    "sum(m, axis=0)",
+    "max(m, axis=0)",
+    "sum(m, axis=1)",
+    "z*w + 2*z",
+    "z / w",
+    "abs(z)",
+    "exp(1j*a) * z",
+    "sum(z * conj(w))",
 ]
 SOURCES = {
     "fold": """
@@ -113,17 +121,22 @@ def expressions(rounds: int, threads: int) -> None:
     rows += [["geometric mean"], ["lowest"]]
     for size in SIZES:
         names = dict(zip("abc", np.random.default_rng(1).uniform(0.1, 2, (3, size)), strict=True))
-        rows[0] += [f"µs at {size:,}", "× numexpr"]
+        a, b, c = names.values()
+        names |= {"m": a.reshape(-1, 100 if size < 1e6 else 2000), "z": a + 1j * b, "w": c - 1j * a}
+        rows[0] += [f"µs at {size:,}", "× numexpr", "× NumPy"]
         ratios = []
         for row, text in zip(rows[1:], EXPRESSIONS, strict=False):
-            pair: list[Callable[[], Any]] = [partial(module.evaluate, text, names) for module in (swath, numexpr)]
-            np.testing.assert_allclose(pair[0](), pair[1](), rtol=1e-11, atol=1e-14)
-            ours, theirs = race(pair, rounds, 10, threads) if size < 1e6 else race(pair, 2 + rounds // 50, 1, threads)
-            ratios.append(theirs / ours)
-            row += [ours * 1e6, ratios[-1]]
-        rows[-2] += ["", math.prod(ratios) ** (1 / len(ratios))]
-        rows[-1] += ["", min(ratios)]
-    print_table("Microseconds for `evaluate`, and its speed as a multiple of numexpr's.", rows)
+            peers: list[Callable[[], Any]] = [partial(module.evaluate, text, names) for module in (swath, numexpr)]
+            peers.append(partial(eval, compile(text, text, "eval"), vars(np), names))
+            for peer in peers[1:]:
+                np.testing.assert_allclose(peers[0](), peer(), rtol=1e-11, atol=1e-14)
+            ours, *theirs = race(peers, *((rounds, 10) if size < 1e6 else (2 + rounds // 50, 1)), threads)
+            ratios.append([seconds / ours for seconds in theirs])
+            row += [ours * 1e6, *ratios[-1]]
+        columns = list(zip(*ratios, strict=True))
+        rows[-2] += ["", *(math.prod(column) ** (1 / len(column)) for column in columns)]
+        rows[-1] += ["", *map(min, columns)]
+    print_table("Microseconds for `evaluate`, and its speed as a multiple of numexpr's and of NumPy's.", rows)
 
 
 def products(rounds: int) -> None:

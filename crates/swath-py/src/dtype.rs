@@ -1,4 +1,4 @@
-//! NumPy's real number types.
+//! NumPy's number types.
 
 use crate::python::imports;
 use numpy::{PyArrayDescr, PyArrayDescrMethods, npyffi::NPY_TYPES};
@@ -20,10 +20,12 @@ pub enum Dtype {
     F16,
     F32,
     F64,
+    C64,
+    C128,
 }
 
-/// NumPy's name for each type above, and the scalar that holds one of its values.
-const ROWS: [(&str, Scalar); 12] = [
+/// NumPy's name for each type above, and the scalar that holds one of its values, or a part of one.
+const ROWS: [(&str, Scalar); 14] = [
     ("bool", Scalar::Bool),
     ("int8", Scalar::I8),
     ("int16", Scalar::I16),
@@ -36,10 +38,18 @@ const ROWS: [(&str, Scalar); 12] = [
     ("float16", Scalar::F32),
     ("float32", Scalar::F32),
     ("float64", Scalar::F64),
+    ("complex64", Scalar::F32),
+    ("complex128", Scalar::F64),
 ];
 
 impl Dtype {
-    /// The type that `descr` describes, in either byte order.
+    /// Like [`Dtype::of`], but it may be complex.
+    pub fn of_number(descr: &Bound<'_, PyArrayDescr>) -> Option<Dtype> {
+        let complex = [(NPY_TYPES::NPY_CFLOAT, Dtype::C64), (NPY_TYPES::NPY_CDOUBLE, Dtype::C128)];
+        Dtype::of(descr).or_else(|| Some(complex.into_iter().find(|&(num, _)| num as i32 == descr.num())?.1))
+    }
+
+    /// The real type that `descr` describes, in either byte order.
     pub fn of(descr: &Bound<'_, PyArrayDescr>) -> Option<Dtype> {
         // Other packages define types that share a kind and a size with these.
         let is_built_in = descr.num() < NPY_TYPES::NPY_USERDEF as i32;
@@ -102,9 +112,19 @@ impl Dtype {
     }
 
     pub fn bytes(self) -> usize {
-        self.stored().bytes()
+        self.stored().bytes() << usize::from(self.is_complex())
     }
 
+    pub fn is_complex(self) -> bool {
+        matches!(self, Dtype::C64 | Dtype::C128)
+    }
+
+    /// The type of its real part.
+    pub fn part(self) -> Dtype {
+        if self.is_complex() { Dtype::of_scalar(self.scalar()) } else { self }
+    }
+
+    /// A complex type is one too.
     pub fn is_float(self) -> bool {
         self.scalar().is_float()
     }

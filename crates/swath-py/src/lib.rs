@@ -33,6 +33,8 @@ fn _swath(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<kernel::Kernel>()?;
     module.add_class::<interrupt::Canceller>()?;
     module.add_function(wrap_pyfunction!(evaluate::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(evaluate::re_evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(evaluate::validate, module)?)?;
     module.add_function(wrap_pyfunction!(evaluate::explain, module)?)?;
     module.add_function(wrap_pyfunction!(get_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(set_num_threads, module)?)?;

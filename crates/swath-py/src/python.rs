@@ -5,7 +5,7 @@
 
 use crate::{dtype::Dtype, error::type_name};
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
-use pyo3::types::{PyDict, PyMapping, PyString};
+use pyo3::types::{IntoPyDict, PyDict, PyMapping, PyString};
 use pyo3::{prelude::*, sync::PyOnceLock};
 
 pub struct Imports {
@@ -18,6 +18,9 @@ pub struct Imports {
     pub syntax: Py<PyModule>,
     /// `sys._getframe`
     pub get_frame: Py<PyAny>,
+    /// The methods of the `ContextVar` that has the arguments of the last `evaluate`.
+    pub get_last: Py<PyAny>,
+    pub set_last: Py<PyAny>,
     /// NumPy's object for each `Dtype`, in their order.
     pub descrs: Vec<Py<PyArrayDescr>>,
     pub names: Names,
@@ -46,6 +49,8 @@ pub fn import_all(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let import = |name| py.import(name).map(Bound::unbind);
     let name = |name| PyString::intern(py, name).unbind();
     let fetch = || {
+        let default = [("default", py.None())].into_py_dict(py)?;
+        let last = py.import("contextvars")?.call_method("ContextVar", ("swath.evaluate",), Some(&default))?;
         Ok::<_, PyErr>(Imports {
             numpy: import("numpy")?,
             copy: import("copy")?,
@@ -54,6 +59,8 @@ pub fn import_all(module: &Bound<'_, PyModule>) -> PyResult<()> {
             foreign: import("swath._foreign")?,
             syntax: import("swath._syntax")?,
             get_frame: py.import("sys")?.getattr("_getframe")?.unbind(),
+            get_last: last.getattr("get")?.unbind(),
+            set_last: last.getattr("set")?.unbind(),
             descrs: Dtype::names().map(|name| Ok(PyArrayDescr::new(py, name)?.unbind())).collect::<PyResult<_>>()?,
             names: Names {
                 asarray: name("asarray"),

@@ -42,6 +42,9 @@ def check(text: str, names: dict[str, Any], ulps: float = 0, zeros_have_signs: b
             right |= abs(got.astype("g") - want) <= ulps * np.spacing(abs(want))
             right &= (np.signbit(got) == np.signbit(want)) | (not zeros_have_signs)
             right |= np.isnan(got) & np.isnan(want)
+        if want.dtype.kind == "c":
+            right |= abs(got - want) <= ulps * np.spacing(abs(want))
+            right |= ~np.isfinite(got) & ~np.isfinite(want)
         assert right.all(), (context, np.argwhere(~right)[:3].tolist(), got[~right][:3], want[~right][:3])
 
 
@@ -88,6 +91,59 @@ def test_each_function_of_two_operands(function: str) -> None:
         for number in NUMBERS if IS_FULL else rng.sample(NUMBERS, 4):
             check(text, {"a": edge_values(first), "b": number}, ulps, zeros_have_signs)
             check(text, {"a": number, "b": edge_values(first)}, ulps, zeros_have_signs)
+
+
+def complex_values(dtype: str) -> NDArray[Any]:
+    """Both sides of each axis, and so of each branch cut; numbers near 1; and a sample of sizes from 1e-6 to 30."""
+    rng, parts = np.random.default_rng(5), [0.0, 1e-9, 0.5, 1, 2, 7]
+    grid = [complex(x, y) for x, y in itertools.product([*parts, *(-float(x) for x in parts)], repeat=2)]
+    sample = 10 ** rng.uniform(-6, 1.5, 600) * np.exp(2j * np.pi * rng.random(600))
+    return np.concatenate([grid, sample, 1 + sample]).astype(dtype)
+
+
+@pytest.mark.parametrize("function", ["-", "+", "~", *UNARY_FUNCTIONS])
+def test_each_function_of_a_complex_number(function: str) -> None:
+    for dtype in ["complex64", "complex128"]:
+        a = complex_values(dtype)
+        if function == "log1p":  # NumPy's loses the small real parts, unless it has more bits to lose.
+            a = a[(abs(a) > 1e-3) & (a != -1)]
+            want = np.log1p(a.astype("G"))
+            assert (abs(swath.evaluate("log1p(a)") - want) <= 8 * np.finfo(dtype).eps * abs(want)).all()
+        else:
+            check(f"{function}(a)", {"a": a}, 8 * (function in [*INEXACT, "abs", "sign", "sqrt"]))
+
+
+@pytest.mark.parametrize("function", ["**", *OPERATORS, "minimum", "maximum", "hypot"])
+def test_each_function_of_two_with_a_complex_number(function: str) -> None:
+    text = f"{function}(a, b)" if function.isidentifier() else f"a {function} b"
+    rng, ulps = np.random.default_rng(6), {"*": 2, "/": 3, "**": 600}.get(function, 0)
+    for dtype in ["complex64", "complex128"]:
+        a = rng.permutation(complex_values(dtype))
+        a = a[(abs(a) < 8) & (abs(a) > 1e-3)]
+        others = [a[::-1], a.conj(), a.real.astype(float), a.imag.astype(np.int8), 2 - 1j, 3, -2, 0.5, 1.5]
+        for b in others if IS_FULL or dtype == "complex128" else others[::2]:
+            check(text, {"a": a, "b": b}, ulps)
+        check(text, {"a": 1j, "b": a.real}, ulps)
+
+
+def test_magnitudes_at_the_ends_of_the_range() -> None:
+    for dtype in ["float32", "float64"]:
+        parts = edge_values(dtype)
+        a = np.stack(np.broadcast_arrays(parts[:, None], parts), axis=-1).view(np.result_type(dtype, 1j))
+        check("abs(a)", {"a": a}, 2)
+
+
+def test_complex_numbers_in_every_kind_of_nest() -> None:
+    rng = np.random.default_rng(7)
+    for dtype, shape in [("complex64", (301, 257)), ("complex128", (20, 5003)), ("complex128", (9, 3))]:
+        a = rng.choice(np.array([1, -1, 1j, -1j], dtype), shape)
+        names = {"a": a, "b": a[::-1, ::-1], "x": a.real[0]}
+        texts = ["sum(a * b)", "sum(a, axis=0)", "prod(a, axis=1)", "max(a + x, axis=0)", "min(b)", "where(x, a, 2j)"]
+        for text in [*texts, "where(a, x, 1j).imag", "a**3 + 1j**2 * b**-2"]:
+            check(text, names)
+        np.testing.assert_array_equal(swath.evaluate("complex(x, 2)", names), a.real[0] + 2j, strict=True)
+        want = a * a + 1
+        np.testing.assert_array_equal(swath.evaluate("a * a + 1", names, out=a), want)
 
 
 def test_integers_of_both_signs_compare_exactly() -> None:

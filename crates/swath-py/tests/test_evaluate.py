@@ -146,11 +146,10 @@ def test_loops_are_vectorized_and_parallel(text: str) -> None:
 
 NAMES = {"a": np.arange(3), "b": np.ones((2, 2)), "z": np.ones(3, complex), "s": np.array(["x"]), "w": 1j, "d": {}}
 REFUSALS: list[tuple[str, dict[str, Any], type[Exception], str]] = [
-    ("a + z", {}, TypeError, "`z` is complex"),
-    ("a + w", {}, TypeError, "`w` is complex"),
-    ("a + 1j", {}, TypeError, "`1j`: complex numbers"),
-    ("complex(a, a)", {}, TypeError, "complex numbers"),
-    ("a * (-8)**0.5", {}, TypeError, "complex numbers"),
+    ("floor(z)", {}, TypeError, "`floor` does not take complex128"),
+    ("a // w", {}, TypeError, "`floor_divide` does not take int64 and complex128"),
+    ("complex(z, a)", {}, TypeError, "`complex` takes a real and an imaginary part"),
+    ("z", {"out": np.zeros(3)}, TypeError, "from complex128 to float64"),
     ("s == s", {}, TypeError, "`s` holds strings"),
     ("a == 'x'", {}, TypeError, "strings are not supported"),
     ("contains(s, s)", {}, TypeError, "strings are not supported"),
@@ -191,6 +190,20 @@ REFUSALS: list[tuple[str, dict[str, Any], type[Exception], str]] = [
 def test_refusals(text: str, options: dict[str, Any], kind: type[Exception], message: str) -> None:
     with pytest.raises(kind, match=message):
         evaluate(text, NAMES, **options)
+
+
+def test_re_evaluate_repeats_the_last_call_of_its_thread() -> None:
+    a, out = np.arange(3.0), np.zeros(3, np.int8)
+    evaluate("a * 1.5", out=out, casting="unsafe")
+    a = a + 1
+    assert swath.re_evaluate() is out and out.tolist() == [1, 3, 4]
+    with ThreadPoolExecutor(1) as pool, pytest.raises(RuntimeError, match="earlier `evaluate`"):
+        pool.submit(swath.re_evaluate).result()
+    del out
+    assert swath.re_evaluate({"a": 3}) == 4.5
+    assert swath.validate("a - 1") is None
+    assert isinstance(swath.validate("a +"), SyntaxError) and isinstance(swath.validate("missing"), KeyError)
+    assert swath.re_evaluate().tolist() == [0, 1, 2]
 
 
 def test_the_text_is_never_run(tmp_path: Path) -> None:

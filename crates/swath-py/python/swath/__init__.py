@@ -11,7 +11,17 @@ array(20.)
 from ._dtypes import int128, uint128
 from ._errors import CompileError, CompileWarning, Error, Trap, UnavailableError, UsageError
 from ._module import Module, compile, load
-from ._swath import Canceller, Kernel, __version__, evaluate, explain, get_num_threads, set_num_threads
+from ._swath import (
+    Canceller,
+    Kernel,
+    __version__,
+    evaluate,
+    explain,
+    get_num_threads,
+    re_evaluate,
+    set_num_threads,
+    validate,
+)
 
 __all__ = [
     "Canceller",
@@ -30,6 +40,8 @@ __all__ = [
     "get_num_threads",
     "int128",
     "load",
+    "re_evaluate",
     "set_num_threads",
     "uint128",
+    "validate",
 ]

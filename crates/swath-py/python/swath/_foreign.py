@@ -52,7 +52,7 @@ class Term(NamedTuple):
 def plain(name: str, value: Any) -> NDArray[Any]:
     """The elements of `value`, without a copy where there is a view. None may be missing."""
     if isinstance(value, list | tuple):
-        if not all(issubclass(kind, int | float | np.generic) for kind in set(map(type, value))):
+        if not all(issubclass(kind, int | float | complex | np.generic) for kind in set(map(type, value))):
             value = [plain(name, item) for item in value]
         return np.asarray(value)
     if _library(value) == "xarray" and hasattr(value, "dims") and hasattr(value, "data"):

@@ -4,7 +4,18 @@ from typing import Any, Literal, ParamSpec, Self, TypeVar, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Canceller", "Kernel", "Program", "__version__", "evaluate", "explain", "get_num_threads", "set_num_threads"]
+__all__ = [
+    "Canceller",
+    "Kernel",
+    "Program",
+    "__version__",
+    "evaluate",
+    "explain",
+    "get_num_threads",
+    "re_evaluate",
+    "set_num_threads",
+    "validate",
+]
 __version__: str
 
 _P = ParamSpec("_P")
@@ -50,6 +61,19 @@ def evaluate(
     casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "same_kind",
     *,
     optimization: Literal["none", "moderate", "aggressive"] = "aggressive",
+) -> NDArray[Any]: ...
+def validate(
+    ex: str,
+    local_dict: Mapping[str, Any] | None = None,
+    global_dict: Mapping[str, Any] | None = None,
+    out: NDArray[Any] | None = None,
+    order: Literal["K", "C", "F", "A"] = "K",
+    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "same_kind",
+    *,
+    optimization: Literal["none", "moderate", "aggressive"] = "aggressive",
+) -> Exception | None: ...
+def re_evaluate(
+    local_dict: Mapping[str, Any] | None = None, global_dict: Mapping[str, Any] | None = None
 ) -> NDArray[Any]: ...
 def explain(
     ex: str,

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-Number = bool | int | float
+Number = bool | int | float | complex
 Fold = Callable[..., Any]
 
 MOST_INTEGER_BITS = 1 << 16
@@ -19,7 +19,7 @@ UNARY_FUNCTIONS = """
     log log10 log1p log2 ones_like real round sign signbit sin sinh sqrt tan tanh trunc
 """.split()
 BINARY_FUNCTIONS = "arctan2 copysign fmod hypot maximum minimum nextafter".split()
-ARITIES = {**dict.fromkeys(UNARY_FUNCTIONS, 1), **dict.fromkeys(BINARY_FUNCTIONS, 2), "where": 3}
+ARITIES = {**dict.fromkeys(UNARY_FUNCTIONS, 1), **dict.fromkeys(BINARY_FUNCTIONS, 2), "complex": 2, "where": 3}
 OTHER_NAMES = {
     **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
     **{"absolute": "abs", "fabs": "abs", "amin": "min", "amax": "max", "product": "prod", "conjugate": "conj"},
@@ -76,9 +76,7 @@ def _check_size(bits: int) -> None:
 def _power(base: Number, exponent: Number) -> Number:
     if isinstance(base, int) and isinstance(exponent, int) and abs(base) > 1:
         _check_size((base.bit_length() - 1) * exponent)
-    result: Number | complex = base**exponent
-    if isinstance(result, complex):
-        raise TypeError(f"({base}) ** {exponent} is complex, and complex numbers are not supported")
+    result: Number = base**exponent
     return result
 
 
@@ -157,7 +155,7 @@ class _Translator:
         match node:
             case ast.Name(name):
                 return "variable", [], name
-            case ast.Constant(bool() | int() | float() as number):
+            case ast.Constant(bool() | int() | float() | complex() as number):
                 return "constant", [], number
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
                 name, fold = OPERATORS[type(op)]
@@ -196,8 +194,6 @@ class _Translator:
     def refusal(self, node: ast.expr) -> Exception:
         quoted = self.quote(node)
         match node:
-            case ast.Constant(complex()) | ast.Call(ast.Name("complex")):
-                return TypeError(f"{quoted}: complex numbers are not supported")
             case ast.Constant(str() | bytes()) | ast.JoinedStr() | ast.Call(ast.Name("contains")):
                 return TypeError(f"{quoted}: strings are not supported")
             case ast.Call(ast.Name(name)):

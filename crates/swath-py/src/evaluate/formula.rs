@@ -8,8 +8,8 @@ use super::{operands::Fact, ufuncs};
 use crate::{array, dtype::Dtype};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::{PyTypeError, PyValueError};
-use pyo3::types::{PyFloat, PyInt, PyTuple};
-use pyo3::{IntoPyObjectExt, prelude::*};
+use pyo3::prelude::*;
+use pyo3::types::{PyComplex, PyFloat, PyInt, PyTuple};
 use swath::{Module, Scalar, Value};
 
 /// Each refers to earlier ones by their indexes.
@@ -19,6 +19,7 @@ pub enum Step {
     Constant(Value),
     /// The one of the formula's `numbers` with this index.
     Number(usize),
+    Copy(usize),
     Cast(usize, Scalar),
     Call(String, Vec<usize>),
     /// Notes the hazard with this index in `HAZARDS`, if the step holds.
@@ -101,13 +102,18 @@ impl<'a, 'py> Formula<'a, 'py> {
     pub fn finish(&mut self, term: Term, to: Dtype) -> PyResult<()> {
         let own = Term::Typed(self.convert(term, term.dtype())?, term.dtype());
         let step = self.convert(own, to)?;
-        self.push(Step::Cast(step, to.scalar()));
+        self.push(Step::Copy(step));
         Ok(())
     }
 
     /// The step that has `term` as a `to`, converted as by NumPy's `astype`.
     fn convert(&mut self, term: Term, to: Dtype) -> PyResult<usize> {
         let (step, from) = match term {
+            Term::Weak(node, _) if to.is_complex() => {
+                let parts =
+                    [self.number(node, Reading::Real(to.part()))?, self.number(node, Reading::Imaginary(to.part()))?];
+                return Ok(self.call("complex::complex", parts));
+            }
             Term::Weak(node, _) => return self.number(node, Reading::As(to)),
             Term::Typed(step, from) => (step, from),
         };
@@ -115,8 +121,14 @@ impl<'a, 'py> Formula<'a, 'py> {
             _ if from == to => step,
             Dtype::Bool => {
                 let zero = self.constant(from, 0);
-                self.call("ne", [step, zero])
+                self.call(&ufuncs::function(self.library, "not_equal", from), [step, zero])
             }
+            _ if to.is_complex() => {
+                let parts = [self.apply("real", &[term])?, self.apply("imag", &[term])?];
+                let parts = [self.convert(parts[0], to.part())?, self.convert(parts[1], to.part())?];
+                self.call("complex::complex", parts)
+            }
+            _ if from.is_complex() => return self.apply("real", &[term]).and_then(|real| self.convert(real, to)),
             _ if from == Dtype::Bool => {
                 let (one, zero) = (self.constant(to, 1), self.constant(to, 0));
                 self.call("select", [step, one, zero])
@@ -137,6 +149,10 @@ impl<'a, 'py> Formula<'a, 'py> {
     fn apply(&mut self, name: &str, operands: &[Term]) -> PyResult<Term> {
         let (first, dtype) = (operands[0], operands[0].dtype());
         match (name, operands) {
+            ("real" | "imag", _) if dtype.is_complex() => {
+                let number = self.convert(first, dtype)?;
+                return Ok(Term::Typed(self.call(&format!("complex::{name}"), [number]), dtype.part()));
+            }
             ("copy" | "real", _) => return Ok(Term::Typed(self.convert(first, dtype)?, dtype)),
             ("imag" | "ones_like", _) => return Ok(Term::Typed(self.constant(dtype, u8::from(name != "imag")), dtype)),
             ("round", _) => return self.apply(if dtype.is_integer() { "copy" } else { "rint" }, operands),
@@ -158,10 +174,15 @@ impl<'a, 'py> Formula<'a, 'py> {
                 let base = self.convert(first, working)?;
                 self.small_power(base, working, twice)?
             }
+            ("complex", &[re, im]) => {
+                let parts = [self.convert(re, working)?, self.convert(im, working)?];
+                self.call("complex::complex", parts)
+            }
             ("isnan" | "isinf" | "isfinite", _) if !working.is_float() => {
                 self.constant(output, u8::from(name == "isfinite"))
             }
-            ("positive" | "conj", _) => self.convert(first, working)?,
+            ("positive", _) => self.convert(first, working)?,
+            ("conj", _) if !working.is_complex() => self.convert(first, working)?,
             ("floor" | "ceil" | "trunc", _) if !working.is_float() => self.convert(first, working)?,
             ("abs", _) if !working.is_float() && !working.is_signed() => self.convert(first, working)?,
             ("negative", _) if working.is_integer() => {
@@ -193,20 +214,32 @@ impl<'a, 'py> Formula<'a, 'py> {
         let (py, numpy) = (self.py, array::numpy(self.py));
         let dtype = |descr: Bound<'_, PyAny>| {
             let unsupported = || PyTypeError::new_err(format!("`{name}` would give {descr}, which is not supported"));
-            Dtype::of(descr.cast::<PyArrayDescr>()?).ok_or_else(unsupported)
+            Dtype::of_number(descr.cast::<PyArrayDescr>()?).ok_or_else(unsupported)
         };
         // `result_type` takes examples of Python's numbers, and `resolve_dtypes` their classes.
-        let describe = |term: &Term| match (term, name) {
-            (Term::Weak(_, Weak::Int), "where") => 0.into_bound_py_any(py),
-            (Term::Weak(_, Weak::Float), "where") => 0.0.into_bound_py_any(py),
-            (Term::Weak(_, Weak::Int), _) => Ok(py.get_type::<PyInt>().into_any()),
-            (Term::Weak(_, Weak::Float), _) => Ok(py.get_type::<PyFloat>().into_any()),
-            _ => Ok(term.dtype().descr(py).clone().into_any()),
+        let describe = |term: &Term| {
+            let class = match term {
+                Term::Weak(_, Weak::Int) => py.get_type::<PyInt>(),
+                Term::Weak(_, Weak::Float) => py.get_type::<PyFloat>(),
+                Term::Weak(_, Weak::Complex) => py.get_type::<PyComplex>(),
+                _ => return Ok(term.dtype().descr(py).clone().into_any()),
+            };
+            if matches!(name, "where" | "complex") { class.call0() } else { Ok(class.into_any()) }
         };
         let mut types = operands.iter().map(describe).collect::<PyResult<Vec<_>>>()?;
         if name == "where" {
             let common = dtype(numpy.call_method1("result_type", (&types[1], &types[2]))?)?;
             return Ok((vec![Dtype::Bool, common, common], common));
+        }
+        if name == "complex" {
+            if operands.iter().any(|term| term.dtype().is_complex()) {
+                return Err(PyTypeError::new_err(
+                    "`complex` takes a real and an imaginary part, which are not complex",
+                ));
+            }
+            let unit = PyComplex::from_doubles(py, 0.0, 1.0);
+            let whole = dtype(numpy.call_method1("result_type", (&types[0], &types[1], unit))?)?;
+            return Ok((vec![whole.part(); 2], whole));
         }
         types.push(py.None().into_bound(py));
         let resolved =
@@ -255,7 +288,8 @@ impl<'a, 'py> Formula<'a, 'py> {
     /// Twice the exponent at `node`, if the power is to be made of multiplications. NumPy does so only up to squares.
     fn exponent(&self, node: usize, dtype: Dtype) -> Option<i8> {
         let is_exact = |twice: &i8| dtype.is_integer() || [-2, 0, 1, 2, 4].contains(twice);
-        self.exponents[node].filter(|twice| self.multiplies_powers || is_exact(twice))
+        let is_possible = |twice: &i8| !dtype.is_complex() || twice % 2 == 0 || *twice == 1;
+        self.exponents[node].filter(is_possible).filter(|twice| self.multiplies_powers || is_exact(twice))
     }
 
     fn small_power(&mut self, base: usize, dtype: Dtype, twice: i8) -> PyResult<usize> {
@@ -263,7 +297,7 @@ impl<'a, 'py> Formula<'a, 'py> {
             ..=-1 if dtype.is_integer() => return Err(PyValueError::new_err(NEGATIVE_POWER)),
             1 => self.call("sqrt", [base]),
             0.. => self.product(base, dtype, twice.unsigned_abs()),
-            -2..=-1 => {
+            _ if twice >= -2 || dtype.is_complex() => {
                 let operands = [self.constant(dtype, 1), self.product(base, dtype, twice.unsigned_abs())];
                 self.call("div", operands)
             }
@@ -317,7 +351,12 @@ impl<'a, 'py> Formula<'a, 'py> {
     }
 
     fn constant(&mut self, dtype: Dtype, number: u8) -> usize {
-        self.push(Step::Constant(number::whole(dtype, number)))
+        let real = self.push(Step::Constant(number::whole(dtype, number)));
+        if !dtype.is_complex() {
+            return real;
+        }
+        let zero = self.constant(dtype.part(), 0);
+        self.call("complex::complex", [real, zero])
     }
 
     fn call(&mut self, function: &str, operands: impl Into<Vec<usize>>) -> usize {

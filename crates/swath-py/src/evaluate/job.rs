@@ -201,7 +201,7 @@ fn check_cast(dtype: Dtype, out: &Array<'_>, casting: &str) -> PyResult<()> {
 
 /// The order of the axes of `out`, if the kernel can write to it while it reads the operands. `types` then says so.
 fn direct_write(out: &Array<'_>, arrays: &[Operand], views: &[View], types: &mut Types) -> Option<Shape> {
-    let dtype = Dtype::of(&out.dtype()).filter(|&dtype| array::is_addressable(out, dtype))?;
+    let dtype = Dtype::of_number(&out.dtype()).filter(|&dtype| array::is_addressable(out, dtype))?;
     let (own, mut read) = (view(out, dtype), types.arrays.clone());
     let placed = |view, array, dtype: Dtype| Placed { view, address: array::address(array), bytes: dtype.bytes() };
     for ((operand, view), (.., is_result)) in arrays.iter().zip(views).zip(&mut read) {
@@ -217,6 +217,7 @@ fn direct_write(out: &Array<'_>, arrays: &[Operand], views: &[View], types: &mut
 }
 
 /// In the slice of its `Span`. A kernel can [address](array::is_addressable) it.
+#[inline]
 fn view(array: &Array<'_>, dtype: Dtype) -> View {
     View::new(array.shape().iter().zip(array.strides()).map(|(&len, &stride)| (len, stride >> dtype.bytes().ilog2())))
 }

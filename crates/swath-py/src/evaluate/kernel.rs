@@ -88,6 +88,7 @@ fn compile(py: Python<'_>, expression: &Expression, types: &Types, plan: &swath_
         (None, _) => written,
         // NumPy's pairwise sum is far more accurate than running sums of the same type.
         (Some("add"), Dtype::F16 | Dtype::F32) => Dtype::F64,
+        (Some("add"), Dtype::C64) => Dtype::C128,
         (_, Dtype::F16) => Dtype::F32,
         _ => dtype,
     };
@@ -143,13 +144,19 @@ impl Body for Emitter<'_> {
             values.push(match *step {
                 Step::Load(array) => {
                     let (_, dtype, is_result) = self.types.arrays[array];
-                    let stored = b.read(self.arrays[array], if is_result { at.result } else { at.views[array] })?;
+                    let (slice, index) = (self.arrays[array], if is_result { at.result } else { at.views[array] });
+                    let stored = if dtype.is_complex() {
+                        b.call("complex::read", (slice, index))?
+                    } else {
+                        b.read(slice, index)?
+                    };
                     match dtype {
                         Dtype::Bool => b.ne(stored, 0u8)?,
                         Dtype::F16 => b.call("half::from_bits", [stored])?,
                         _ => stored,
                     }
                 }
+                Step::Copy(step) => values[step],
                 Step::Constant(value) => b.constant(value)?,
                 Step::Number(index) => self.numbers[index],
                 Step::Cast(operand, to) => b.cast(values[operand], to)?,
@@ -169,6 +176,7 @@ impl Body for Emitter<'_> {
 
     fn store(&mut self, b: &mut Builder, index: Val, value: Val) -> Result<()> {
         let stored = match self.written {
+            Dtype::C64 | Dtype::C128 => return b.call("complex::write", (self.result, index, value)).map(drop),
             Dtype::F16 => {
                 let rounded = if self.accumulated == Dtype::F16 { value } else { b.call("half::nearest", [value])? };
                 b.call("half::to_bits", [rounded])?
@@ -182,7 +190,9 @@ impl Body for Emitter<'_> {
 impl Fold for Emitter<'_> {
     fn identity(&mut self, b: &mut Builder) -> Result<Val> {
         let (ufunc, _) = self.reduction.as_ref().expect("only a reduction folds");
-        b.constant(number::identity(ufunc, self.accumulated))
+        let [real, imaginary] = [*ufunc, if *ufunc == "multiply" { "add" } else { ufunc }]
+            .map(|ufunc| number::identity(ufunc, self.accumulated));
+        if self.accumulated.is_complex() { b.call("complex::complex", [real, imaginary]) } else { b.constant(real) }
     }
 
     fn combine(&mut self, b: &mut Builder, total: Val, element: Val) -> Result<Val> {

@@ -13,6 +13,7 @@ mod formula;
 mod hazard;
 mod job;
 mod kernel;
+mod last;
 mod number;
 mod operands;
 mod scope;
@@ -23,7 +24,7 @@ use crate::{array::Array, foreign};
 use expression::Expression;
 use job::{Job, Layout, Settings};
 use numpy::PyUntypedArray;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::{PyException, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use scope::Scope;
 use swath::with_default_float_mode;
@@ -49,6 +50,52 @@ pub fn evaluate<'py>(
     casting: &str,
     optimization: &str,
 ) -> PyResult<Array<'py>> {
+    start(py, [ex, order, casting, optimization], [local_dict, global_dict], out, Job::run)
+}
+
+/// Evaluates the last expression of this thread or task again, with the same options, and the same `out` if that lives.
+#[pyfunction]
+#[pyo3(signature = (local_dict = None, global_dict = None))]
+pub fn re_evaluate<'py>(
+    py: Python<'py>,
+    local_dict: Option<Bound<'py, PyAny>>,
+    global_dict: Option<Bound<'py, PyAny>>,
+) -> PyResult<Array<'py>> {
+    let (texts, out) = last::recall(py)?;
+    start(py, texts.each_ref().map(String::as_str), [local_dict, global_dict], out, Job::run)
+}
+
+/// Readies `ex` for `re_evaluate`, and returns the exception that `evaluate` would raise before it computes, or None.
+#[pyfunction]
+#[pyo3(signature = (
+    ex, local_dict = None, global_dict = None, out = None, order = "K", casting = "same_kind", *,
+    optimization = "aggressive"
+))]
+#[expect(clippy::too_many_arguments, reason = "they are numexpr's")]
+pub fn validate<'py>(
+    py: Python<'py>,
+    ex: &str,
+    local_dict: Option<Bound<'py, PyAny>>,
+    global_dict: Option<Bound<'py, PyAny>>,
+    out: Option<Bound<'py, PyAny>>,
+    order: &str,
+    casting: &str,
+    optimization: &str,
+) -> PyResult<Option<PyErr>> {
+    match start(py, [ex, order, casting, optimization], [local_dict, global_dict], out, |_, _| Ok(())) {
+        Err(error) if !error.is_instance_of::<PyException>(py) => Err(error),
+        outcome => Ok(outcome.err()),
+    }
+}
+
+/// Checks the arguments of `evaluate`, and gives its job to `finish`.
+fn start<'py, T>(
+    py: Python<'py>,
+    texts @ [ex, order, casting, optimization]: [&str; 4],
+    [locals, globals]: [Option<Bound<'py, PyAny>>; 2],
+    out: Option<Bound<'py, PyAny>>,
+    finish: impl FnOnce(Job<'py>, &Expression) -> PyResult<T>,
+) -> PyResult<T> {
     let orders = [("K", Layout::Keep), ("C", Layout::C), ("F", Layout::Fortran), ("A", Layout::Any)];
     let castings = ["same_kind", "safe", "unsafe", "equiv", "no"].map(|name| (name, name));
     let optimizations = [("aggressive", true), ("moderate", false), ("none", false)];
@@ -64,7 +111,9 @@ pub fn evaluate<'py>(
     // Python reads the literals and folds the numbers, with the CPU's arithmetic.
     with_default_float_mode(|| {
         let expression = Expression::parse(py, ex)?;
-        prepare(&expression, Scope::new(py, local_dict, global_dict)?, out, &settings)?.run(&expression)
+        let job = prepare(&expression, Scope::new(py, locals, globals)?, out, &settings)?;
+        last::remember(py, texts, out.map(Bound::as_any))?;
+        finish(job, &expression)
     })
 }
 

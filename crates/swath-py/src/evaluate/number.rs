@@ -1,7 +1,7 @@
 //! Python's numbers. They are "weak": each use gives one the type that NumPy picks for the operands beside it.
 
 use crate::dtype::Dtype;
-use pyo3::types::{PyBool, PyFloat, PyInt};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
 use pyo3::{exceptions::PyOverflowError, prelude::*};
 use swath::{Scalar, Value};
 
@@ -10,6 +10,7 @@ pub enum Weak {
     Bool,
     Int,
     Float,
+    Complex,
 }
 
 /// What a kernel needs to know of a number.
@@ -17,6 +18,9 @@ pub enum Weak {
 pub enum Reading {
     /// Its value, which must fit if the type is an integer.
     As(Dtype),
+    /// Its real and its imaginary part, as this real type.
+    Real(Dtype),
+    Imaginary(Dtype),
     /// The integer of this type that is nearest to it.
     Clamped(Dtype),
     /// -1 if it lies below the range of this type, 1 if above, and otherwise 0.
@@ -29,6 +33,7 @@ impl Weak {
         match () {
             _ if object.is_exact_instance_of::<PyFloat>() => Some(Weak::Float),
             _ if object.is_exact_instance_of::<PyInt>() => Some(Weak::Int),
+            _ if object.is_exact_instance_of::<PyComplex>() => Some(Weak::Complex),
             _ => object.is_exact_instance_of::<PyBool>().then_some(Weak::Bool),
         }
     }
@@ -39,6 +44,7 @@ impl Weak {
             Weak::Bool => Dtype::Bool,
             Weak::Int => Dtype::I64,
             Weak::Float => Dtype::F64,
+            Weak::Complex => Dtype::C128,
         }
     }
 }
@@ -46,13 +52,17 @@ impl Weak {
 impl Reading {
     pub fn scalar(self) -> Scalar {
         match self {
-            Reading::As(dtype) | Reading::Clamped(dtype) => dtype.scalar(),
+            Reading::As(dtype) | Reading::Real(dtype) | Reading::Imaginary(dtype) | Reading::Clamped(dtype) => {
+                dtype.scalar()
+            }
             Reading::Side(_) => Scalar::I8,
         }
     }
 
     pub fn read(self, number: &Bound<'_, PyAny>) -> PyResult<Value> {
         let dtype = match self {
+            Reading::Real(dtype) => return Reading::As(dtype).read(&number.getattr("real")?),
+            Reading::Imaginary(dtype) => return Reading::As(dtype).read(&number.getattr("imag")?),
             Reading::As(Dtype::Bool) => return Ok(number.is_truthy()?.into()),
             Reading::As(Dtype::F64) => return Ok(number.extract::<f64>()?.into()),
             Reading::As(Dtype::F32) => return Ok((number.extract::<f64>()? as f32).into()),
@@ -93,7 +103,7 @@ pub fn whole(dtype: Dtype, number: u8) -> Value {
     }
 }
 
-/// What a reduction by NumPy's function `ufunc` starts from.
+/// What a reduction by NumPy's function `ufunc` starts from, or the real part of that.
 pub fn identity(ufunc: &str, dtype: Dtype) -> Value {
     let infinity = if ufunc == "minimum" { f32::INFINITY } else { f32::NEG_INFINITY };
     match (ufunc, dtype.scalar()) {

@@ -99,9 +99,8 @@ impl<'py> Operands<'py> {
 impl<'py> Operand<'py> {
     /// `array` has the elements of `value`.
     fn new(expression: &Expression, node: usize, value: &Bound<'py, PyAny>, array: Array<'py>) -> PyResult<Self> {
-        let Some(dtype) = Dtype::of(&array.dtype()) else {
+        let Some(dtype) = Dtype::of_number(&array.dtype()) else {
             let problem = match array.dtype().kind() {
-                b'c' => "is complex, and complex numbers are not supported".into(),
                 b'S' | b'U' | b'T' => "holds strings, which are not supported".into(),
                 b'O' if !value.is_instance_of::<PyUntypedArray>() => {
                     format!("is a `{}`, not a number or an array of numbers", type_name(value))

@@ -44,6 +44,7 @@ const RENAMED: [(&str, &str); 23] = [
 pub fn library() -> swath::Result<&'static Module> {
     static LIBRARY: LazyLock<swath::Result<Module>> = LazyLock::new(|| {
         let load = |path: &Path| match path.to_str() {
+            Some("complex.swath") => Ok(include_str!("../../ufuncs/complex.swath").to_owned()),
             Some("float.swath") => Ok(include_str!("../../ufuncs/float.swath").to_owned()),
             Some("half.swath") => Ok(include_str!("../../ufuncs/half.swath").to_owned()),
             Some("integer.swath") => Ok(include_str!("../../ufuncs/integer.swath").to_owned()),
@@ -61,6 +62,9 @@ pub fn function(library: &Module, ufunc: &str, dtype: Dtype) -> String {
         (Dtype::Bool, "multiply" | "minimum") => return "and".into(),
         (Dtype::Bool, _) => &[],
         (Dtype::F16, _) => &["half", "float"],
+        (_, "where") if dtype.is_complex() => return "complex::choose".into(),
+        (_, "abs") if dtype.is_complex() => return "complex::magnitude".into(),
+        _ if dtype.is_complex() => &["complex"],
         _ if dtype.is_float() => &["float"],
         _ => &["integer"],
     };
