@@ -90,12 +90,34 @@ pub unsafe fn over_memory<'py>(
     data: *mut u8,
     owner: Bound<'py, PyAny>,
 ) -> PyResult<Array<'py>> {
-    // SAFETY: by this function's contract. NumPy takes over the reference `owner`.
-    unsafe {
-        let array = new_array(descr, shape, ptr::null_mut(), data)?;
-        let status = PY_ARRAY_API.PyArray_SetBaseObject(descr.py(), array.as_array_ptr(), owner.into_ptr());
-        if status < 0 { Err(PyErr::fetch(descr.py())) } else { Ok(array) }
-    }
+    // SAFETY: by this function's contract.
+    with_base(unsafe { new_array(descr, shape, ptr::null_mut(), data) }?, owner)
+}
+
+/// The same with these strides in bytes.
+///
+/// # Safety
+/// `address` leads to all elements, which outlive the array unless `owner` keeps them.
+pub unsafe fn view_of_memory<'py>(
+    descr: &Bound<'py, PyArrayDescr>,
+    (shape, strides): (&[usize], &mut [isize]),
+    address: usize,
+    is_writable: bool,
+    owner: Option<Bound<'py, PyAny>>,
+) -> PyResult<Array<'py>> {
+    // SAFETY: by this function's contract, and nothing else knows of the new array yet.
+    let array = unsafe {
+        let array = new_array(descr, shape, strides.as_mut_ptr(), ptr::with_exposed_provenance_mut(address))?;
+        (*array.as_array_ptr()).fields.flags &= if is_writable { !0 } else { !NPY_ARRAY_WRITEABLE };
+        array
+    };
+    owner.into_iter().try_fold(array, with_base)
+}
+
+fn with_base<'py>(array: Array<'py>, owner: Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    // SAFETY: both are alive, and NumPy takes over the reference `owner`.
+    let status = unsafe { PY_ARRAY_API.PyArray_SetBaseObject(array.py(), array.as_array_ptr(), owner.into_ptr()) };
+    if status < 0 { Err(PyErr::fetch(array.py())) } else { Ok(array) }
 }
 
 /// # Safety
@@ -176,6 +198,10 @@ pub fn is_addressable(array: &Array<'_>, dtype: Dtype) -> bool {
 impl Span {
     pub fn of(array: &Array<'_>, dtype: Dtype) -> Span {
         Span::with_item_size(array, dtype.bytes())
+    }
+
+    pub fn between(addresses: Range<usize>) -> Span {
+        Span(addresses)
     }
 
     pub fn with_item_size(array: &Array<'_>, size: usize) -> Span {

@@ -12,9 +12,10 @@ pub struct Imports {
     pub numpy: Py<PyModule>,
     pub copy: Py<PyModule>,
     pub threading: Py<PyModule>,
-    /// `_errors.py`, `_foreign.py` and `_syntax.py`.
+    /// `_errors.py`, `_foreign.py`, `_jit.py` and `_syntax.py`.
     pub errors: Py<PyModule>,
     pub foreign: Py<PyModule>,
+    pub jit: Py<PyModule>,
     pub syntax: Py<PyModule>,
     /// `sys._getframe`
     pub get_frame: Py<PyAny>,
@@ -57,6 +58,7 @@ pub fn import_all(module: &Bound<'_, PyModule>) -> PyResult<()> {
             threading: import("threading")?,
             errors: import("swath._errors")?,
             foreign: import("swath._foreign")?,
+            jit: import("swath._jit")?,
             syntax: import("swath._syntax")?,
             get_frame: py.import("sys")?.getattr("_getframe")?.unbind(),
             get_last: last.getattr("get")?.unbind(),
@@ -86,6 +88,7 @@ fn use_bindings_once(module: &Bound<'_, PyModule>) -> PyResult<()> {
     PyDict::new(py).try_iter()?.size_hint();
     Dtype::of(Dtype::Bool.descr(py));
     py.get_type::<crate::kernel::Block>();
+    crate::jit::ufunc::prepare(py);
     PyArrayDescr::new(py, [("x", "f4", 2)])?.get_field("x")?.0.shape();
     // An argument of the wrong type makes an exception, and adds a note to it.
     let _refusal = module.call_method1("set_num_threads", (py.None(),)).map_err(|error| error.to_string());

@@ -9,7 +9,7 @@ import pytest
 import swath
 
 
-@pytest.mark.parametrize("page", ["python.md", "tutorial.md"])
+@pytest.mark.parametrize("page", ["../README.md", "jit.md", "python.md", "tutorial.md"])
 def test_the_manual(page: str) -> None:
     path = Path(__file__).parents[3] / "docs" / page
     text = re.sub(r"^```.*", "", path.read_text(), flags=re.MULTILINE)

@@ -23,6 +23,7 @@ ENDLESS: dict[str, Callable[[], object]] = {
     "serial": lambda: kernels.serial(FOR_EVER),
     "parallel": lambda: kernels.parallel(FOR_EVER),
     "interpreted": lambda: kernels.serial.for_target("interp")(FOR_EVER),
+    "jit": lambda: swath.jit(lambda a: np.sin(a).sum())(zeros),
     "evaluate": lambda: swath.evaluate("sum(sin(zeros))"),
 }
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX")

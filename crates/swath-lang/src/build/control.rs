@@ -214,8 +214,8 @@ impl Builder<'_> {
     /// Returns from the innermost closure, or else from the function.
     pub fn ret(&mut self, operand: Operand<'_>) -> Outcome<()> {
         let (ty, frame) = (self.ty(operand)?, self.scope.frame);
-        if self.session.types.holds(ty, Holds::SLICE) {
-            return Err(self.refuse("a slice cannot be returned").help("return indexes, or the value itself").into());
+        if self.session.types.holds(ty, Holds::REFERENCE) {
+            return Err(self.refuse("a reference cannot be returned").help("return the value itself").into());
         }
         let wanted = match &mut self.scope_at(frame).construct {
             Construct::Closure { result, .. } => *result.get_or_insert(ty),

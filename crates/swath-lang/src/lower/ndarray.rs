@@ -207,7 +207,10 @@ impl<'a> Lowerer<'_, 'a> {
             self.b.check(holds, TrapKind::AssertionFailed);
         }
         // The analysis of loops may read an index into the buffer itself as subscripts, which these are not.
-        let flat = self.b.emit(Op::Retype, self.b.ty(view.buffer), &[view.buffer], Retyped::Words as u64);
+        let flat = match view.axes.len() {
+            1 => view.buffer,
+            _ => self.b.emit(Op::Retype, self.b.ty(view.buffer), &[view.buffer], Retyped::Words as u64),
+        };
         let start = self.b.select(is_empty, zero, view.offset);
         let end = self.b.binary(Op::Add, start, count);
         self.elements_between(flat, ty, [start, end])

@@ -8,8 +8,10 @@
 array(20.)
 """
 
+from ._decorators import Function, jit, njit
 from ._dtypes import int128, uint128
 from ._errors import CompileError, CompileWarning, Error, Trap, UnavailableError, UsageError
+from ._jit import prange
 from ._module import Module, compile, load
 from ._swath import (
     Canceller,
@@ -22,15 +24,18 @@ from ._swath import (
     set_num_threads,
     validate,
 )
+from ._ufuncs import Ufunc, guvectorize, vectorize
 
 __all__ = [
     "Canceller",
     "CompileError",
     "CompileWarning",
     "Error",
+    "Function",
     "Kernel",
     "Module",
     "Trap",
+    "Ufunc",
     "UnavailableError",
     "UsageError",
     "__version__",
@@ -38,10 +43,15 @@ __all__ = [
     "evaluate",
     "explain",
     "get_num_threads",
+    "guvectorize",
     "int128",
+    "jit",
     "load",
+    "njit",
+    "prange",
     "re_evaluate",
     "set_num_threads",
     "uint128",
     "validate",
+    "vectorize",
 ]

@@ -6,12 +6,14 @@ from numpy.typing import NDArray
 
 __all__ = [
     "Canceller",
+    "Dispatcher",
     "Kernel",
     "Program",
     "__version__",
     "evaluate",
     "explain",
     "get_num_threads",
+    "make_ufunc",
     "re_evaluate",
     "set_num_threads",
     "validate",
@@ -52,6 +54,14 @@ class Kernel:
     @property
     def parameters(self) -> list[str]: ...
 
+class Dispatcher:
+    def __new__(cls, function: Any, fastmath: bool, parallel: bool) -> Self: ...
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    def _is_compiled(self) -> bool: ...
+    def _inspect(self, what: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
+    @property
+    def py_func(self) -> Any: ...
+
 def evaluate(
     ex: str,
     local_dict: Mapping[str, Any] | None = None,
@@ -82,5 +92,6 @@ def explain(
     *,
     show: Literal["remarks", "ir", "asm"] = "remarks",
 ) -> str: ...
+def make_ufunc(name: str, layout: str | None, inputs: int, identity: int, loops: Any) -> np.ufunc: ...
 def get_num_threads() -> int: ...
 def set_num_threads(count: int) -> int: ...

@@ -10,7 +10,7 @@ use numpy::PyArrayDescr;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyFloat, PyInt, PyTuple};
-use swath::{Module, Scalar, Value};
+use swath::{Scalar, Value};
 
 /// Each refers to earlier ones by their indexes.
 pub enum Step {
@@ -41,7 +41,6 @@ pub struct Formula<'a, 'py> {
     pub numbers: Vec<(usize, Reading)>,
     py: Python<'py>,
     expression: &'a Expression,
-    library: &'a Module,
     multiplies_powers: bool,
     /// For each node, its [`number::small_exponent`].
     exponents: Vec<Option<i8>>,
@@ -58,19 +57,13 @@ impl Term {
 
 impl<'a, 'py> Formula<'a, 'py> {
     /// Also returns what the whole expression comes to, before any reduction.
-    pub fn new(
-        py: Python<'py>,
-        expression: &'a Expression,
-        types: &Types,
-        library: &'a Module,
-    ) -> PyResult<(Self, Term)> {
+    pub fn new(py: Python<'py>, expression: &'a Expression, types: &Types) -> PyResult<(Self, Term)> {
         let (count, multiplies_powers) = (expression.nodes.len(), types.multiplies_powers);
         let mut this = Formula {
             steps: Vec::new(),
             numbers: Vec::new(),
             py,
             expression,
-            library,
             multiplies_powers,
             exponents: vec![None; count],
         };
@@ -121,7 +114,7 @@ impl<'a, 'py> Formula<'a, 'py> {
             _ if from == to => step,
             Dtype::Bool => {
                 let zero = self.constant(from, 0);
-                self.call(&ufuncs::function(self.library, "not_equal", from), [step, zero])
+                self.call(&ufuncs::function("not_equal", from), [step, zero])
             }
             _ if to.is_complex() => {
                 let parts = [self.apply("real", &[term])?, self.apply("imag", &[term])?];
@@ -196,7 +189,7 @@ impl<'a, 'py> Formula<'a, 'py> {
                 if operands.iter().all(|term| !term.dtype().is_float()) && working.is_float() == (name == "divide") {
                     self.note_hazards(name, &converted);
                 }
-                self.call(&ufuncs::function(self.library, name, working), converted)
+                self.call(&ufuncs::function(name, working), converted)
             }
         };
         Ok(Term::Typed(if output == Dtype::F16 { self.call("half::nearest", [step]) } else { step }, output))
@@ -276,7 +269,7 @@ impl<'a, 'py> Formula<'a, 'py> {
                 (term, to) => self.convert(term, to)?,
             };
         }
-        let function = ufuncs::function(self.library, name, inputs[0]);
+        let function = ufuncs::function(name, inputs[0]);
         let by_value = self.call(&function, values);
         if sides == [zero; 2] {
             return Ok(by_value);

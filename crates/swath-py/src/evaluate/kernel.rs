@@ -76,7 +76,7 @@ pub fn get(
 
 fn compile(py: Python<'_>, expression: &Expression, types: &Types, plan: &swath_array::Plan) -> PyResult<Compiled> {
     let library = ufuncs::library().or_raise()?;
-    let (mut formula, term) = Formula::new(py, expression, types, library)?;
+    let (mut formula, term) = Formula::new(py, expression, types)?;
     let ufunc = expression.reduction.as_ref().map(|reduction| reduction.ufunc.as_str());
     let dtype = match (ufunc, term.dtype()) {
         (Some("add" | "multiply"), Dtype::Bool | Dtype::I8 | Dtype::I16 | Dtype::I32) => Dtype::I64,
@@ -118,7 +118,7 @@ fn build(
     b.result(Scalar::U8)?;
     let hazards = HAZARDS.iter().map(|_| b.variable(false)).collect::<Result<Vec<_>>>()?;
     let hazards: [Var; HAZARDS.len()] = hazards.try_into().expect("each has one");
-    let reduction = ufunc.map(|ufunc| (ufunc, ufuncs::function(library, ufunc, accumulated)));
+    let reduction = ufunc.map(|ufunc| (ufunc, ufuncs::function(ufunc, accumulated)));
     let steps = &formula.steps;
     let mut emitter = Emitter { steps, types, accumulated, written, reduction, result, arrays, numbers, hazards };
     if ufunc.is_some() {

@@ -14,10 +14,10 @@ mod hazard;
 mod job;
 mod kernel;
 mod last;
-mod number;
+pub mod number;
 mod operands;
 mod scope;
-mod ufuncs;
+pub mod ufuncs;
 
 use crate::error::{OrRaise, type_name};
 use crate::{array::Array, foreign};

@@ -1,6 +1,7 @@
 //! Which function of Swath's is which of NumPy's, for each type.
 
 use crate::dtype::Dtype;
+use rustc_hash::FxHashSet;
 use std::{io, path::Path, sync::LazyLock};
 use swath::Module;
 
@@ -42,21 +43,26 @@ const RENAMED: [(&str, &str); 23] = [
 
 /// The functions in `ufuncs/`.
 pub fn library() -> swath::Result<&'static Module> {
-    static LIBRARY: LazyLock<swath::Result<Module>> = LazyLock::new(|| {
-        let load = |path: &Path| match path.to_str() {
-            Some("complex.swath") => Ok(include_str!("../../ufuncs/complex.swath").to_owned()),
-            Some("float.swath") => Ok(include_str!("../../ufuncs/float.swath").to_owned()),
-            Some("half.swath") => Ok(include_str!("../../ufuncs/half.swath").to_owned()),
-            Some("integer.swath") => Ok(include_str!("../../ufuncs/integer.swath").to_owned()),
-            _ => Err(io::ErrorKind::NotFound.into()),
-        };
-        Module::parse_with("numpy.swath", include_str!("../../ufuncs/numpy.swath"), load)
-    });
+    static LIBRARY: LazyLock<swath::Result<Module>> = LazyLock::new(|| parse(include_str!("../../ufuncs/numpy.swath")));
     LIBRARY.as_ref().map_err(Clone::clone)
 }
 
+/// A module whose `mod`s are files in `ufuncs/`.
+pub fn parse(source: &str) -> swath::Result<Module> {
+    let load = |path: &Path| match path.to_str() {
+        Some("complex.swath") => Ok(include_str!("../../ufuncs/complex.swath").to_owned()),
+        Some("float.swath") => Ok(include_str!("../../ufuncs/float.swath").to_owned()),
+        Some("half.swath") => Ok(include_str!("../../ufuncs/half.swath").to_owned()),
+        Some("integer.swath") => Ok(include_str!("../../ufuncs/integer.swath").to_owned()),
+        _ => Err(io::ErrorKind::NotFound.into()),
+    };
+    Module::parse_with("numpy.swath", source, load)
+}
+
 /// The function that does `ufunc` on operands of type `dtype`.
-pub fn function(library: &Module, ufunc: &str, dtype: Dtype) -> String {
+pub fn function(ufunc: &str, dtype: Dtype) -> String {
+    static DEFINED: LazyLock<FxHashSet<String>> =
+        LazyLock::new(|| library().iter().flat_map(|it| it.functions()).map(|it| it.name().to_owned()).collect());
     let files: &[&str] = match (dtype, ufunc) {
         (Dtype::Bool, "add" | "maximum") => return "or".into(),
         (Dtype::Bool, "multiply" | "minimum") => return "and".into(),
@@ -69,7 +75,7 @@ pub fn function(library: &Module, ufunc: &str, dtype: Dtype) -> String {
         _ => &["integer"],
     };
     let mut paths = files.iter().map(|file| format!("{file}::{ufunc}"));
-    paths.find(|path| library.function(path).is_ok()).unwrap_or_else(|| {
+    paths.find(|path| DEFINED.contains(path)).unwrap_or_else(|| {
         RENAMED.iter().chain(&COMPARISONS).find(|(name, _)| *name == ufunc).map_or(ufunc, |(_, own)| own).into()
     })
 }

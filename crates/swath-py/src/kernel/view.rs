@@ -204,7 +204,7 @@ impl Lists<'_> {
 
 /// The `base` of a returned array, which frees the kernel's block.
 #[pyclass(frozen, module = "swath")]
-pub struct Block(#[expect(dead_code)] DynamicArray);
+pub struct Block(#[expect(dead_code, reason = "it owns the memory")] pub DynamicArray);
 
 /// `returned` as a NumPy array, with no copy. `descr` is the dtype of its elements.
 pub fn adopt<'py>(descr: &Descr<'py>, mut returned: DynamicArray) -> PyResult<Array<'py>> {
