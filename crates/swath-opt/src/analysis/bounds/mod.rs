@@ -141,9 +141,11 @@ impl<'n, 'a> Bounds<'n, 'a> {
             if own < outer || !form.has(counter) {
                 continue;
             }
-            // The sign of a stride such as `n - 1` is taken from its largest product, and tested.
+            // The sign of a stride such as `n - 1` is taken from its largest product, and tested. A product with
+            // the negative part of an inner loop's stride is 0 as a rule, so it decides only if there is no other.
             let stride = form.stride(counter)?;
-            let grows = stride.terms().iter().max_by_key(|term| term.0.len())?.1 > 0;
+            let weight = |atoms: &Monomial<Value>| (atoms.iter().all(|&atom| negated(atom).is_none()), atoms.len());
+            let grows = stride.terms().iter().max_by_key(|term| weight(&term.0))?.1 > 0;
             if let Some((size, atom)) = self.signed_stride(&stride) {
                 let Span { low, high, .. } = &self.paths[level][index];
                 let lost = (high.clone() - low) * &Affine::term(Monomial::of(negative_part(atom)), size);

@@ -69,6 +69,28 @@ fn what_the_analysis_claims_is_true() {
     assert!(confirmed.len() == 8 && confirmed.values().all(|&count| count > nests / 4), "{confirmed:?}");
 }
 
+/// A condition that is too strict gives the right answer, so the claims alone would not show it.
+#[test]
+fn a_triangle_that_fits_passes_its_test() {
+    for (outer, inner) in [("0..n", "i + 1..n"), ("0..n", "i..n"), ("(0..n).rev()", "i + 1..n"), ("0..n", "0..i + 1")] {
+        for index in ["j * p + i", "i * p + j", "m + j * p + i"] {
+            let nest = format!("for i in {outer} {{ for j in {inner} {{ a[{index}] += 1; }} }}");
+            let module = lowered(&format!("fn f(a: &mut [i64], n: usize, m: usize, p: usize) {{ {nest} }}"));
+            let (source, mut decided) = (&module.functions[0], 0);
+            let trace = Trace::of(source, 4 * 7 + 5, &[5, 0, 7]);
+            find_loops(source, source.body(), &mut |label| {
+                let found = Nest::new(source, &module.functions, label);
+                let is_met = |claim: &&(Vec<Affine>, Claim)| {
+                    matches!(claim.1, Claim::Decided(_)) && trace.meets(&found, &claim.0)
+                };
+                decided += claims(&found).iter().filter(is_met).count();
+                true
+            });
+            assert_eq!(decided, 1, "{nest}");
+        }
+    }
+}
+
 fn nest_count() -> u64 {
     if std::env::var_os("SWATH_FULL").is_some() { 20_000 } else { 400 }
 }
