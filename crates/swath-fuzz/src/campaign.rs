@@ -57,6 +57,10 @@ pub struct Settings {
     print: bool,
 }
 
+/// How the compiler refuses what no device can do.
+const BEYOND_OPENCL: [&str; 3] =
+    ["OpenCL device has no recursion", "cannot allocate an", "cannot take a slice of slices"];
+
 /// Returns the number of kernels that failed.
 pub fn run(settings: &Settings) -> io::Result<usize> {
     let (targets, start) = (targets(settings)?, Instant::now());
@@ -65,7 +69,7 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
     }
     let has_time = |_: &u64| settings.seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);
     let (mut kernels, mut calls, mut traps, mut failures) = (0, 0, 0, BTreeMap::<String, usize>::new());
-    let (mut recursive, mut distrusted, mut census) = (0, 0, Census::default());
+    let (mut refused, mut distrusted, mut census) = (0, 0, Census::default());
     for seed in (0..settings.kernels).map(|k| settings.seed.wrapping_add(k)).take_while(has_time) {
         let mut rng = Rng::with_seed(seed);
         let (case, mut inputs) = draw(settings, seed, &mut rng);
@@ -84,7 +88,7 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
         }
         match check(&case, &inputs, &setups(&targets, &mut rng))? {
             Verdict::Agreed(trapped) => (calls, traps) = (calls + inputs.len(), traps + trapped),
-            Verdict::Failed(failure) if failure.kind.contains("OpenCL device has no recursion") => recursive += 1,
+            Verdict::Failed(failure) if BEYOND_OPENCL.iter().any(|it| failure.kind.contains(it)) => refused += 1,
             Verdict::Failed(failure) if uses_any(&case, &inputs[0], &failure, &settings.distrust) => distrusted += 1,
             Verdict::Failed(failure) => {
                 let count = failures.entry(failure.kind.clone()).or_default();
@@ -98,8 +102,8 @@ pub fn run(settings: &Settings) -> io::Result<usize> {
     print!("{census}");
     let names: Vec<String> = targets.iter().map(Target::to_string).collect();
     eprintln!("{kernels} kernels on {}; {calls} inputs agreed, {traps} of them by trapping", names.join(" "));
-    if recursive > 0 {
-        eprintln!("{recursive} of the kernels are recursive, and were left out on opencl");
+    if refused > 0 {
+        eprintln!("{refused} of the kernels recurse, allocate or take rows, and were left out on opencl");
     }
     if distrusted > 0 {
         eprintln!("{distrusted} of the kernels failed with an instruction that is distrusted, and were left out");

@@ -3,7 +3,7 @@
 use crate::{sketch::Sketch, values};
 use fastrand::Rng;
 use std::fmt;
-use swath::{Scalar, Type, Value};
+use swath::{Scalar, Strides, Type, Value};
 
 /// The function under test. Its first parameter is `n: usize`, on which the lengths of the slices depend.
 pub const ENTRY: &str = "kernel";
@@ -49,6 +49,24 @@ pub struct Argument {
     pub is_bound: bool,
     /// Whether a slice starts at an unmapped page, instead of ending at one.
     pub is_flush_left: bool,
+    /// Where among the `values` the elements of a view or of rows are.
+    pub layout: Option<Layout>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub shape: Vec<usize>,
+    pub strides: Vec<isize>,
+    /// What the compiler is told. It is the same in all inputs.
+    pub declared: Option<Strides>,
+}
+
+impl Layout {
+    /// How many values lie from the lowest element to the highest.
+    pub fn span(&self) -> usize {
+        let reach = |(extent, stride): (&usize, &isize)| (extent - 1) * stride.unsigned_abs();
+        if self.shape.contains(&0) { 0 } else { 1 + self.shape.iter().zip(&self.strides).map(reach).sum::<usize>() }
+    }
 }
 
 impl Case {
@@ -82,7 +100,7 @@ impl Case {
                 ty => values::many(rng, ty.element(), (stride * n + extra).saturating_sub(missing)),
             };
             let is_bound = !matches!(parameter.ty, Type::SliceMut(_)) && rng.u8(0..3) > 0;
-            Argument { values, is_bound, is_flush_left: rng.u8(0..4) == 0 }
+            Argument { values, is_bound, is_flush_left: rng.u8(0..4) == 0, layout: None }
         };
         Input { arguments: self.parameters.iter().map(argument).collect() }
     }
@@ -104,8 +122,19 @@ impl Input {
     }
 }
 
+impl Parameter {
+    /// Whether it is a scalar or a slice of scalars.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.ty, Type::Scalar(_) | Type::Slice(_) | Type::SliceMut(_))
+    }
+}
+
 impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name, self.ty)
+        match self.ty {
+            Type::Records(_) => write!(f, "{}: &[Item]", self.name),
+            Type::RecordsMut(_) => write!(f, "{}: &mut [Item]", self.name),
+            ty => write!(f, "{}: {ty}", self.name),
+        }
     }
 }

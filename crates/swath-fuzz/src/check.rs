@@ -1,11 +1,13 @@
 //! Runs a case in the interpreter, as machine code and perhaps as Rust, and compares them.
 
-use crate::case::{Case, ENTRY, Input, PARALLEL, VECTORIZE};
+use crate::case::{Argument, Case, ENTRY, Input, PARALLEL, VECTORIZE};
 use crate::system::{self, Guarded};
 use crate::{rustc, values};
 use std::io::{self, Write};
 use std::sync::Arc;
-use swath::{Arg, Binding, ErrorKind, Function, Kernel, Module, Options, Scalar, Target, Type, Value, Values};
+use swath::{
+    Arg, Binding, ErrorKind, Function, Kernel, Module, Options, Parameter, Scalar, Target, Type, Value, Values,
+};
 
 /// Generous, because an emulator may be running this.
 const SECONDS: u32 = 60;
@@ -181,6 +183,8 @@ pub fn prepared<T>(
                     ty => Binding::from_bytes(ty.element(), &to_bytes(&argument.values))?,
                 };
                 function = function.bind(&parameter.name, binding)?;
+            } else if let Some(strides) = argument.layout.as_ref().and_then(|layout| layout.declared) {
+                function = function.strides(&parameter.name, strides)?;
             }
         }
         finish(&function)
@@ -215,16 +219,17 @@ fn call(kernel: &Kernel, case: &Case, input: &Input, binds: bool) -> Result<Outc
     let passed = case.parameters.iter().zip(&input.arguments).filter(|(_, argument)| !(binds && argument.is_bound));
     let mut memory: Vec<Guarded> =
         passed.clone().map(|(_, argument)| Guarded::new(&to_bytes(&argument.values), argument.is_flush_left)).collect();
-    let arguments = passed.clone().zip(&mut memory).map(|((parameter, argument), memory)| match parameter.ty {
-        Type::Slice(element) => Arg::from_bytes(element, memory.content()),
-        Type::SliceMut(element) => Arg::from_bytes_mut(element, memory.content()),
-        _ => Ok(argument.values[0].into()),
-    });
-    let result = arguments.collect::<Result<Vec<Arg>, _>>().and_then(|mut all| kernel.call::<Values>(&mut all[..]));
+    let result = {
+        let mut kept: Vec<_> = passed.clone().map(|_| Default::default()).collect();
+        let all = kernel.signature().parameters().iter().zip(passed.clone()).zip(memory.iter_mut().zip(&mut kept));
+        let arguments =
+            all.map(|((parameter, (_, given)), (memory, kept))| lend(parameter, given, memory.content(), kept));
+        arguments.collect::<Result<Vec<Arg>, _>>().and_then(|mut all| kernel.call::<Values>(&mut all[..]))
+    };
 
     let mut outputs = Vec::new();
     for ((parameter, argument), memory) in passed.zip(&mut memory) {
-        let is_mutable = matches!(parameter.ty, Type::SliceMut(_));
+        let is_mutable = parameter.ty.is_mutable();
         if !memory.is_intact() || (!is_mutable && memory.content() != to_bytes(&argument.values)) {
             return Err(("stray write".into(), format!("in or beside `{}`", parameter.name)));
         }
@@ -238,6 +243,32 @@ fn call(kernel: &Kernel, case: &Case, input: &Input, binds: bool) -> Result<Outc
         Err(error) => return Err(("not called".into(), error.to_string())),
     }
     Ok(Some(outputs))
+}
+
+/// `rows` and `count` keep what the argument borrows besides its `bytes`.
+fn lend<'a, 'm: 'a>(
+    parameter: &'m Parameter,
+    argument: &'m Argument,
+    bytes: &'m mut [u8],
+    (rows, count): &'a mut (Vec<Arg<'m>>, [usize; 1]),
+) -> swath::Result<Arg<'a>> {
+    let (item, element) = (parameter.item(), parameter.ty().element());
+    match (parameter.ty(), &argument.layout) {
+        (Type::Scalar(_), _) => Ok(argument.values[0].into()),
+        (Type::Slice(_) | Type::SliceMut(_), _) => Arg::from_bytes_mut(element, bytes),
+        (Type::Rows(_) | Type::RowsMut(_), Some(layout)) => {
+            let mut pieces = bytes.chunks_mut((layout.shape[1] * item.size()).max(1));
+            let row = |_| Arg::from_bytes_mut(element, pieces.next().unwrap_or_default());
+            *rows = (0..layout.shape[0]).map(row).collect::<swath::Result<_>>()?;
+            Arg::from_rows(element, rows)
+        }
+        (Type::ViewMut(..), Some(layout)) => Arg::from_view_mut(item, bytes, &layout.shape, &layout.strides),
+        (_, Some(layout)) => Arg::from_view(item, bytes, &layout.shape, &layout.strides),
+        (_, None) => {
+            *count = [bytes.len() / item.size()];
+            Arg::from_view_mut(item, bytes, count, &[1])
+        }
+    }
 }
 
 fn compare(found: &Outcome, wanted: &Outcome) -> Result<(), Complaint> {

@@ -12,6 +12,10 @@ pub fn filetest(find: &Find, seed: u64, culprits: &[&str]) -> io::Result<String>
     notes.extend(failure.setup.skipped_pass.map(|pass| format!("It needs the pass `{pass}` switched off.")));
     notes.extend(culprits.iter().map(|pass| format!("Switching off the pass `{pass}` hides it.")));
     notes.push(command(find));
+    for (parameter, argument) in case.parameters.iter().zip(&input.arguments).filter(|(it, _)| !it.is_plain()) {
+        let layout = argument.layout.as_ref().map_or("records".into(), |layout| format!("{layout:?}"));
+        notes.push(format!("The command has only the memory of `{}`, which holds: {layout}", parameter.name));
+    }
     let notes: String = notes.iter().map(|note| format!("// {note}\n")).collect();
     let source = match failure.is_in_interpreter {
         true => case.sketch.to_string(),
@@ -36,10 +40,10 @@ fn command(find: &Find) -> String {
     command
 }
 
-/// `None` where the call should trap, or the interpreter is not known to survive it.
+/// `None` where the call should trap or takes more than slices, or the interpreter is not known to survive it.
 fn test(find: &Find) -> Option<String> {
     let Find { case, input, failure } = find;
-    if failure.is_in_interpreter {
+    if failure.is_in_interpreter || !case.parameters.iter().all(Parameter::is_plain) {
         return None;
     }
     let outputs = check::expected(case, input, failure.setup.target).ok()??;

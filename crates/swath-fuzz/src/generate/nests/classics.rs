@@ -3,7 +3,7 @@
 
 use super::Writer;
 use super::inputs::{Axis, Draw};
-use super::matrices::{Counter, MAX_TAPS, index_of};
+use super::matrices::{Counter, MAX_TAPS};
 use super::patterns::{code_of, marked};
 
 const CLASSICS: &str = include_str!("classics.txt");
@@ -98,8 +98,9 @@ impl Writer {
             true => format!("{subscript} + {}", self.number("ahead", Draw::Between(0, pad))),
             false => subscript.into(),
         };
-        let (subscripts, array) = (subscripts.split(", ").map(shift).collect::<Vec<_>>(), &self.model.arrays[array]);
-        let element = format!("{}[{}]", array.name, index_of(array, &subscripts));
+        let (subscripts, array) =
+            (subscripts.split(", ").map(shift).collect::<Vec<_>>(), self.model.arrays[array].clone());
+        let element = self.element_at(&array, &subscripts);
         format!("{before}{element}{}", self.with_indexes(after, sizes, pad))
     }
 }

@@ -1,6 +1,7 @@
 //! Draws arguments that fit one another: sizes first, then strides, and then slices that are just long enough.
 
-use crate::case::{Argument, Input, Parameter};
+use super::storage::Storage;
+use crate::case::{Argument, Input, Layout, Parameter};
 use crate::values;
 use fastrand::Rng;
 use std::collections::HashMap;
@@ -49,6 +50,7 @@ pub struct Array {
     pub axes: Vec<Axis>,
     /// The parameter that says where element 0 lies. With one, strides may be negative.
     pub origin: Option<String>,
+    pub storage: Storage,
 }
 
 /// It has `size + pad` elements.
@@ -84,9 +86,19 @@ impl Model {
             let slices: Vec<_> =
                 (0..parameters.len()).filter(|&k| !matches!(parameters[k].ty, Type::Scalar(_))).collect();
             if let Some(k) = rng.choice(slices) {
-                let elements = &mut cut.arguments[k].values;
+                let Argument { values: elements, layout, .. } = &mut cut.arguments[k];
                 let missing = [1, 1, rng.usize(1..12), rng.usize(..=elements.len())][rng.usize(..4)];
-                elements.truncate(elements.len().saturating_sub(missing));
+                let array = self.arrays.iter().find(|array| array.name == parameters[k].name);
+                match (array.map(|array| array.storage), layout) {
+                    (Some(Storage::View { .. }), Some(Layout { shape, .. })) => {
+                        let extent = rng.choice(shape).expect("a view has an axis");
+                        *extent = extent.saturating_sub(missing);
+                    }
+                    (Some(Storage::Records(size)), _) => {
+                        elements.truncate(elements.len().saturating_sub(missing * size))
+                    }
+                    _ => elements.truncate(elements.len().saturating_sub(missing)),
+                }
                 inputs.push(cut);
             }
         }
@@ -111,20 +123,21 @@ impl Model {
             };
             numbers.0.insert(name.clone(), number);
         }
-        let lengths: HashMap<&str, usize> =
+        let mut laid_out: HashMap<&str, (usize, Option<Layout>)> =
             self.arrays.iter().map(|array| (&*array.name, array.lay_out(rng, &mut numbers))).collect();
         // Extreme floats soon turn a whole nest's results into NaN.
         let is_extreme = !is_exact && rng.u8(..4) == 0;
         let argument = |parameter: &Parameter| {
-            let (scalar, count) = (parameter.ty.element(), lengths.get(&*parameter.name).copied().unwrap_or(1));
+            let (scalar, (count, layout)) =
+                (parameter.ty.element(), laid_out.remove(&*parameter.name).unwrap_or((1, None)));
             let values = match numbers.0.get(&parameter.name) {
                 Some(&number) => vec![values::small(scalar, number)],
                 None if is_exact => (0..count).map(|_| values::small(scalar, rng.i64(1..=2))).collect(),
                 None if is_extreme => extreme(rng, scalar, count),
                 None => (0..count).map(|_| plain(rng, scalar)).collect(),
             };
-            let is_bound = !matches!(parameter.ty, Type::SliceMut(_)) && count < 1000 && rng.u8(0..3) > 0;
-            Argument { values, is_bound, is_flush_left: rng.u8(0..4) == 0 }
+            let is_bound = parameter.is_plain() && !parameter.ty.is_mutable() && count < 1000 && rng.u8(0..3) > 0;
+            Argument { values, is_bound, is_flush_left: rng.u8(0..4) == 0, layout }
         };
         Input { arguments: parameters.iter().map(argument).collect() }
     }
@@ -159,8 +172,19 @@ impl Model {
 }
 
 impl Array {
+    /// How many values its argument has, and where its elements are among those.
+    fn lay_out(&self, rng: &mut Rng, numbers: &mut Numbers) -> (usize, Option<Layout>) {
+        let length = self.lay_out_slice(rng, numbers);
+        let shape = self.axes.iter().map(|axis| (numbers.get(&axis.size) + axis.pad) as usize).collect();
+        match (self.storage.lay_out(rng, shape, self.is_mutable()), self.storage) {
+            (Some(layout), _) => (layout.span(), Some(layout)),
+            (None, Storage::Records(size)) => (length * size, None),
+            (None, _) => (length, None),
+        }
+    }
+
     /// Draws its strides and its origin, and returns the length of its slice.
-    fn lay_out(&self, rng: &mut Rng, numbers: &mut Numbers) -> usize {
+    fn lay_out_slice(&self, rng: &mut Rng, numbers: &mut Numbers) -> usize {
         let (mut dense, mut first, mut last) = (1i64, 0i64, 0i64);
         for axis in self.axes.iter().rev() {
             let (extent, mut stride) = (numbers.get(&axis.size) + axis.pad, dense);

@@ -14,6 +14,7 @@
 
 use super::Writer;
 use super::inputs::{Array, Axis, Draw};
+use super::storage::Storage;
 use crate::sketch;
 
 const MAX_ARRAYS: usize = 8;
@@ -170,11 +171,17 @@ impl Writer {
                 return this.block(inner);
             }
             element.subscripts = vec![this.subscript(&array.axes[0], None, place), "0".into()];
-            let (start, mutable) =
-                (index_of(&array, &element.subscripts), if array.is_mutable() { "mut " } else { "" });
+            let (name, i) = (&array.name, &element.subscripts[0]);
+            let (mutable, suffix) = if array.is_mutable() { ("mut ", "_mut") } else { ("", "") };
+            let start = index_of(&array, &element.subscripts);
             let end =
                 if this.base.rng.bool() { format!("{start} + {}", extent(&array.axes[1])) } else { String::new() };
-            binding = format!("let {row} = &{mutable}{}[{start}..{end}];\n", array.name);
+            binding = match array.storage {
+                Storage::Slice => format!("let {row} = &{mutable}{name}[{start}..{end}];\n"),
+                Storage::Rows => format!("let {row} = &{mutable}{name}[{i}][..];\n"),
+                Storage::View { .. } => format!("let {row} = {name}.row{suffix}(({i}) as usize);\n"),
+                Storage::Records(_) => return this.block(inner),
+            };
             let own = format!("{row}[{}]", this.subscript(&array.axes[1], Some(&counter), inner));
             let update = if array.is_mutable() { this.update(&own, inner) } else { String::new() };
             inner.written.extend([own.clone(), own]);
@@ -189,7 +196,13 @@ impl Writer {
         let store = |this: &mut Self, inner: &mut Place| {
             let own = &inner.counters[place.counters.len()..];
             let axes = own.iter().map(|counter| Axis { size: counter.size.clone(), pad: 0, stride: None }).collect();
-            this.model.arrays.push(Array { name: name.clone(), ty: this.slice_type(true), axes, origin: None });
+            this.model.arrays.push(Array {
+                name: name.clone(),
+                ty: this.slice_type(true),
+                axes,
+                origin: None,
+                storage: Storage::Slice,
+            });
             format!("{}{at} += 1;\n", this.update(&format!("{name}[{at}]"), inner))
         };
         let nest = self.any_loop(place, |this, inner| match inner.counters.len() < inner.sizes.len() {
@@ -333,7 +346,9 @@ impl Writer {
             axis.stride = has_stride.then(|| self.number(&format!("{name}_stride{k}"), Draw::Layout));
         }
         let origin = (is_strided && self.base.rng.bool()).then(|| self.number(&format!("{name}_origin"), Draw::Layout));
-        self.model.arrays.push(Array { name, ty: self.slice_type(is_mutable), axes, origin });
+        let mut array = Array { name, ty: self.slice_type(is_mutable), axes, origin, storage: Storage::Slice };
+        self.store(&mut array);
+        self.model.arrays.push(array);
         self.model.arrays.len() - 1
     }
 
@@ -373,13 +388,12 @@ impl Writer {
         }
     }
 
-    fn spelled(&self, element: &Element) -> String {
-        let array = &self.model.arrays[element.array];
-        format!("{}[{}]", array.name, index_of(array, &element.subscripts))
+    fn spelled(&mut self, element: &Element) -> String {
+        self.element_at(&self.model.arrays[element.array].clone(), &element.subscripts)
     }
 }
 
-fn extent(axis: &Axis) -> String {
+pub fn extent(axis: &Axis) -> String {
     if axis.pad == 0 { axis.size.clone() } else { format!("({} + {})", axis.size, axis.pad) }
 }
 

@@ -9,6 +9,7 @@ mod inputs;
 mod matrices;
 mod patterns;
 mod statements;
+mod storage;
 
 use super::Generator;
 use crate::case::{Case, ENTRY, Input, Length, PARALLEL, Parameter, VECTORIZE};
@@ -32,6 +33,11 @@ struct Writer {
     is_demanding: bool,
     /// What comes first in the body, and is never left out.
     prologue: String,
+    /// What comes last, and what puts a new `Array` in the place of each old one.
+    epilogue: String,
+    renewals: String,
+    /// Only a kernel that has a type of record has arrays that are not slices.
+    record: Option<storage::Record>,
 }
 
 /// With `is_parallel`, the kernel's loops are meant to be `#[parallel]`.
@@ -48,6 +54,9 @@ pub fn case(rng: Rng, is_parallel: bool) -> (Case, Vec<Input>) {
         is_parallel: is_parallel || base.chance(12),
         is_demanding: base.chance(if is_nest { 10 } else { 35 }),
         prologue: String::new(),
+        epilogue: String::new(),
+        renewals: String::new(),
+        record: (is_nest && base.chance(40)).then(|| base.pick(&storage::RECORDS)),
         base,
     };
     let body = match is_nest {
@@ -62,7 +71,11 @@ pub fn case(rng: Rng, is_parallel: bool) -> (Case, Vec<Input>) {
 impl Writer {
     fn finish(mut self, body: &str) -> (Case, Vec<Input>) {
         let (element, index) = (self.element, self.index);
-        let mut body = self.prologue + body;
+        let mut body = match self.renewals.is_empty() || self.is_regrouped || self.base.chance(50) {
+            true => self.prologue + body,
+            false => format!("{}for _ in 0..2 {{\n{}{body}}}\n", self.prologue, self.renewals),
+        };
+        body += &self.epilogue;
         if index != Scalar::Usize {
             body = format!("let n = n as {index};\n{}", with_casts(&body));
         }
@@ -80,7 +93,8 @@ impl Writer {
         let flags =
             if self.is_regrouped { self.base.pick(&["#[fp(reassoc)]\n", "#[fp(reassoc, contract)]\n"]) } else { "" };
         let (flags, list) = (sketch::optional(flags), list.join(", "));
-        let text = format!("{flags}#[inline(never)]\nfn {ENTRY}({list}) -> bool {{\n{body}true\n}}");
+        let item = self.record.map_or(String::new(), |record| record.0.replace('T', element.name()) + "\n");
+        let text = format!("{item}{flags}#[inline(never)]\nfn {ENTRY}({list}) -> bool {{\n{body}true\n}}");
         let inputs = self.model.inputs(&mut self.base.rng, &parameters, self.is_regrouped);
         (Case { sketch: Sketch(text), parameters, result: Scalar::Bool, is_portable: true, is_rust: false }, inputs)
     }
@@ -156,11 +170,14 @@ fn is_in_name(c: char) -> bool {
 /// Casts each index and each end of a sub-slice to `usize`: `a[i + 1]` becomes `a[(i + 1) as usize]`.
 fn with_casts(text: &str) -> String {
     let cast = |end: &str| if end.is_empty() { String::new() } else { format!("({end}) as usize") };
+    // The subscripts of `a[[i, j]]` have their casts already.
+    let is_index =
+        |done: &str, start: usize| done[..start - 1].ends_with(is_in_name) && !done[start..].starts_with('[');
     let (mut done, mut open) = (String::new(), Vec::new());
     for c in text.chars() {
         match c {
             '[' => open.push(done.len() + 1),
-            ']' if let Some(start) = open.pop().filter(|&start| done[..start - 1].ends_with(is_in_name)) => {
+            ']' if let Some(start) = open.pop().filter(|&start| is_index(&done, start)) => {
                 let ends: Vec<String> = done.split_off(start).split("..").map(cast).collect();
                 done += &ends.join("..");
             }
@@ -173,6 +190,6 @@ fn with_casts(text: &str) -> String {
 
 impl Array {
     fn is_mutable(&self) -> bool {
-        matches!(self.ty, Type::SliceMut(_))
+        self.ty.is_mutable()
     }
 }

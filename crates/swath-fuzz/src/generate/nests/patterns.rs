@@ -52,6 +52,7 @@ impl Writer {
             ty,
             axes: axes.clone(),
             origin: None,
+            storage: Default::default(),
         };
         self.model.arrays.extend(arrays.map(array));
     }

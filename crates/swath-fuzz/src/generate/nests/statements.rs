@@ -11,7 +11,6 @@
 
 use super::Writer;
 use super::inputs::{Array, Axis, Draw};
-use super::matrices::index_of;
 use crate::sketch;
 
 const COUNTERS: [&str; 3] = ["i", "j", "k"];
@@ -63,13 +62,18 @@ impl Writer {
         let (mut before, mut after) = (String::new(), String::new());
         let body = match self.base.rng.u8(..12) {
             0..4 => {
-                let local = Array {
+                let mut local = Array {
                     name: self.base.name("t"),
                     ty: self.slice_type(true),
                     axes: shape.axes.clone(),
                     origin: None,
+                    storage: Default::default(),
                 };
-                before = format!("let mut {} = [{}; {LOCAL_LENGTH}];\n", local.name, self.constant());
+                let first = self.constant();
+                before = match self.record.is_some() && self.base.chance(70) {
+                    true => self.allocate(&mut local, &first),
+                    false => format!("let mut {} = [{first}; {LOCAL_LENGTH}];\n", local.name),
+                };
                 let target = self.element_of(&local, 0);
                 shape.locals.push(local);
                 format!("{target} = {value};")
@@ -100,7 +104,8 @@ impl Writer {
 
     fn statement_between(&mut self, shape: &mut Shape) -> String {
         let scalar = self.base.pick(&shape.scalars.iter().map(String::as_str).collect::<Vec<_>>()).to_owned();
-        let first = format!("{}[0]", self.whole(shape, "a", true).name);
+        let written = self.whole(shape, "a", true);
+        let first = self.element_at(&written, &vec!["0".into(); shape.axes.len()]);
         let text = match self.base.rng.u8(..24) {
             0 => format!("{} = {scalar};", self.kept()),
             1 => format!("if n > 0 {{ {first} = {scalar}; }}"),
@@ -145,7 +150,8 @@ impl Writer {
 
     fn kept(&mut self) -> String {
         let array = self.named("kept".into(), &[Axis { size: "8".into(), pad: 0, stride: None }], true);
-        format!("{}[{}]", array.name, index_of(&array, &[self.base.rng.usize(..8).to_string()]))
+        let slot = self.base.rng.usize(..8).to_string();
+        self.element_at(&array, &[slot])
     }
 
     fn whole(&mut self, shape: &Shape, name: &str, is_mutable: bool) -> Array {
@@ -167,6 +173,6 @@ impl Writer {
             _ => format!("{counter} + {}", self.base.rng.i64(0..=axis.pad)),
         };
         let subscripts: Vec<String> = array.axes.iter().zip(&COUNTERS[first..]).map(subscript).collect();
-        format!("{}[{}]", array.name, index_of(array, &subscripts))
+        self.element_at(array, &subscripts)
     }
 }
