@@ -198,3 +198,16 @@ fn a_header_takes_halves_and_wide_integers() {
     }
     compile(&folder, "g++", "-x c++ -Wpedantic -fsyntax-only k.h");
 }
+
+#[test]
+fn the_examples_run_as_their_comments_say() {
+    let example =
+        |name: &str| Folder::new(&std::fs::read_to_string(crate::repository().join("examples").join(name)).unwrap());
+    let settings = "settings={feedback:0.5,damping:0,mix:1}";
+    let echoed = example("echo.swath")
+        .json(&format!("run k.swath echo channels=[[1,0,0,0,0],[0,2,0,0,0]] tapes=zeros:2 loops=zeros:2x2 {settings}"));
+    assert_eq!(echoed["channels"].to_string(), "[[1.0,0.0,1.0,0.0,0.5],[0.0,2.0,0.0,2.0,0.0]]");
+    let found =
+        example("nearest.swath").json("run k.swath search vectors=[[1,0],[0.6,0.8],[0,1]] query=[0.1,0.9] count=2");
+    assert_eq!([&found["result"][0]["row"], &found["result"][1]["row"]], [2, 1]);
+}
