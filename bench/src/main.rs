@@ -18,6 +18,7 @@ mod opencl;
 mod page;
 mod polls;
 mod python;
+mod records;
 mod scale;
 mod speed;
 mod table;
@@ -77,6 +78,8 @@ enum Part {
     Nests,
     /// The same for the suite, with no contender using AVX-512. It is measured only if asked for
     Avx2,
+    /// PolyBench on `Array` against its flat form, and loops over records against rustc
+    Arrays,
     /// How soon Swath, LLVM ORC and Cranelift have compiled it
     Latency,
     /// Where Swath's compile time goes
@@ -198,6 +201,11 @@ impl<'a> Run<'a> {
                     render(&race.run(&members, is_whole, &mut self.failures)?)
                 )
             }
+            Part::Arrays => {
+                let tools = Toolchain::find()?;
+                let shaped = loops::shaped::race(&self.loops_of(Part::Polybench), tools.target, rounds / 2)?;
+                format!("{}\n\n{}{}", tools.describe(), render(&shaped), render(&records::race(&tools, rounds)?))
+            }
             Part::Latency => {
                 let timed = self.groups(|case| is_asked_for || case.group == Group::Suite).concat();
                 let table = self.latency.insert(latency::race(&Toolchain::find()?, &timed, rounds)?);
@@ -264,6 +272,7 @@ impl Options {
                 Part::Tsvc,
                 Part::Polybench,
                 Part::Nests,
+                Part::Arrays,
                 Part::Latency,
                 Part::Passes,
                 Part::Numbers,

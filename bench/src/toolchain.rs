@@ -181,6 +181,7 @@ impl Toolchain {
             read("peers/convention.h")?,
             read("peers/twins.h")?,
             read("peers/loops.h")?,
+            read("records.swath")?,
             &self.clang_version,
             &self.cpu,
         )

@@ -131,6 +131,21 @@ impl Workload {
         timed(|| call_repeatedly(entry, &self.words, arity, self.floats, cycles)).1 / (cycles * self.calls) as f64
     }
 
+    /// The memory of each array of a single call, for a caller that passes it in a way of its own.
+    pub fn buffers(&mut self) -> Vec<&mut [u8]> {
+        let (mut rest, mut buffers) = (&mut self.memory[self.starts[0]..], Vec::new());
+        for (parameter, bounds) in self.parameters.iter().zip(self.starts.windows(2)) {
+            let room = rest.split_off_mut(..bounds[1] - bounds[0]).expect("the memory has room for all");
+            buffers.push(&mut room[..parameter.bytes.len()]);
+        }
+        buffers
+    }
+
+    /// What such a caller has written.
+    pub fn outputs(&self) -> Answer {
+        Answer { results: Vec::new(), outputs: self.read(Role::Output, 0) }
+    }
+
     /// Undoes what the calls have written.
     pub fn restore_outputs(&mut self) {
         self.restore(|role| matches!(role, Role::Updated | Role::Output | Role::Result));
@@ -294,6 +309,12 @@ impl Arguments {
 
     pub fn result<T: Element + Default>(&mut self) -> &mut Self {
         self.add(Role::Result, &[T::default()])
+    }
+
+    /// Makes the last slice a pointer to one record.
+    pub fn without_length(&mut self) -> &mut Self {
+        self.words.pop();
+        self
     }
 
     pub fn integer(&mut self, value: i32) -> &mut Self {

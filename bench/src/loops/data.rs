@@ -53,13 +53,18 @@ pub fn add_arguments(to: &mut Arguments, suite: Suite, name: &str, signature: &S
 }
 
 /// The value of a scalar, or the length of an array. In `n=4 A=n*n`, that of `A` is 16.
-fn size_of(sizes: &str, name: &str) -> Result<f64> {
-    let product = sizes.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
-    let factors = product.with_context(|| format!("`{name}` has no size"))?.split('*');
-    factors.map(|factor| factor.parse().or_else(|_| size_of(sizes, factor))).product()
+pub fn size_of(sizes: &str, name: &str) -> Result<f64> {
+    Ok(factors(sizes, name)?.iter().product())
 }
 
-fn sizes(suite: Suite, name: &str) -> String {
+/// The shape of an array: 4 and 4 for `A` above.
+pub fn factors(sizes: &str, name: &str) -> Result<Vec<f64>> {
+    let product = sizes.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+    let factors = product.with_context(|| format!("`{name}` has no size"))?.split('*');
+    factors.map(|factor| factor.parse().or_else(|_| size_of(sizes, factor))).collect()
+}
+
+pub fn sizes(suite: Suite, name: &str) -> String {
     match suite {
         // A loop's data fit the second-level cache.
         Suite::Tsvc => "n=4000 m=128 first=1 step=1 half=2000 row=64 p=1 q=2 \

@@ -4,6 +4,7 @@
 
 mod data;
 mod race;
+pub mod shaped;
 
 use anyhow::Result;
 use swath::{Module, Signature};

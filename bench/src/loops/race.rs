@@ -155,7 +155,7 @@ pub fn time(workload: &mut Workload, entries: &[Entry], seconds: f64) -> Vec<f64
 }
 
 /// The sample that an eighth lie below. The least will not do: in a virtual machine the thread's clock sometimes stalls.
-fn low(mut samples: Vec<f64>) -> f64 {
+pub fn low(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 8]
 }
