@@ -85,6 +85,8 @@ pub struct Inputs<'py> {
     pub objects: SmallVec<[Bound<'py, PyAny>; 2]>,
     pub buffers: SmallVec<[Buffer; 4]>,
     pub arrays: SmallVec<[Given<'py>; 4]>,
+    /// Of the extents and the `int`s, in magnitude.
+    pub largest: u64,
     /// The `Own` extents, unless equal ones are not to be looked for.
     extents: Option<SmallVec<[usize; 8]>>,
 }
@@ -104,7 +106,7 @@ pub struct Given<'py> {
 impl<'py> Inputs<'py> {
     pub fn new(compares_extents: bool) -> Inputs<'py> {
         let (key, words, objects, buffers, arrays) = Default::default();
-        Inputs { key, words, objects, buffers, arrays, extents: compares_extents.then(SmallVec::new) }
+        Inputs { key, words, objects, buffers, arrays, largest: 0, extents: compares_extents.then(SmallVec::new) }
     }
 
     /// `known` has one object for all that are equal, so that a key can hold its address.
@@ -116,6 +118,7 @@ impl<'py> Inputs<'py> {
             let too_large = |_| PyOverflowError::new_err(format!("the argument {object} does not fit 64 bits"));
             let number: i64 = object.extract().map_err(too_large)?;
             self.words.push(number as u64);
+            self.largest = self.largest.max(number.unsigned_abs());
             self.key.push(Input::Int(match number {
                 0..=SMALL => IntClass::Small,
                 _ if (-SMALL..0).contains(&number) => IntClass::SmallNegative,
@@ -191,6 +194,7 @@ impl<'py> Inputs<'py> {
     }
 
     fn add_extent(&mut self, extent: usize) {
+        self.largest = self.largest.max(extent as u64);
         let earlier = self.extents.iter().flatten().take(u8::MAX.into()).position(|&own| own == extent);
         self.key.push(Input::Extent(match earlier {
             _ if extent < 2 || (extent <= SHORT && self.extents.is_some()) => Extent::Is(extent as u8),

@@ -14,6 +14,11 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use swath::{Arg, ErrorKind, Function, Kernel, Output, Scalar, Trap, Values};
 
+/// A call with at most so many iterations keeps the GIL, which a busy thread would not give back for 5 ms.
+const SHORT_CALL: u64 = 2000;
+/// A loop may run so many times more than the largest argument says.
+pub const FEW: i64 = 8;
+
 pub struct Variant {
     pub key: Vec<Input>,
     /// Those whose addresses are in the key.
@@ -40,8 +45,8 @@ pub struct Notes {
     pub exceptions: Vec<Exception>,
     pub remarks: Vec<(usize, String)>,
     pub reaches_python: bool,
-    /// Whether a call may take long enough to give up the GIL.
-    pub has_loops: bool,
+    /// How deep its loops nest. It is `u32::MAX` if one may run far more often than any extent or `int` among the arguments.
+    pub depth: u32,
 }
 
 pub struct Returned {
@@ -84,8 +89,9 @@ impl Variant {
             arguments.push(unsafe { array::Span::between(0..0).argument(scalar, is_mutable) }.or_raise()?);
         }
         let (mut words, mut blocks) = (SmallVec::<[u64; 16]>::new(), SmallVec::<[_; 2]>::new());
+        let is_short = inputs.largest.saturating_add(FEW as u64).saturating_pow(self.notes.depth) <= SHORT_CALL;
         if self.notes.returns_arrays {
-            for output in self.run::<Vec<Output>>(py, &mut arguments)? {
+            for output in self.run::<Vec<Output>>(py, is_short, &mut arguments)? {
                 match output {
                     Output::Scalar(word) => words.push(word.to_bits()),
                     Output::Array(mut array) => {
@@ -95,7 +101,7 @@ impl Variant {
                 }
             }
         } else {
-            words.extend(self.run::<Values>(py, &mut arguments)?.iter().map(|word| word.to_bits()));
+            words.extend(self.run::<Values>(py, is_short, &mut arguments)?.iter().map(|word| word.to_bits()));
         }
         let Returned { template, slots } = &self.notes.results[words[0] as usize];
         let memory = &mut |buffer: usize, tag: u64| {
@@ -125,8 +131,8 @@ impl Variant {
         unsafe { Maker { py, words: words[1..].iter(), memory }.make(template) }
     }
 
-    fn run<R: swath::Results + Send>(&self, py: Python<'_>, arguments: &mut [Arg]) -> PyResult<R> {
-        let mut call = || match self.notes.has_loops || self.notes.reaches_python {
+    fn run<R: swath::Results + Send>(&self, py: Python<'_>, is_short: bool, arguments: &mut [Arg]) -> PyResult<R> {
+        let mut call = || match !is_short || self.notes.reaches_python {
             true => interrupt::detached(py, || self.kernel.call::<R>(&mut *arguments)),
             false => Ok(self.kernel.call::<R>(&mut *arguments)),
         };

@@ -1,6 +1,7 @@
 //! `for` and `while`, and what a `for` can run over.
 
 use super::super::syntax::{Expr, LoopHead, Statement, StatementKind};
+use super::super::variant::FEW;
 use super::expression::Truth;
 use super::int::{ANY, Int};
 use super::join::Join;
@@ -78,7 +79,8 @@ impl<'py> Compiler<'_, '_, 'py> {
         self.at(line);
         self.frame_mut().shared_totals.truncate(outer.1);
         (self.frame_mut().locals, self.s.is_in_parallel_loop) = (before, outer.0);
-        (self.s.is_reached, self.s.notes.has_loops) = (open.has_exit, true);
+        self.s.is_reached = open.has_exit;
+        self.s.depth -= 1;
         let values = self.joined(&mut open.join)?;
         self.set_variables(statement, values);
         let Some(is_broken) = is_broken.filter(|_| open.has_exit) else { return Ok(()) };
@@ -115,9 +117,13 @@ impl<'py> Compiler<'_, '_, 'py> {
     ) -> Result<OpenLoop<'py>> {
         let counted = match sequence {
             Some(sequence) => Some(self.begin_counting(statement, sequence).map_err(Stop::fatal)?),
-            None => self.b.begin_loop().map(|()| None)?,
+            None => {
+                self.s.notes.depth = u32::MAX;
+                self.b.begin_loop().map(|()| None)?
+            }
         };
         let values = self.joined(&mut join)?;
+        self.s.depth += 1;
         self.set_variables(statement, values);
         let (names, label) = (statement.joined.clone(), self.b.innermost_loop()?);
         self.frame_mut().loops.push(OpenLoop { join, names, label, is_broken, has_exit: counted.is_some() });
@@ -161,6 +167,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             Sequence::Range { start, stop, step, .. } if step.is(1) => (start.clone(), stop.clone()),
             _ => (0.into(), self.count(sequence)?),
         };
+        self.note_loops(&[if self.is_at_most(&(-FEW).into(), &start) { stop.clone() } else { i64::MAX.into() }]);
         let mut range = match self.is_at_most(&0.into(), &start) {
             true => {
                 let end = self.max(&stop, &0.into())?;
@@ -179,6 +186,15 @@ impl<'py> Compiler<'_, '_, 'py> {
         let least = self.range(&start)[0];
         let range = [least, least.max(self.range(&stop)[1] - 1)];
         Ok((self.bounded(counter, range, [smallvec![start], smallvec![&stop + -1]]), stop))
+    }
+
+    /// Comes ahead of nested loops with these counts. See `Notes::depth`.
+    pub(super) fn note_loops(&mut self, counts: &[Int]) {
+        let is_bounded = |count: &Int| self.s.sizes.iter().any(|size| self.is_at_most(count, &(size + FEW)));
+        if self.s.notes.depth != u32::MAX {
+            let depth = if counts.iter().all(is_bounded) { self.s.depth + counts.len() as u32 } else { u32::MAX };
+            self.s.notes.depth = self.s.notes.depth.max(depth);
+        }
     }
 
     fn reach_head(&mut self) -> Result<()> {

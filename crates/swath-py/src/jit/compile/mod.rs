@@ -111,6 +111,9 @@ struct State<'py> {
     empties: Vec<Val>,
     /// The origins of what NumPy has returned as a view, which is a copy here, and of what that views.
     snapshots: FxHashSet<Site>,
+    /// The extents and `int`s among the arguments, and how many loops are open.
+    sizes: Vec<int::Int>,
+    depth: u32,
     is_in_parallel_loop: bool,
     has_parallel_loop: bool,
     /// A place in `notes.lines`.

@@ -223,7 +223,7 @@ impl<'py> Compiler<'_, '_, 'py> {
                 doubtful.push(pair);
             }
         }
-        self.s.notes.has_loops = true;
+        self.note_loops(nest.shape);
         let tests: Vec<Val> =
             doubtful.iter().map(|(own, wanted)| self.test("ne", own, wanted)).collect::<Result<_>>()?;
         let Some((&first, others)) = tests.split_first() else { return self.loops(nest, &views, false) };

@@ -60,6 +60,7 @@ impl<'py> Compiler<'_, '_, 'py> {
         while reader.key.len() > 0 {
             values.push(self.input(&mut reader)?);
         }
+        self.s.sizes.extend(reader.extents.into_iter().chain([0.into()]));
         let captured = values.split_off(values.len() - captures.len());
         self.s.captured = captures.iter().map(|place| place.clone_ref(self.py)).zip(captured).collect();
         self.run_entry(function, options, values)
@@ -75,7 +76,8 @@ impl<'py> Compiler<'_, '_, 'py> {
                     IntClass::SmallNegative => [(-SMALL).into(), -1],
                     IntClass::Any => ANY,
                 };
-                Value::Int(self.read_int(reader.word(), range)?)
+                let int = self.read_int(reader.word(), range)?;
+                Value::Int(self.s.sizes.push_mut(int).clone())
             }
             Input::Number(ty) => Value::number(ty, self.number_of_words(ty.element, |_| Ok(reader.word()))?),
             Input::Tuple { len, .. } => {
