@@ -92,6 +92,21 @@ def recurses(n):
     return 1 if n < 2 else n * recurses(n - 1)
 
 
+def shares_a_list(n):
+    first = [1]
+    second = first if n else [2]
+    second.append(3)
+    return len(first)
+
+
+def rewrites_an_item(n):
+    row, rows = np.zeros(2), []
+    for i in range(n):
+        row[0] = i
+        rows.append(row)
+    return rows
+
+
 def opens_a_file(n):
     return open("data")
 
@@ -102,6 +117,8 @@ def opens_a_file(n):
         (uses_a_dict, "dict", "seen = {}"),
         (changes_type, "array of float64 on one path", "x = np.zeros(2) if n else 0"),
         (recurses, "recursive", "return 1 if n < 2 else n * recurses(n - 1)"),
+        (shares_a_list, "two names", "return len(first)"),
+        (rewrites_an_item, "put into a list", "rows.append(row)"),
         (opens_a_file, "`open` cannot be called", 'return open("data")'),
     ],
 )

@@ -141,6 +141,12 @@ def test_shapes(a):
     return joined, a.reshape(3, -1), a.ravel(), a.flatten(), (a + 1).reshape((2, 3, 4)).transpose(1, 0, 2)
 
 
+@cases(floats(4, 6), floats(6, 4).T, floats(1, 5))
+def test_what_is_a_view_only_of_a_contiguous_array(a):
+    a.ravel()[0] = a[:, 1:].ravel()[1] = a[0, ::2].reshape(-1, 1)[1] = np.ascontiguousarray(a[:1])[0, -1] = 9
+    return sum(i * x for (i, _), x in np.ndenumerate(a)), max(a.flat)
+
+
 @cases(signed(9), signed(3, 4))
 def test_masks(a):
     chosen = a[a > 0]

@@ -1,6 +1,7 @@
 """Python's own numbers, statements and containers in compiled functions. Plain Python gives the answers."""
 
 import math
+import random
 from collections import namedtuple
 
 import numpy as np
@@ -169,6 +170,28 @@ def test_none(a, weights):
     return (a * weights).sum()
 
 
+STEPS = np.array([1.0, 2.0])
+
+
+def first_above(a, limit, steps=STEPS):
+    for i in range(len(a)):
+        if a[i] > limit + steps[0]:
+            return i, a[i:]
+    return None
+
+
+@cases((signed(9), -1.0), (signed(9), 99.0), (signed(0), 0.0))
+def test_none_on_some_paths(a, limit):
+    best, found = None, first_above(a, limit)
+    for x in a:
+        if best is None or x > best:
+            best = x
+    if found:
+        place, rest = found
+        return place, rest * best
+    return best if best is not None else None
+
+
 @cases((2.0, "square"), (2.0, "other"))
 def test_strings_as_options(x, kind):
     return x * x if kind == "square" else x
@@ -214,6 +237,37 @@ def test_list_as_a_stack(n):
     return visited, np.array(visited), visited[1:], max(visited)
 
 
+@cases(signed(12), floats(0))
+def test_lists_of_tuples_and_arrays(a):
+    peaks, windows = [], []
+    for i, x in enumerate(a):
+        if x > 0:
+            peaks.append(Point(i, x, a[:i] * 2))
+            windows.append(np.outer(a[:i], a[:2]))
+    total = np.float64(0)
+    for i, x, values in peaks:
+        total += i * x * values.sum()
+    if windows:
+        windows[0] = windows.pop()
+    return peaks, windows, total, np.array([(i, i + 0.5) for i in range(len(a) + 1)]), sorted(a), a.tolist()
+
+
+@cases(0, 4)
+def test_lists_that_are_replaced(n):
+    frontier, spare = [1], []
+    while len(frontier) < 2**n:
+        following = []
+        for x in frontier:
+            following += [x + 1, 2 * x]
+        frontier, spare = following, frontier
+    if n:
+        spare = [9]
+    spare.insert(-1, 7)
+    spare.sort()
+    frontier.remove(frontier[0])
+    return frontier + spare, spare.index(7), spare.count(9)
+
+
 @cases([1.5, 2.5, 4.0], [3, 1, 2], [floats(2), floats(3)])
 def test_lists_as_arguments(items):
     total = 0.0
@@ -224,6 +278,7 @@ def test_lists_as_arguments(items):
 
 @cases(floats(5))
 def test_generator_expressions(a):
+    assert any(a[i] > 0 for i in range(9)) and not all(a[i] < 0 for i in range(9))
     return sum(x * x for x in a), any(x > 1 for x in a), all(x > 1 for x in a), max(i * x for i, x in enumerate(a))
 
 
@@ -240,6 +295,15 @@ def test_random_numbers_are_numpys(n):
 def test_draws_in_compiled_code_and_in_numpy_take_turns(n):
     first = np.random.randn(), np.random.randn(2), np.random.normal(1, 2), np.random.randn(), np.random.randn(1)
     return first, np.random.randint(n), np.random.randint(-n, 5 * n), np.random.exponential(2), np.random.poisson(3.0)
+
+
+@cases(3, 2000)
+def test_pythons_own_random_numbers(n):
+    random.seed(n)
+    total = 0.0
+    for _ in range(n):
+        total += random.random() * random.uniform(1, 2)
+    return total, random.gauss(0, 1), random.randint(0, n), random.random()
 
 
 @cases((np.random.default_rng(1), np.random.RandomState(2)))

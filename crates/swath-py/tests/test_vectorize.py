@@ -57,6 +57,7 @@ def test_it_behaves_as_a_ufunc(own, numpys):
 
 
 def test_signatures_choose_the_loop():
+    assert larger.types[1:] == ["ff->f", "dd->d"] and larger.ntypes == 3
     assert larger(ints(3, dtype=np.int8), True).dtype == np.int64
     with pytest.raises(TypeError, match="not supported for the input types"):
         larger(1j, 2)

@@ -44,6 +44,10 @@ def reshaped(array: Any, shape: Any) -> Any:
     """`array.reshape(shape)`"""
 
 
+def contiguous(array: Any) -> Any:
+    """`array` if it lies in C order, and otherwise a copy."""
+
+
 def diagonal(matrix: Any) -> Any:
     """A view of the diagonal that may be written."""
 

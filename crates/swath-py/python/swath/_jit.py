@@ -132,14 +132,14 @@ def binder(function: types.FunctionType) -> Callable[..., tuple[Any, ...]]:
     return bind  # type: ignore[no-any-return]
 
 
-def defaults(function: types.FunctionType) -> list[tuple[Any] | None]:
-    """For each parameter: a tuple of its default, or `None`."""
-    positional, rest, named = _names(function.__code__)
-    values = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
-    values.update(function.__kwdefaults__ or {})
-    if any(map(can_change, values.values())):
-        raise CompileError(f"`{function.__name__}` has an array or a list as a default: make it a global")
-    return [(values[name],) if name in values else None for name in positional + rest + named]
+def defaults(function: types.FunctionType) -> list[tuple[Any, int | None] | None]:
+    """For each parameter that has one: its default, and the place of that in `__defaults__` if it can change."""
+    (positional, rest, named), keywords = _names(function.__code__), function.__kwdefaults__ or {}
+    if any(map(can_change, keywords.values())):
+        raise CompileError(f"`{function.__name__}` has an array or a list as a keyword's default: make it a global")
+    given = [(value, place if can_change(value) else None) for place, value in enumerate(function.__defaults__ or ())]
+    others = [(keywords[name], None) if name in keywords else None for name in rest + named]
+    return [*[None] * (len(positional) - len(given)), *given, *others]
 
 
 # Constants
@@ -158,7 +158,11 @@ def constant(value: Any, known: dict[Any, Any]) -> Any:
 
 
 def _is_generator(value: Any) -> bool:
-    return type(value).__module__.startswith("numpy.random")
+    return type(value).__module__.startswith("numpy.random") or _is_pythons_generator(value)
+
+
+def _is_pythons_generator(value: Any) -> bool:
+    return (type(value).__module__, type(value).__name__) == ("random", "Random")
 
 
 def can_change(value: Any) -> bool:
@@ -173,7 +177,7 @@ def can_change(value: Any) -> bool:
 def is_fixed(holder: Any, attribute: Any) -> bool:
     """Whether an attribute needs no check on each call."""
     home = holder.__name__ if isinstance(holder, types.ModuleType) else type(holder).__module__
-    if home.partition(".")[0] in ("numpy", "math", "cmath", "operator", "scipy", "swath"):
+    if home.partition(".")[0] in ("numpy", "math", "cmath", "operator", "random", "scipy", "swath"):
         return not can_change(attribute)
     return isinstance(holder, str | int | float | complex) or isinstance(attribute, types.MethodType)
 
@@ -190,7 +194,7 @@ _BUILT_IN = (range, enumerate, zip, reversed, len, abs, pow, min, max, int, floa
 _SAME_NAME = """zeros ones full zeros_like ones_like full_like eye identity array copy asarray astype arange linspace
     ndim shape size result_type transpose reshape ravel expand_dims flip diag trace real imag concatenate append roll
     hstack where clip outer diff round sum prod amax amin any all count_nonzero mean var std cumsum cumprod argmax
-    argmin dot searchsorted"""
+    argmin dot searchsorted ascontiguousarray ndenumerate"""
 _ROUTINES: dict[Any, Any] = {
     **{getattr(np, name): getattr(routines, name) for name in _SAME_NAME.split()},
     np.empty: routines.zeros,
@@ -204,6 +208,7 @@ _ROUTINES: dict[Any, Any] = {
     any: routines.python_any,
     all: routines.python_all,
     round: routines.python_round,
+    sorted: routines.python_sorted,
     divmod: routines.python_divmod,
     math.floor: routines.math_floor,
     math.ceil: routines.math_ceil,
@@ -258,6 +263,8 @@ def classify(function: Any) -> tuple[str, Any, bool]:
         # A `Generator` has other algorithms for all but its uniform numbers.
         if type(owner) is np.random.RandomState or (type(owner) is np.random.Generator and name == "random"):
             return "bound", (_DRAWS[name], owner), False
+    if _is_pythons_generator(owner):
+        return ("bound", (_DRAWS[name], owner), False) if name in ("random", "uniform") else ("numpy", function, False)
     is_of_arrays = getattr(function, "__objclass__", None) is np.ndarray
     if (
         home.partition(".")[0] in ("numpy", "scipy", "math", "cmath") or is_of_arrays
@@ -282,7 +289,38 @@ def name_of(function: Any) -> str:
     return str(getattr(function, "__qualname__", None) or getattr(function, "__name__", function))
 
 
+# Lists, from their columns
+
+python_numbers, numpy_numbers = np.ndarray.tolist, list
+
+
+def tuples(kind: Any, *columns: list[Any]) -> list[Any]:
+    return [tuple.__new__(kind, items) for items in zip(*columns, strict=True)]
+
+
+def arrays(starts: Any, *columns: Any) -> list[Any]:
+    *extents, pool = (*(column.tolist() for column in columns[:-1]), columns[-1])
+    rows = zip(starts.tolist(), *extents, strict=True)
+    return [pool[start : start + math.prod(shape)].reshape(shape) for start, *shape in rows]
+
+
 # Random numbers
+
+
+def bit_generator(source: Any) -> Any:
+    """Python's generator is the same twister as NumPy's, but has no C interface. So its state is copied."""
+    if not _is_pythons_generator(source):
+        return source._bit_generator
+    *key, position = source.getstate()[1]
+    twister = np.random.MT19937(0)
+    twister.state = {"bit_generator": "MT19937", "state": {"key": np.array(key, np.uint32), "pos": position}}
+    return twister
+
+
+def give_back(source: Any, twister: Any) -> None:
+    if _is_pythons_generator(source):
+        (version, _, spare), state = source.getstate(), twister.state["state"]
+        source.setstate((version, (*state["key"].tolist(), state["pos"]), spare))
 
 
 def swap_spare(source: Any, spare: float | None) -> float | None:
@@ -305,14 +343,16 @@ class Unknown(NamedTuple):
 
 def probe(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, bool, bool]:
     """The result of a call on examples, whether that writes an array, and whether it gives a view of one."""
+    if function is operator.setitem:
+        return None, True, False
     owner = getattr(function, "__self__", None)
     if _is_generator(owner):
         # The user's stream must not move.
         function = getattr(copy.deepcopy(owner), function.__name__)
-    elif getattr(function, "__module__", "").startswith("numpy.random"):
+    elif str(getattr(function, "__module__", "")).startswith("numpy.random"):
         function = getattr(np.random.RandomState(), function.__name__)
     failures = []
-    for size, number in ((2, 1), (3, 3), (1, 1), (4, 2), (3, 0)):
+    for size, number in ((3, 1), (2, 1), (3, 3), (1, 1), (4, 2), (3, 0)):
         for writes in (False, True):
             arrays: list[Any] = []
             given, named = _example((arguments, tuple(keywords.values())), size, number, writes, arrays)

@@ -139,7 +139,15 @@ def array_reshape(a: Any, *shape: Any) -> Any:
 
 
 def ravel(a: Any) -> Any:
-    return core.reshaped(a, -1)
+    return core.reshaped(core.contiguous(a), -1)
+
+
+def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
+    return core.contiguous(asarray(a, dtype)) if np.ndim(a) else ravel(asarray(a, dtype))
+
+
+def ndenumerate(arr: Any) -> Any:
+    return zip(np.ndindex(arr.shape), arr.flat)  # noqa: B905
 
 
 def array_flatten(a: Any) -> Any:
@@ -241,7 +249,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
 
 
 def outer(a: Any, b: Any) -> Any:
-    return ravel(a)[:, None] * ravel(b)
+    return (a if np.ndim(a) == 1 and isinstance(a, np.ndarray) else ravel(a))[:, None] * ravel(b)
 
 
 def ufunc_outer(ufunc: Any, a: Any, b: Any) -> Any:
@@ -639,6 +647,12 @@ def list_copy(items: Any) -> Any:
     return [item for item in items]
 
 
+def list_add(items: Any, others: Any) -> Any:
+    items = list_copy(items)
+    list_extend(items, others)
+    return items
+
+
 def list_extend(items: Any, others: Any) -> None:
     for item in others:
         core.append(items, item)
@@ -661,7 +675,41 @@ def list_reverse(items: Any) -> None:
         items[i], items[-1 - i] = items[-1 - i], items[i]
 
 
-def list_sort(items: Any) -> None:
-    ordered = np.sort(items)
+def list_insert(items: Any, index: Any, item: Any) -> None:
+    place = min(index, len(items)) if index >= 0 else max(index + len(items), 0)
+    core.append(items, item)
+    for i in range(len(items) - 1, place, -1):
+        items[i] = items[i - 1]
+    items[place] = item
+
+
+def list_index(items: Any, item: Any) -> Any:
     for i in range(len(items)):
-        items[i] = type(items[i])(ordered[i])
+        if items[i] == item:
+            return i
+    raise ValueError("the item is not in the list")
+
+
+def list_remove(items: Any, item: Any) -> None:
+    list_pop(items, list_index(items, item))
+
+
+def list_count(items: Any, item: Any) -> Any:
+    return len([0 for other in items if other == item])
+
+
+def list_sort(items: Any) -> None:
+    for i, item in enumerate(python_sorted(items)):
+        items[i] = item
+
+
+def python_sorted(items: Any) -> Any:
+    items = list_copy(items)
+    for item in items:
+        if not isinstance(item, (int, float, np.integer, np.floating)):
+            core.decline()
+    return [items[i] for i in np.argsort(np.array(items), kind="stable")]
+
+
+def array_tolist(a: Any) -> Any:
+    return [array_item(x) for x in a] if a.ndim == 1 else core.decline()

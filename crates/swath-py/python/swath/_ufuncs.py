@@ -114,6 +114,16 @@ class Ufunc:
             self._ufuncs[dtypes, may_write] = made
         return self._ufuncs[dtypes, may_write]
 
+    @property
+    def types(self) -> list[str]:
+        """Those of its loops, as NumPy writes them."""
+        ufuncs = [self._ufunc(())] if self._loops else self._ufuncs.values()
+        return list(dict.fromkeys(types for ufunc in ufuncs for types in ufunc.types))
+
+    @property
+    def ntypes(self) -> int:
+        return len(self.types)
+
     def _run(self, method: str, operands: tuple[Any, ...], *args: Any, **kwargs: Any) -> Any:
         for operand in operands:
             # Dask and xarray get this object, which pickles, and not the ufunc inside.

@@ -56,6 +56,8 @@ struct Exchange {
     results: VecDeque<(Py<PyUntypedArray>, usize)>,
     raised: Option<PyErr>,
     generator: Option<Locked>,
+    /// Since Python has last been called.
+    draws: u32,
 }
 
 thread_local! {
@@ -87,6 +89,7 @@ fn define() -> swath::Result<Module> {
     module.define("receive", || EXCHANGE.with_borrow_mut(|it| it.words.pop_front().unwrap_or_default()))?;
     module.define("call_python", |index: usize| Python::attach(|py| call_python(py, index).map_err(remember)))?;
     module.define("draw_uniform", |source: usize| draw(source, false, Locked::uniform))?;
+    module.define("draw_like_python", draw_like_python)?;
     module.define("draw_normal", |source: usize| draw(source, true, Locked::normal))?;
     module.define("draw_up_to", |source: usize, most: u64| draw(source, false, |it| it.up_to(most)))?;
     for ty in STORED {
@@ -126,6 +129,7 @@ fn remember(exception: PyErr) -> &'static str {
 fn call_python(py: Python<'_>, index: usize) -> PyResult<()> {
     release_generator(py)?;
     let (calls, words, lent) = EXCHANGE.with_borrow_mut(|it| {
+        it.draws = 0;
         (it.calls.clone(), Vec::from(std::mem::take(&mut it.words)), std::mem::take(&mut it.lent))
     });
     let memory = &mut |buffer: usize, _| {
@@ -205,6 +209,17 @@ fn draw<T>(source: usize, wants_spare: bool, make: impl Fn(&mut Locked) -> T) ->
             None => Python::attach(|py| lock_generator(py, source, wants_spare)).map_err(remember)?,
         }
     }
+}
+
+/// `random.random()`. To copy its state into a generator of NumPy's and back costs as much as this many calls of it.
+fn draw_like_python(source: usize) -> Result<f64, &'static str> {
+    const FEW_DRAWS: u32 = 500;
+    let few = EXCHANGE.with_borrow_mut(|it| {
+        it.draws = it.draws.saturating_add(1);
+        (it.draws < FEW_DRAWS).then(|| it.calls.clone())
+    });
+    let Some(calls) = few else { return draw(source, false, Locked::uniform) };
+    Python::attach(|py| calls[source].generator().call_method0(py, "random")?.extract(py)).map_err(remember)
 }
 
 #[cold]

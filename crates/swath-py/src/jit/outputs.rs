@@ -21,8 +21,6 @@ pub enum Template {
         rank: usize,
         buffer: usize,
     },
-    /// A list of the elements of an array.
-    List(NumberType, Box<Template>),
     /// What a function gives for these arguments, of which the last have names.
     Call(Py<PyAny>, Vec<Template>, Vec<String>),
 }
@@ -63,10 +61,6 @@ impl<'py> Maker<'_, 'py> {
                     .zip(arguments.drain(parts.len() - names.len()..))
                     .try_for_each(|(name, it)| keywords.set_item(name, it))?;
                 function.bind(py).call(PyTuple::new(py, arguments)?, Some(&keywords))
-            }
-            Template::List(ty, elements) => {
-                let elements = all(slice::from_ref(elements))?.remove(0);
-                if ty.is_weak { elements.call_method0("tolist") } else { py.get_type::<PyList>().call1((elements,)) }
             }
             Template::Number(ty) => {
                 let words: SmallVec<[u64; 2]> = self.words.by_ref().take(ty.element.width()).copied().collect();

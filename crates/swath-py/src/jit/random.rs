@@ -19,7 +19,7 @@ pub struct Bits {
 
 /// A generator whose lock is held.
 pub struct Locked {
-    /// A `Generator` or a `RandomState`, as `np.random` has one.
+    /// A `Generator`, a `RandomState` as `np.random` has one, or a `Random` as Python's `random` has one.
     source: Py<PyAny>,
     owner: Py<PyAny>,
     bits: Bits,
@@ -35,7 +35,7 @@ impl Locked {
     pub fn new(source: &Bound<'_, PyAny>, wants_spare: bool) -> PyResult<Locked> {
         let py = source.py();
         let spare = wants_spare.then(|| helper(py).call_method1("swap_spare", (source, py.None()))?.extract());
-        let (spare, owner) = (spare.transpose()?, source.getattr("_bit_generator")?);
+        let (spare, owner) = (spare.transpose()?, helper(py).call_method1("bit_generator", (source,))?);
         let capsule = owner.getattr("capsule")?;
         // SAFETY: Python checks the capsule's type and name, and NumPy documents what one of that name points to.
         let bits = unsafe {
@@ -52,6 +52,7 @@ impl Locked {
 
     pub fn release(self, py: Python<'_>) -> PyResult<()> {
         self.owner.getattr(py, "lock")?.call_method0(py, "release")?;
+        helper(py).call_method1("give_back", (&self.source, &self.owner))?;
         self.spare
             .flatten()
             .map_or(Ok(()), |spare| helper(py).call_method1("swap_spare", (self.source, spare)).map(drop))

@@ -328,11 +328,11 @@ impl<'py> Reader<'py> {
             "List" => Kind::List(self.exprs(node, "elts")?),
             "Starred" => Kind::Starred(self.boxed(node, "value")?),
             "Lambda" => return self.nested(node),
-            "ListComp" | "GeneratorExp" => self.comprehension(node)?,
+            "ListComp" => self.comprehension(node, "list")?,
             "JoinedStr" => self.formatted(node)?,
             "Dict" | "DictComp" => Kind::Unsupported("a dict"),
             "Set" | "SetComp" => Kind::Unsupported("a set"),
-            "Yield" | "YieldFrom" => Kind::Unsupported("a generator"),
+            "Yield" | "YieldFrom" | "GeneratorExp" => Kind::Unsupported("a generator"),
             "NamedExpr" => Kind::Unsupported("`:=`"),
             _ => Kind::Unsupported("this expression"),
         };
@@ -340,7 +340,19 @@ impl<'py> Reader<'py> {
     }
 
     fn call(&mut self, node: &Node<'py>) -> PyResult<Kind<'py>> {
-        let (callee, arguments, mut keywords) = (self.boxed(node, "func")?, self.exprs(node, "args")?, Vec::new());
+        let (callee, mut arguments, mut keywords) = (self.boxed(node, "func")?, Vec::new(), Vec::new());
+        let written = children(node, "args")?;
+        for argument in &written {
+            let taker = if let (Kind::Name(name, _), 1) = (&callee.kind, written.len()) {
+                &self.function.names[*name].0
+            } else {
+                ""
+            };
+            arguments.push(match class(argument)?.as_str() {
+                "GeneratorExp" => self.comprehension(argument, &String::from(taker)).map(|kind| self.make(kind))?,
+                _ => self.expr(argument)?,
+            });
+        }
         for keyword in children(node, "keywords")? {
             let Some(name) = keyword.getattr("arg")?.extract()? else { return Ok(Kind::Unsupported("`**` in a call")) };
             keywords.push((name, self.child(&keyword, "value")?));
@@ -386,13 +398,30 @@ impl<'py> Reader<'py> {
         Ok(self.make(Kind::Function(function)))
     }
 
-    fn comprehension(&mut self, node: &Node<'py>) -> PyResult<Kind<'py>> {
-        const LIST: &str = "the list";
+    /// For `sum`, `any` and `all` as the `taker` there is no list, but a tuple of the one item that decides the result.
+    fn comprehension(&mut self, node: &Node<'py>, taker: &str) -> PyResult<Kind<'py>> {
+        const RESULT: &str = "the result";
+        let constant = |number: i32| Kind::Constant(pyo3::types::PyInt::new(node.py(), number).into_any());
         let (function, outer) = self.inner(|reader| {
-            let (list, element) = (reader.variable(LIST, false), reader.child(node, "elt")?);
-            let append = reader.make(Kind::Attribute(Box::new(list), "append".into()));
-            let call = reader.make(Kind::Call(Box::new(append), vec![element], Vec::new()));
-            let mut inside = reader.statement(StatementKind::Expr(call));
+            let (total, element) = (reader.variable(RESULT, true), reader.child(node, "elt")?);
+            let (start, step) = match taker {
+                "sum" => {
+                    let (target, sum) = (reader.variable(RESULT, true), Kind::Operator("add", vec![total, element]));
+                    (constant(0), StatementKind::Assign(vec![target], reader.make(sum)))
+                }
+                "any" | "all" => {
+                    let (decided, mut blocks) = (reader.make(constant((taker == "any").into())), [vec![], vec![]]);
+                    let decided = StatementKind::Return(reader.make(Kind::Tuple(vec![decided])));
+                    blocks[usize::from(taker == "all")].push(reader.statement(decided));
+                    (constant((taker == "all").into()), StatementKind::If(element, blocks))
+                }
+                _ => {
+                    let append = reader.make(Kind::Attribute(Box::new(total), "append".into()));
+                    let call = Kind::Call(Box::new(append), vec![element], Vec::new());
+                    (Kind::List(Vec::new()), StatementKind::Expr(reader.make(call)))
+                }
+            };
+            let mut inside = reader.statement(step);
             for clause in children(node, "generators")?.iter().rev() {
                 for test in reader.exprs(clause, "ifs")?.into_iter().rev() {
                     inside = reader.statement(StatementKind::If(test, [vec![inside], Vec::new()]));
@@ -400,8 +429,11 @@ impl<'py> Reader<'py> {
                 let head = LoopHead::For(reader.child(clause, "target")?, reader.child(clause, "iter")?);
                 inside = reader.statement(StatementKind::Loop(head, [vec![inside], Vec::new()]));
             }
-            let (target, empty) = (reader.variable(LIST, true), reader.make(Kind::List(Vec::new())));
-            let (first, result) = (StatementKind::Assign(vec![target], empty), reader.variable(LIST, false));
+            let mut result = reader.variable(RESULT, true);
+            if !matches!(start, Kind::List(_)) {
+                result = reader.make(Kind::Tuple(vec![result]));
+            }
+            let first = StatementKind::Assign(vec![reader.variable(RESULT, true)], reader.make(start));
             reader.function.body =
                 vec![reader.statement(first), inside, reader.statement(StatementKind::Return(result))];
             reader.function.name = "<listcomp>".into();

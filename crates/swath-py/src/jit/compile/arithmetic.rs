@@ -43,6 +43,10 @@ impl<'py> Compiler<'_, '_, 'py> {
     fn identical(&mut self, a: &Value<'py>, b: &Value<'py>, wanted: bool) -> Result<Value<'py>> {
         let is_bool = |value: &Value| value.number_type() == Some(Element::BOOL.weak());
         match (a, b) {
+            (&Value::MaybeNone(is_some, _), none) | (none, &Value::MaybeNone(is_some, _)) if none.is_none() => {
+                let is_some = Value::number(Element::BOOL.weak(), is_some);
+                if wanted { self.not(&is_some) } else { Ok(is_some) }
+            }
             (Value::Object(a), Value::Object(b)) => Ok(self.boolean(a.is(b) == wanted)),
             _ if is_bool(a) && is_bool(b) => {
                 self.operate(if wanted { "equal" } else { "not_equal" }, vec![a.clone(), b.clone()])
@@ -57,6 +61,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             ("add", [Value::Items(a), Value::Items(b)]) if a.is_list() == b.is_list() => {
                 self.sequence_of(a.is_list(), [&a.values[..], &b.values[..]].concat())
             }
+            ("add", _) if operands.iter().all(Value::is_list) => self.call_routine("list_add", operands.to_vec()),
             ("multiply", [Value::Items(items), count] | [count, Value::Items(items)]) => {
                 match self.int(count)?.as_constant() {
                     Some(count @ ..=16) => {

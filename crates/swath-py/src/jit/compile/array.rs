@@ -3,7 +3,7 @@
 use super::super::element::Element;
 use super::int::{Int, SIZE};
 use super::value::Value;
-use super::{Compiler, Result, Site, raise, refuse};
+use super::{Compiler, Result, Site, State, raise, refuse};
 use crate::dtype::Dtype;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use std::collections::BTreeSet;
@@ -84,6 +84,17 @@ impl<'py> Compiler<'_, '_, 'py> {
         Ok(array.axes.iter().zip(dense).all(|(own, wanted)| own.len.is(1) || *own == wanted))
     }
 
+    /// A test for whether it lies in C order, as NumPy's flag has it.
+    pub(super) fn is_contiguous(&mut self, array: &Array) -> Result<Val> {
+        let (size, mut all) = (self.size(&array.shape())?, self.b.constant(true)?);
+        for (own, wanted) in array.axes.iter().zip(self.dense(array.element, &array.shape())?) {
+            let (fits, is_single) =
+                (self.test("eq", &own.stride, &wanted.stride)?, self.test("eq", &own.len, &1.into())?);
+            all = self.b.or(fits, is_single).and_then(|fits| self.b.and(all, fits))?;
+        }
+        self.test("eq", &size, &0.into()).and_then(|is_empty| Ok(self.b.or(all, is_empty)?))
+    }
+
     /// The number of elements.
     pub(super) fn size(&mut self, shape: &[Int]) -> Result<Int> {
         shape.iter().rev().try_fold(Int::from(1), |size, len| self.product(&size, len))
@@ -97,6 +108,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             count = self.checked("multiply", &count, len)?;
         }
         let (origin, words) = (self.fresh_site(), self.emit_index(&count)?);
+        self.s.allocated_at.insert(origin, self.s.depth);
         let owner = self.b.zeros(element.stored(), [words])?;
         let (slice, tag) = (self.b.as_slice(owner)?, Int::from(origin as i64));
         let buffer = Rc::new(Buffer { slice, owner: Some(owner), origins: [origin].into(), tag, len: Some(count) });
@@ -125,7 +137,7 @@ impl<'py> Compiler<'_, '_, 'py> {
         let origins = &array.buffer.origins;
         if origins.iter().any(|origin| self.s.snapshots.contains(origin)) {
             return refuse(
-                "this array is written after NumPy has made a view of it, or is such a view",
+                "this array is in a list that changes, or NumPy has made a view of it, so it cannot be written",
                 "call `.copy()` on it first",
             );
         } else if origins.contains(&READ_ONLY) {
@@ -133,6 +145,8 @@ impl<'py> Compiler<'_, '_, 'py> {
             return self.check::<PyValueError>(never, "assignment destination is read-only").map(|()| false);
         }
         self.evaluate_pending(|formula| formula.reads(origins))?;
+        let State { allocated_at, depth, rewritten, .. } = &mut *self.s;
+        rewritten.extend(origins.iter().filter(|origin| allocated_at.get(origin).unwrap_or(&0) < depth));
         if !self.is_mutable(origins) {
             self.s.lessons.written.extend(origins);
             self.s.is_stale = true;
@@ -215,6 +229,10 @@ impl<'py> Compiler<'_, '_, 'py> {
         let axes = self.dense(array.element, &shape)?;
         if self.is_dense(array)? {
             return Ok(array.with_axes(axes));
+        } else if let [only] = &array.axes[..] {
+            let axes = self.dense(Element::INT, &shape)?.into_iter();
+            let axes = axes.map(|axis| Ok(Axis { stride: self.product(&axis.stride, &only.stride)?, ..axis }));
+            return Ok(array.with_axes(axes.collect::<Result<_>>()?));
         }
         // It may be dense at run time, and NumPy's result would then be a view.
         let copy = self.copy(&array.clone().into(), array.element)?;

@@ -91,7 +91,7 @@ impl<'py> Compiler<'_, '_, 'py> {
         })
     }
 
-    fn class_of(&self, value: &Value<'py>) -> Result<Bound<'py, PyType>> {
+    pub(super) fn class_of(&self, value: &Value<'py>) -> Result<Bound<'py, PyType>> {
         let class = match value {
             Value::Object(object) => return Ok(object.get_type()),
             Value::List(_) => return Ok(self.py.get_type::<PyList>()),

@@ -1,5 +1,6 @@
 //! Calls. A Python function is inlined, with a frame of its own, whether it is the user's or one of `_routines.py`.
 
+use super::super::capture::Place;
 use super::super::syntax::{self, Function, Name, ParameterKind};
 use super::super::{Dispatcher, Options};
 use super::join::Join;
@@ -60,7 +61,9 @@ impl<'py> Compiler<'_, '_, 'py> {
                 let (receiver, name) = Rc::unwrap_or_clone(method);
                 let is_list = matches!(receiver, Value::List(_) | Value::Items(_));
                 let function = self.helper("method")?.call1((is_list, &name))?;
-                if function.is_none() {
+                if function.is_none() && self.class_of(&receiver).is_ok_and(|it| it.hasattr(&name).unwrap_or(false)) {
+                    return refuse(format!("`{name}` of a {} is not supported", receiver.describe()), "write it out");
+                } else if function.is_none() {
                     return raise::<PyAttributeError, _>(format!(
                         "'{}' object has no attribute '{name}'",
                         receiver.describe()
@@ -201,13 +204,15 @@ impl<'py> Compiler<'_, '_, 'py> {
     ) -> Result<Value<'py>> {
         let site = self.fresh_site();
         let frame = self.frame_for(python, options, site)?;
-        let defaults: Vec<Option<(Object,)>> =
+        let written: Vec<Option<(Object, Option<usize>)>> =
             self.helper("defaults")?.call1((python,)).map_err(Stop::Fatal)?.extract()?;
-        self.enter_frame(
-            frame,
-            defaults.into_iter().map(|default| default.map(|it| Value::of(it.0))).collect(),
-            arguments,
-        )
+        let mut default = |(object, place): (Object<'py>, Option<usize>)| {
+            // An array is passed to the kernel, as a global one is.
+            let all = place.map(|_| self.capture(Place::new(python, "__defaults__"))).transpose()?.flatten();
+            Ok(all.zip(place).and_then(|(all, place)| all.as_items()?.get(place).cloned()).unwrap_or(Value::of(object)))
+        };
+        let defaults = written.into_iter().map(|it| it.map(&mut default).transpose()).collect::<Result<_>>()?;
+        self.enter_frame(frame, defaults, arguments)
     }
 
     fn call_closure(&mut self, closure: &Closure<'py>, arguments: Arguments<'py>) -> Result<Value<'py>> {

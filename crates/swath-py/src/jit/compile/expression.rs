@@ -5,7 +5,7 @@ use super::super::element::Element;
 use super::super::syntax::{Expr, Kind, Name};
 use super::value::{Arguments, Closure, Object, Value};
 use super::{Compiler, Result, Stop, derived, raise, refuse};
-use pyo3::exceptions::{PyAttributeError, PyNameError, PyUnboundLocalError};
+use pyo3::exceptions::{PyAttributeError, PyNameError, PyTypeError, PyUnboundLocalError};
 use pyo3::prelude::*;
 use pyo3::types::PySlice;
 use std::rc::Rc;
@@ -22,6 +22,18 @@ const OF_THE_SHAPE: [&str; 4] = ["shape", "ndim", "size", "dtype"];
 
 impl<'py> Compiler<'_, '_, 'py> {
     pub(super) fn expr(&mut self, expr: &Expr<'py>) -> Result<Value<'py>> {
+        self.expr_or_none(expr).and_then(|value| self.not_none(value))
+    }
+
+    pub(super) fn not_none(&mut self, value: Value<'py>) -> Result<Value<'py>> {
+        let Value::MaybeNone(is_some, value) = value else { return Ok(value) };
+        let message =
+            "this is None, which only a variable or a result may be at run time: test it with `is None` first";
+        self.check::<PyTypeError>(is_some, message).map(|()| Rc::unwrap_or_clone(value))
+    }
+
+    /// It may give a `MaybeNone`.
+    pub(super) fn expr_or_none(&mut self, expr: &Expr<'py>) -> Result<Value<'py>> {
         match &expr.kind {
             Kind::Constant(object) => Ok(Value::of(object.clone())),
             Kind::Name(name, is_last) => {
@@ -35,7 +47,9 @@ impl<'py> Compiler<'_, '_, 'py> {
                 self.operate(name, operands)
             }
             Kind::Compare(first, rest) => {
-                let first = self.expr(first)?;
+                let asks_for_none =
+                    matches!(&rest[..], [("is" | "is not", Expr { kind: Kind::Constant(it), .. })] if it.is_none());
+                let first = if asks_for_none { self.expr_or_none(first) } else { self.expr(first) }?;
                 self.compare(first, rest)
             }
             Kind::Not(operand) => self.condition(operand).and_then(|truth| self.negated(truth)),
@@ -50,7 +64,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             }
             Kind::Choice(parts) => {
                 let truth = self.condition(&parts[0])?;
-                self.choose(expr, truth, |this, holds| this.expr(&parts[if holds { 1 } else { 2 }]))
+                self.choose(expr, truth, |this, holds| this.expr_or_none(&parts[if holds { 1 } else { 2 }]))
             }
             Kind::Call(callee, positional, keywords) => {
                 let (callee, positional) = (self.expr(callee)?, self.all(positional, expr)?);
@@ -68,6 +82,7 @@ impl<'py> Compiler<'_, '_, 'py> {
                     }
                     _ => self.expr(base)?,
                 };
+                self.enter(expr.id);
                 self.attribute(base, name)
             }
             Kind::Subscript(base, index) => {
@@ -103,6 +118,7 @@ impl<'py> Compiler<'_, '_, 'py> {
                 }
             }
             Kind::Starred(_) => refuse("`*` is not supported here", "name each element"),
+            Kind::Unsupported(what @ "`:=`") => refuse(format!("{what} is not supported"), "write an assignment"),
             Kind::Unsupported(what) => {
                 refuse(format!("{what} is not supported in a compiled function"), "move it to the caller")
             }
@@ -162,7 +178,7 @@ impl<'py> Compiler<'_, '_, 'py> {
                 let left = self.condition(left)?;
                 self.both(is_and, left, |this| this.condition(right))
             }
-            _ => self.expr(expr).and_then(|value| self.truth(&value)),
+            _ => self.expr_or_none(expr).and_then(|value| self.truth(&value)),
         }
     }
 
@@ -196,6 +212,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             Value::Object(object) => Truth::Known(object.is_truthy()?),
             Value::Int(int) if let Some(number) = int.as_constant() => Truth::Known(number != 0),
             Value::Int(int) => Truth::Test(self.test("ne", int, &0.into())?),
+            Value::MaybeNone(is_some, value) => self.both(true, Truth::Test(*is_some), |this| this.truth(value))?,
             Value::Items(items) => Truth::Known(!items.values.is_empty()),
             Value::List(_) | Value::Sequence(_) => self.len(value).and_then(|len| self.truth(&Value::Int(len)))?,
             Value::Number(_) | Value::Array(_) | Value::Lazy(_) => Truth::Test(self.convert(value, Element::BOOL)?),
@@ -252,6 +269,9 @@ impl<'py> Compiler<'_, '_, 'py> {
                 self.check::<PyUnboundLocalError>(is_set, &unset())?;
                 self.usable(Some((*value).clone()), what)
             }
+            Some(Value::MaybeNone(_, value)) if matches!(*value, Value::Mixed(_)) => {
+                self.usable(Some((*value).clone()), what)
+            }
             Some(Value::Mixed(types)) => refuse(
                 format!("{what} is a {} on one path, and a {} on another", types[0], types[1]),
                 "give it one type",
@@ -289,7 +309,7 @@ impl<'py> Compiler<'_, '_, 'py> {
     }
 
     /// What `place` holds, as a constant that is guarded, or as something that is passed.
-    fn capture(&mut self, place: Place) -> Result<Option<Value<'py>>> {
+    pub(super) fn capture(&mut self, place: Place) -> Result<Option<Value<'py>>> {
         if let Some((_, value)) = self.s.captured.iter().find(|known| known.0.is(&place)) {
             return Ok(Some(value.clone()));
         }
@@ -346,7 +366,8 @@ impl<'py> Compiler<'_, '_, 'py> {
                 (true, ..) => self.array(&base).map(|array| self.part_of(&array, (name == "imag").into()).into()),
             },
             (_, "T") if is_numpy => self.call_routine("transpose", vec![base]),
-            (_, "flat" | "strides" | "flags" | "nbytes" | "base" | "data" | "ctypes") if is_numpy => {
+            (_, "flat") if is_numpy => self.intrinsic("reshaped", vec![base, Value::int(-1)]),
+            (_, "strides" | "flags" | "nbytes" | "base" | "data" | "ctypes") if is_numpy => {
                 refuse(format!("the attribute `{name}` is not supported"), "use `shape`, or `ravel()`")
             }
             _ => Ok(Value::Method(Rc::new((base, name.to_owned())))),

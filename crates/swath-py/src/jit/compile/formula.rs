@@ -126,9 +126,7 @@ impl<'py> Compiler<'_, '_, 'py> {
         match value {
             Value::Array(array) => Ok(array.clone()),
             Value::Lazy(lazy) => self.evaluate(lazy),
-            Value::List(list) => {
-                self.list_elements(list).and_then(|all| self.copy(&all.into(), list.ty.element)).map(Rc::new)
-            }
+            Value::List(list) => self.array_of_list(list).map(Rc::new),
             _ => self.array_of_items(value, None).map(Rc::new),
         }
     }

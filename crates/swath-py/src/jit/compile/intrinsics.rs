@@ -68,6 +68,18 @@ impl<'py> Compiler<'_, '_, 'py> {
                 let (array, shape) = (self.array(array)?, self.shape(shape)?);
                 self.reshape(&array, shape)?.into()
             }
+            ("contiguous", [array]) => {
+                let array = self.array(array)?;
+                if self.is_dense(&array)? {
+                    return Ok(Value::Array(array));
+                }
+                let (site, fits) = (self.fresh_site(), self.is_contiguous(&array)?);
+                let arm = |this: &mut Self, fits: bool| match fits {
+                    true => Ok(Some(array.with_axes(this.dense(array.element, &array.shape())?).into())),
+                    false => Ok(Some(this.copy(&Value::Array(array.clone()), array.element)?.into())),
+                };
+                self.branch(site, fits, None, arm).and_then(|result| self.usable(result, "the array"))?
+            }
             ("diagonal", [matrix]) => {
                 let array = self.array(matrix)?;
                 let [rows, columns] = &array.axes[..] else { return Err(Stop::Declined) };
@@ -90,7 +102,8 @@ impl<'py> Compiler<'_, '_, 'py> {
                 self.reduce((&ufunc, name == "accumulated"), &formula, axes, types)?
             }
             ("draw_uniform" | "draw_normal", [Value::Object(generator)]) => {
-                let source = self.source(generator);
+                let (source, is_numpys) = (self.source(generator), generator.hasattr("_bit_generator")?);
+                let name = if is_numpys { name } else { "draw_like_python" };
                 Value::number(Element::FLOAT.weak(), self.b.call(name, [source])?)
             }
             ("draw_up_to", [Value::Object(generator), most]) => {

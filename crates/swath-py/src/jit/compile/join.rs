@@ -9,9 +9,11 @@
 
 use super::super::element::{Element, NumberType};
 use super::array::{Array, Axis, Buffer};
+use super::expression::Truth;
 use super::int::{ANY, COUNT, Int, Range, SIZE, hull};
+use super::list::List;
 use super::value::{Number, Object, Value, describe_array, describe_items};
-use super::{Compiler, Result, Site};
+use super::{Compiler, Result, Site, Stop, refuse};
 use pyo3::prelude::*;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -25,22 +27,25 @@ const SMALL_STEP: i128 = 1 << 8;
 pub struct Slot<'py> {
     ty: Option<Type<'py>>,
     may_be_unset: bool,
+    may_be_none: bool,
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Type<'py> {
+enum Type<'py> {
     Object(Identical<'py>),
     Int(Leaf),
     /// With `Number::is_guarded`.
     Number(NumberType, bool),
     Items(Identical<'py>, Vec<Type<'py>>),
     Array(ArrayType),
+    /// One that changes, from any of these sites.
+    List(BTreeSet<Site>),
     /// The two that do not fit one another.
     Mixed([String; 2]),
 }
 
 #[derive(Clone)]
-pub struct Identical<'py>(Object<'py>);
+pub struct Identical<'py>(pub Object<'py>);
 
 impl PartialEq for Identical<'_> {
     fn eq(&self, other: &Self) -> bool {
@@ -65,6 +70,13 @@ pub struct ArrayType {
     leaves: Vec<Leaf>,
 }
 
+/// The value of a variable on one path.
+struct Parts<'py> {
+    is_set: Truth,
+    is_some: Truth,
+    value: Option<Value<'py>>,
+}
+
 pub struct Join<'py> {
     site: Site,
     is_loop: bool,
@@ -74,6 +86,9 @@ pub struct Join<'py> {
     declared: Vec<Slot<'py>>,
     variables: Vec<Var>,
     pub is_reached: bool,
+    /// The lists that have arrived, and how many constructs had been opened ahead of this one.
+    lists: Vec<Rc<List<'py>>>,
+    age: u32,
 }
 
 /// The tag, the offset, the extents and the strides.
@@ -83,7 +98,7 @@ fn ints(array: &Array) -> Vec<Int> {
 }
 
 impl Type<'_> {
-    pub fn number_type(&self) -> Option<NumberType> {
+    fn number_type(&self) -> Option<NumberType> {
         match *self {
             Type::Int(_) => Some(Element::INT.weak()),
             Type::Number(ty, _) => Some(ty),
@@ -97,6 +112,7 @@ impl Type<'_> {
             Type::Object(object) => Value::Object(object.0.clone()).describe(),
             Type::Items(class, items) => describe_items(&class.0, items.len()),
             Type::Array(array) => describe_array(array.element, array.rank()),
+            Type::List(_) => "list".into(),
             _ => "object".into(),
         }
     }
@@ -149,6 +165,8 @@ impl<'py> Compiler<'_, '_, 'py> {
             declared: Vec::new(),
             variables: Vec::new(),
             is_reached: false,
+            lists: Vec::new(),
+            age: self.s.opened,
         };
         if is_loop {
             self.learn(&join, &entry)?;
@@ -162,6 +180,14 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     /// Comes at the end of a path.
     pub(super) fn arrive(&mut self, join: &mut Join<'py>, values: Vec<Option<Value<'py>>>) -> Result<()> {
+        let mut lists: Vec<Rc<List>> = Vec::new();
+        values.iter().flatten().for_each(|value| collect_lists(value, &mut lists));
+        for (number, list) in lists.iter().enumerate() {
+            let is_outer = join.is_loop && join.is_reached && list.age <= join.age;
+            list.is_moved.set(list.is_moved.get() || is_outer || lists[..number].iter().any(|it| Rc::ptr_eq(it, list)));
+            self.list_len(list)?;
+        }
+        join.lists.extend(lists);
         join.is_reached = true;
         self.learn(join, &values)?;
         self.s.is_stale |= self.s.lessons.joins[&join.site] != join.declared;
@@ -174,7 +200,8 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     /// The values where the paths have met.
     pub(super) fn joined(&mut self, join: &mut Join<'py>) -> Result<Vec<Option<Value<'py>>>> {
-        if self.s.lessons.joins.get(&join.site).is_some_and(|slots| *slots != join.declared) {
+        join.lists.drain(..).for_each(|list| list.is_moved.set(true));
+        if self.s.is_stale || self.s.lessons.joins.get(&join.site).is_some_and(|slots| *slots != join.declared) {
             self.s.is_stale = true;
             self.declare(join)?;
         }
@@ -182,9 +209,14 @@ impl<'py> Compiler<'_, '_, 'py> {
             join.variables.iter().map(|&variable| self.b.get(variable)).collect::<swath::Result<_>>()?;
         let (mut vals, mut values) = (vals.into_iter(), vec![None; join.entry.len()]);
         for ((slot, entry), value) in join.declared.iter().zip(&join.entry).zip(&mut values) {
-            let Some(ty) = &slot.ty else { continue };
-            let entry = self.plain(entry.as_ref())?.1;
-            let own = self.rebuild(ty, entry.as_ref(), &mut vals)?;
+            let entry = self.apart(entry.as_ref())?.value;
+            let own = match &slot.ty {
+                Some(ty) => self.rebuild(ty, entry.as_ref(), &mut vals)?,
+                None if slot.may_be_none => self.none(),
+                None => continue,
+            };
+            let may_be_none = slot.may_be_none && slot.ty.is_some();
+            let own = if may_be_none { Value::MaybeNone(next(&mut vals), Rc::new(own)) } else { own };
             *value = Some(if slot.may_be_unset { Value::MaybeUnset(next(&mut vals), Rc::new(own)) } else { own });
         }
         Ok(values)
@@ -197,20 +229,35 @@ impl<'py> Compiler<'_, '_, 'py> {
         Ok(())
     }
 
-    /// Whether a variable is set, if that is in doubt, and its value, which is no formula.
-    fn plain(&mut self, value: Option<&Value<'py>>) -> Result<(Option<Val>, Option<Value<'py>>)> {
-        match value {
-            Some(Value::MaybeUnset(is_set, value)) => Ok((Some(*is_set), Some((**value).clone()))),
-            _ => Ok((None, value.map(|value| self.settled(value.clone())).transpose()?)),
-        }
+    fn apart(&mut self, value: Option<&Value<'py>>) -> Result<Parts<'py>> {
+        Ok(match value {
+            Some(Value::MaybeUnset(is_set, value)) => {
+                Parts { is_set: Truth::Test(*is_set), ..self.apart(Some(value))? }
+            }
+            Some(Value::MaybeNone(is_some, value)) => {
+                Parts { is_some: Truth::Test(*is_some), ..self.apart(Some(value))? }
+            }
+            _ => Parts {
+                is_set: Truth::Known(value.is_some()),
+                is_some: Truth::Known(!value.is_some_and(Value::is_none)),
+                value: self.plain(value.filter(|value| !value.is_none()))?,
+            },
+        })
+    }
+
+    /// It is no formula.
+    fn plain(&mut self, value: Option<&Value<'py>>) -> Result<Option<Value<'py>>> {
+        value.map(|value| self.settled(value.clone())).transpose()
     }
 
     fn learn(&mut self, join: &Join<'py>, values: &[Option<Value<'py>>]) -> Result<()> {
         let mut slots =
             self.s.lessons.joins.get(&join.site).cloned().unwrap_or_else(|| vec![Slot::default(); values.len()]);
         for ((slot, value), entry) in slots.iter_mut().zip(values).zip(&join.entry) {
-            let ((is_set, value), entry) = (self.plain(value.as_ref())?, self.plain(entry.as_ref())?.1);
-            slot.may_be_unset |= is_set.is_some() || value.is_none();
+            let (Parts { is_set, is_some, value }, entry) =
+                (self.apart(value.as_ref())?, self.apart(entry.as_ref())?.value);
+            slot.may_be_unset |= !matches!(is_set, Truth::Known(true));
+            slot.may_be_none |= !matches!(is_some, Truth::Known(true));
             if let Some(value) = value {
                 let own = self.type_of(&value, entry.as_ref(), join.is_loop)?;
                 slot.ty = Some(slot.ty.take().map_or(Ok(own.clone()), |known| self.merged(known, own, join.is_loop))?);
@@ -228,9 +275,13 @@ impl<'py> Compiler<'_, '_, 'py> {
             Value::Number(number) => Type::Number(number.ty, number.is_guarded),
             _ if let Some(ty) = value.number_type() => Type::Number(ty, false),
             Value::Object(object) => Type::Object(Identical(object.clone())),
+            Value::List(list) if !list.sites.is_empty() => Type::List(list.sites.clone()),
+            Value::Items(items) if items.site.is_some() && items.values.iter().all(|it| it.number_type().is_some()) => {
+                return self.changing_list(value).and(Err(Stop::Stale));
+            }
             Value::Items(items) => {
                 let each = items.values.iter().enumerate().map(|(place, item)| {
-                    let (item, entry) = (self.settled(item.clone())?, self.plain(item_of(entry, place))?.1);
+                    let (item, entry) = (self.settled(item.clone())?, self.plain(item_of(entry, place))?);
                     self.type_of(&item, entry.as_ref(), is_loop)
                 });
                 Type::Items(Identical(items.class.clone()), each.collect::<Result<_>>()?)
@@ -247,7 +298,9 @@ impl<'py> Compiler<'_, '_, 'py> {
                 })
             }
             Value::Mixed(types) => Type::Mixed((**types).clone()),
-            _ => Type::Mixed([value.describe(), "another value".into()]),
+            _ => {
+                return refuse(format!("a branch or a loop cannot assign this {}", value.describe()), "assign it once");
+            }
         })
     }
 
@@ -282,6 +335,7 @@ impl<'py> Compiler<'_, '_, 'py> {
                     element: a.element,
                 })
             }
+            (Type::List(a), Type::List(b)) => self.learn_item(&(&a | &b), None).map(|()| Type::List(&a | &b))?,
             (a, b) if a == b => a,
             (a, b) => Type::Mixed([a.describe(), b.describe()]),
         })
@@ -291,11 +345,14 @@ impl<'py> Compiler<'_, '_, 'py> {
     fn flatten(&mut self, join: &Join<'py>, values: &[Option<Value<'py>>]) -> Result<Vec<Val>> {
         let mut vals = Vec::new();
         for ((slot, value), entry) in join.declared.iter().zip(values).zip(&join.entry) {
-            let Some(ty) = &slot.ty else { continue };
-            let ((is_set, value), entry) = (self.plain(value.as_ref())?, self.plain(entry.as_ref())?.1);
-            self.flatten_one(ty, value.as_ref(), entry.as_ref(), &mut vals)?;
-            if slot.may_be_unset {
-                vals.push(is_set.map_or_else(|| self.b.constant(value.is_some()), Ok)?);
+            let (Parts { is_set, is_some, value }, entry) =
+                (self.apart(value.as_ref())?, self.apart(entry.as_ref())?.value);
+            if let Some(ty) = &slot.ty {
+                self.flatten_one(ty, value.as_ref(), entry.as_ref(), &mut vals)?;
+                vals.extend(slot.may_be_none.then(|| self.emit_truth(is_some)).transpose()?);
+            }
+            if slot.may_be_unset && (slot.ty.is_some() || slot.may_be_none) {
+                vals.push(self.emit_truth(is_set)?);
             }
         }
         Ok(vals)
@@ -310,12 +367,16 @@ impl<'py> Compiler<'_, '_, 'py> {
     ) -> Result<()> {
         match ty {
             Type::Object(_) | Type::Mixed(_) => {}
+            Type::List(sites) => {
+                let list = if let Some(Value::List(list)) = value { Some(&**list) } else { None };
+                vals.extend(self.list_vals(sites, list)?);
+            }
             Type::Int(leaf) if leaf.known(entry.and_then(as_int)).is_some() => {}
             Type::Int(_) => vals.push(self.convert(value.unwrap_or(&Value::int(0)), Element::INT)?),
             Type::Number(ty, _) => vals.push(self.convert(value.unwrap_or(&Value::int(0)), ty.element)?),
             Type::Items(_, types) => {
                 for (place, ty) in types.iter().enumerate() {
-                    let (item, entry) = (self.plain(item_of(value, place))?.1, self.plain(item_of(entry, place))?.1);
+                    let (item, entry) = (self.plain(item_of(value, place))?, self.plain(item_of(entry, place))?);
                     self.flatten_one(ty, item.as_ref(), entry.as_ref(), vals)?;
                 }
             }
@@ -344,6 +405,7 @@ impl<'py> Compiler<'_, '_, 'py> {
     ) -> Result<Value<'py>> {
         Ok(match ty {
             Type::Object(object) => Value::Object(object.0.clone()),
+            Type::List(sites) => Value::List(self.list_of_vals(sites, vals)?),
             Type::Mixed(types) => Value::Mixed(Rc::new(types.clone())),
             Type::Int(leaf) => {
                 Value::Int(leaf.known(entry.and_then(as_int)).unwrap_or_else(|| self.symbol(next(vals), leaf.range)))
@@ -351,7 +413,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             &Type::Number(ty, is_guarded) => Value::Number(Number { ty, val: next(vals), is_guarded }),
             Type::Items(class, types) => {
                 let items = types.iter().enumerate().map(|(place, ty)| {
-                    let entry = self.plain(item_of(entry, place))?.1;
+                    let entry = self.plain(item_of(entry, place))?;
                     self.rebuild(ty, entry.as_ref(), vals)
                 });
                 let items: Vec<Value> = items.collect::<Result<_>>()?;
@@ -401,4 +463,13 @@ fn as_array<'v>(value: &'v Value) -> Option<&'v Array> {
 
 fn item_of<'v, 'py>(value: Option<&'v Value<'py>>, place: usize) -> Option<&'v Value<'py>> {
     if let Some(Value::Items(items)) = value { items.values.get(place) } else { None }
+}
+
+fn collect_lists<'py>(value: &Value<'py>, lists: &mut Vec<Rc<List<'py>>>) {
+    match value {
+        Value::List(list) => lists.push(list.clone()),
+        Value::MaybeUnset(_, value) | Value::MaybeNone(_, value) => collect_lists(value, lists),
+        Value::Items(items) => items.values.iter().for_each(|item| collect_lists(item, lists)),
+        _ => {}
+    }
 }

@@ -155,6 +155,11 @@ impl<'py> Compiler<'_, '_, 'py> {
         }
         let holds = self.emit_truth(truth)?;
         self.b.not(holds).and_then(|fails| self.b.begin_if(fails))?;
+        // The test may have changed a list.
+        let has_list = |it: &Option<Value>| matches!(it, Some(Value::List(_) | Value::MaybeNone(..)));
+        if self.frame().locals.iter().any(has_list) {
+            self.scoped(Self::reach_head)?;
+        }
         self.b.break_loop().and_then(|()| self.b.end())?;
         self.assume_test(holds, true);
         self.frame_mut().loops.last_mut().into_iter().for_each(|open| open.has_exit = true);

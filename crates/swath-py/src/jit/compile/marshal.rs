@@ -8,6 +8,7 @@ use super::super::outputs::{Template, make_items};
 use super::super::variant::Returned;
 use super::array::{Array, Buffer, is_argument};
 use super::int::ANY;
+use super::list::ItemType;
 use super::value::{Arguments, Object, Value};
 use super::{Compiler, Result, refuse};
 use pyo3::prelude::*;
@@ -52,10 +53,7 @@ impl<'py> Compiler<'_, '_, 'py> {
                 }
                 Template::Number(ty)
             }
-            Value::List(list) => {
-                let elements = self.list_elements(list)?;
-                Template::List(list.ty, Box::new(self.array_template(&elements, out)?))
-            }
+            Value::List(list) => self.list_template(list, out)?,
             _ if value.is_array() => self.array(value).and_then(|array| self.array_template(&array, out))?,
             _ => {
                 return refuse(
@@ -108,6 +106,10 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     /// Returns from the kernel. Each `return` has a template of its own, so their types need not agree.
     pub(super) fn return_to_python(&mut self, value: &Value<'py>) -> Result<()> {
+        if let Value::MaybeNone(is_some, value) = value {
+            let (value, none) = (&**value, &self.none());
+            return self.either(*is_some, |this, is_some| this.return_to_python(if is_some { value } else { none }));
+        }
         let mut out = Outgoing::default();
         let template = self.template(value, &mut out)?;
         let (known, mut slots, mut owners) =
@@ -259,10 +261,11 @@ impl<'py> Compiler<'_, '_, 'py> {
             Value::Items(items) => {
                 make_items(&items.class, items.values.iter().map(|it| self.example(it)).collect::<Result<_>>()?)?
             }
-            _ if let Some(ty) = value.number_type() => {
-                unknown.call1((ty.object(py, &[0, 0])?.get_type(), py.None()))?
+            _ if let Some(ty) = value.number_type() => self.example_item(&ItemType::Number(ty))?,
+            Value::List(list) => {
+                let item = list.item.as_ref().map(|item| self.example_item(item)).transpose()?;
+                pyo3::types::PyList::new(py, item.iter().flat_map(|item| [item; 3]).collect::<Vec<_>>())?.into_any()
             }
-            Value::List(list) => unknown.call1((list.ty.element.descr(py), (py.None(),)))?,
             _ if value.is_array() => {
                 let formula = self.formula(value)?;
                 unknown.call1((
@@ -271,6 +274,17 @@ impl<'py> Compiler<'_, '_, 'py> {
                 ))?
             }
             _ => return refuse(format!("this {} cannot be passed to NumPy", value.describe()), CURE),
+        })
+    }
+
+    fn example_item(&self, item: &ItemType<'py>) -> Result<Object<'py>> {
+        let (py, unknown) = (self.py, self.helper("Unknown")?);
+        Ok(match item {
+            ItemType::Number(ty) => unknown.call1((ty.object(py, &[0, 0])?.get_type(), py.None()))?,
+            ItemType::Array(element, rank) => unknown.call1((element.descr(py), vec![None::<i64>; *rank]))?,
+            ItemType::Tuple(class, parts) => {
+                make_items(&class.0, parts.iter().map(|part| self.example_item(part)).collect::<Result<_>>()?)?
+            }
         })
     }
 }

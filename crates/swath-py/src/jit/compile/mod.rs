@@ -81,7 +81,7 @@ struct Lessons<'py> {
     /// The calls that a routine has left to NumPy.
     declined: FxHashSet<Site>,
     /// The type of the elements of each list that changes.
-    lists: FxHashMap<Site, Option<join::Type<'py>>>,
+    lists: FxHashMap<Site, Option<list::ItemType<'py>>>,
     /// The most words that a `return` gives, and the types of the slots for its arrays.
     result: (usize, Vec<Scalar>),
     /// Whether `prange` loops run in order.
@@ -109,8 +109,11 @@ struct State<'py> {
     pending: Vec<std::rc::Weak<formula::Lazy<'py>>>,
     captured: Vec<(Place, Value<'py>)>,
     empties: Vec<Val>,
-    /// The origins of what NumPy has returned as a view, which is a copy here, and of what that views.
+    /// The origins of what is a copy here though Python would share it, and of its original. Neither may be written.
     snapshots: FxHashSet<Site>,
+    /// How many loops were open at each allocation, and the origins that a loop inside those writes.
+    allocated_at: FxHashMap<Site, u32>,
+    rewritten: FxHashSet<Site>,
     /// The extents and `int`s among the arguments, and how many loops are open.
     sizes: Vec<int::Int>,
     depth: u32,

@@ -25,9 +25,18 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     fn statement(&mut self, statement: &Statement<'py>) -> Result<()> {
         match &statement.kind {
-            StatementKind::Expr(value) => self.expr(value).map(drop),
+            StatementKind::Expr(value) => self.expr_or_none(value).map(drop),
+            StatementKind::Assign(targets, Expr { kind: Kind::Tuple(parts), .. })
+                if let [Expr { kind: Kind::Tuple(targets), .. }] = &targets[..]
+                    && targets.len() == parts.len()
+                    && !targets.iter().chain(parts).any(|it| matches!(it.kind, Kind::Starred(_))) =>
+            {
+                let values: Vec<Value> = parts.iter().map(|part| self.expr_or_none(part)).collect::<Result<_>>()?;
+                targets.iter().zip(values).try_for_each(|(target, value)| self.assign(target, value))
+            }
             StatementKind::Assign(targets, value) => {
-                let (value, (last, others)) = (self.expr(value)?, targets.split_last().expect("it has a target"));
+                let (value, (last, others)) =
+                    (self.expr_or_none(value)?, targets.split_last().expect("it has a target"));
                 others.iter().try_for_each(|target| self.assign(target, value.clone()))?;
                 self.assign(last, value)
             }
@@ -43,7 +52,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             StatementKind::Loop(head, blocks) => self.any_loop(statement, head, blocks),
             StatementKind::Break => self.jump(true),
             StatementKind::Continue => self.jump(false),
-            StatementKind::Return(value) => self.expr(value).and_then(|value| self.leave(value)),
+            StatementKind::Return(value) => self.expr_or_none(value).and_then(|value| self.leave(value)),
             StatementKind::Raise(exception) => {
                 let (exception, mut out) = (self.expr(exception)?, Outgoing::default());
                 let made = self.exception_of(exception)?;
@@ -138,9 +147,13 @@ impl<'py> Compiler<'_, '_, 'py> {
     }
 
     pub(super) fn assign(&mut self, target: &Expr<'py>, value: Value<'py>) -> Result<()> {
+        let value = if matches!(target.kind, Kind::Name(..)) { value } else { self.not_none(value)? };
         match &target.kind {
             &Kind::Name(name, _) => self.frame_mut().locals[name] = Some(value),
             Kind::Tuple(targets) | Kind::List(targets) => {
+                if targets.iter().any(|target| matches!(target.kind, Kind::Starred(_))) {
+                    return refuse("`*` is not supported in an assignment", "take a slice");
+                }
                 let parts = self.unpack(value, targets.len())?;
                 targets.iter().zip(parts).try_for_each(|(target, part)| self.assign(target, part))?;
             }
@@ -206,9 +219,7 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     /// An array or a list is changed in place.
     fn modified(&mut self, old: Value<'py>, operator: &str, operand: Value<'py>) -> Result<Value<'py>> {
-        if operator == "add"
-            && (matches!(&old, Value::Items(items) if items.is_list()) || matches!(old, Value::List(_)))
-        {
+        if operator == "add" && old.is_list() {
             return self.call_routine("list_extend", vec![old.clone(), operand]).map(|_| old);
         } else if !old.is_array() {
             return self.operate(operator, vec![old, operand]);

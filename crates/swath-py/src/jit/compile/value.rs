@@ -27,7 +27,7 @@ pub enum Value<'py> {
     Array(Rc<Array>),
     /// An array that may still be a formula.
     Lazy(Rc<Lazy<'py>>),
-    List(Rc<List>),
+    List(Rc<List<'py>>),
     Sequence(Rc<Sequence<'py>>),
     /// A receiver and the name of its method.
     Method(Rc<(Value<'py>, String)>),
@@ -36,6 +36,8 @@ pub enum Value<'py> {
     Deferred(Rc<(Object<'py>, Arguments<'py>)>),
     /// A variable that has this value only if the flag is set.
     MaybeUnset(Val, Rc<Value<'py>>),
+    /// This value if the flag is set, and otherwise `None`.
+    MaybeNone(Val, Rc<Value<'py>>),
     /// A variable whose paths bring these two types.
     Mixed(Rc<[String; 2]>),
 }
@@ -120,6 +122,10 @@ impl<'py> Value<'py> {
 
     pub fn is_none(&self) -> bool {
         matches!(self, Value::Object(object) if object.is_none())
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self, Value::Items(items) if items.is_list()) || matches!(self, Value::List(_))
     }
 
     pub fn is_array(&self) -> bool {
