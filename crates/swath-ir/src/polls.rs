@@ -1,7 +1,7 @@
 //! Adds the `poll`s with which a call can be stopped. It works on legal IR, in place, so no pass has to know of them.
 //!
 //! No path may do much more than [`QUIET_WORK`] without meeting one. A loop that is known to do less gets none. An outer
-//! loop, and a `loop`, poll in each iteration. An innermost `for` is cut into chunks, so that its body stays as it is:
+//! loop, a `loop` and one in cold code poll in each iteration. Any other `for` is cut into chunks, so that its body stays as it is:
 //!
 //! ```text
 //! for i in start..end { body }          (from, far) = (start, start + SPAN)
@@ -61,7 +61,7 @@ fn add_to(func: &mut Function, quiet: &[Option<u64>], is_recursive: bool) -> u64
         return QUIET_WORK;
     }
     let (body, pos) = (func.body, func.pos);
-    let mut poller = Poller { func, quiet, new: Vec::new(), pos };
+    let mut poller = Poller { func, quiet, new: Vec::new(), pos, is_cold: false, polls: 0 };
     let (mut body, mut work) = poller.region(body);
     if is_recursive || work > QUIET_CALLS * QUIET_WORK {
         poller.pos = pos;
@@ -77,6 +77,10 @@ struct Poller<'a> {
     /// The instructions that have been made for a region.
     new: Vec<Value>,
     pos: Pos,
+    /// Whether it is in code that seldom runs. There chunks are not worth their time to compile.
+    is_cold: bool,
+    /// How many loops have been made to poll so far.
+    polls: usize,
 }
 
 impl Poller<'_> {
@@ -103,26 +107,32 @@ impl Poller<'_> {
     }
 
     fn inner(&mut self, construct: Value, side: usize) -> u64 {
+        // A brief stage of vectors can be a good part of a short row's work.
+        let (was_cold, Hints { cold, brief, .. }) = (self.is_cold, self.func.node(construct).hints);
+        self.is_cold |= side == 0 && cold && !brief;
         let (region, work) = self.region(self.func.node(construct).regions[side]);
+        self.is_cold = was_cold;
         self.func.node_mut(construct).regions[side] = region;
         work
     }
 
     /// Returns the loop's quiet work. If it is to be replaced, `new` has what stands for it.
     fn any_loop(&mut self, label: Value) -> u64 {
-        let body = self.inner(label, 0);
+        let (polls_before, body) = (self.polls, self.inner(label, 0));
         let total = most_trips(self.func, label).saturating_mul(body);
         if total <= QUIET_WORK {
             return total;
         }
         self.pos = self.func[label].pos;
-        let is_usual_for = self.func.op(label) == Op::For && !self.func.node(label).hints.cold;
-        if is_usual_for && body < LARGE_BODY && self.func.ty(self.func.arg(label, 0)).lane_bits() >= 32 {
+        let is_hot_for = self.func.op(label) == Op::For && !self.func.node(label).hints.cold && !self.is_cold;
+        let is_small = body < LARGE_BODY && self.polls == polls_before;
+        self.polls += 1;
+        if is_hot_for && is_small && self.func.ty(self.func.arg(label, 0)).lane_bits() >= 32 {
             self.cut_into_chunks(label, (QUIET_WORK / body).next_power_of_two() / 2);
-        } else {
-            self.func.node_mut(label).regions[0] = self.with_poll(self.func.node(label).regions[0]);
+            return QUIET_WORK;
         }
-        body.max(QUIET_WORK)
+        self.func.node_mut(label).regions[0] = self.with_poll(self.func.node(label).regions[0]);
+        body
     }
 
     fn with_poll(&mut self, region: List) -> List {
