@@ -44,7 +44,7 @@ fn a_wrong_request_is_the_hosts_mistake() {
     let program = parse(FOLD).unwrap();
     let cases = [
         (&[("N", "4")], "max", "nothing says what `T` is"),
-        (&[("T", "f16")], "max", "`T` must be a type"),
+        (&[("T", "f24")], "max", "`T` must be a type"),
         (&[("N", "-1")], "max", "`N` must be a `usize`"),
         (&[("U", "u8")], "max", "has no generic `U`"),
         (&[("T", "f32")], "xor", "`xor` needs an integer or `bool`"),

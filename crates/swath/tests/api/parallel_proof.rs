@@ -33,9 +33,9 @@ fn the_accepted_loops_run_on_threads_and_agree_with_their_serial_form() {
                 }
             });
             let mut arguments: Vec<Arg> = arguments.collect();
-            let (outcome, is_spread) = spreads(|| kernel.call::<()>(&mut arguments[..]));
-            outcome.unwrap_or_else(|error| panic!("{name}: {error}"));
-            (words, is_spread || kernel.as_ptr().is_none())
+            let (outcome, is_spread) = spreads(|| kernel.call::<swath::Values>(&mut arguments[..]));
+            let results = outcome.unwrap_or_else(|error| panic!("{name}: {error}")).to_vec();
+            ((words, results), is_spread || kernel.as_ptr().is_none())
         });
         assert!(got == want, "{name}");
         unspread.extend((!is_spread).then_some(name));
