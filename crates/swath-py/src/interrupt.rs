@@ -13,9 +13,9 @@ use std::sync::{LazyLock, Mutex};
 use std::{thread, time::Duration};
 
 /// At each tick the kernel waits for the GIL, which a busy thread keeps for 5 ms.
-const TICK: Duration = Duration::from_millis(40);
+const TICK: Duration = Duration::from_millis(25);
 /// The ticker ends when it has found no call this many times in a row.
-const IDLE_TICKS: u32 = 25;
+const IDLE_TICKS: u32 = 40;
 
 /// `CALL` for each call that the main thread is in, plus `TICKING` while there is a ticker.
 static STATE: AtomicUsize = AtomicUsize::new(0);
