@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Spelling,
     /// Control words or braces do not match.
     Control,
+    /// What follows `assert.` is not all 1.
+    Assertion,
     /// Recursion or nesting is too deep.
     Stack,
     /// A word begins like a number, but is none.
@@ -62,6 +64,7 @@ impl ErrorKind {
             ErrorKind::Syntax => "syntax error",
             ErrorKind::Spelling => "spelling error",
             ErrorKind::Control => "control error",
+            ErrorKind::Assertion => "assertion failure",
             ErrorKind::Stack => "stack error",
             ErrorKind::IllFormedNumber => "ill-formed number",
             ErrorKind::Limit => "limit error",

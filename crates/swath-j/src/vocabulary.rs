@@ -4,7 +4,7 @@ use crate::apply::primitives as lazy;
 use crate::error::{Result, bail};
 use crate::fuse::Noun;
 use crate::scalar::{Dyad, Monad};
-use crate::structural::{arrange, base, search, select};
+use crate::structural::{arrange, base, primes, random, search, select, sort};
 use crate::syntax::Word;
 use crate::verb::{ALL, Adverb, Conjunction, Ranks, Verb};
 use crate::{Array, Atom, Interpreter};
@@ -25,7 +25,7 @@ pub enum Meaning<S, A, N> {
     Scalar(S),
     /// By a function of cells of the verb's ranks.
     Cells(A),
-    /// Likewise, but it deals with the frame of an argument whose rank is 0 by itself.
+    /// Likewise, but it deals with the frame of `y` by itself, and with that of an `x` whose rank is 0.
     Framed(A),
     /// As `Framed`, by a function that need not compute its arguments first.
     Nouns(N),
@@ -65,9 +65,9 @@ primitives! {
     "!",  SCALAR, Scalar(Monad::Factorial),   Scalar(Dyad::Binomial);
     "+.", SCALAR, Outside("real and imaginary"), Scalar(Dyad::Gcd);
     "*.", SCALAR, Outside("length and angle"),   Scalar(Dyad::Lcm);
-    ">",  SCALAR,      Outside("open"),          Scalar(Dyad::Greater);
+    ">",  SCALAR,      Scalar(Monad::Conjugate),     Scalar(Dyad::Greater);
     "<",  [ALL, 0, 0], Outside("box"),           Scalar(Dyad::Less);
-    "=",  [ALL, 0, 0], Outside("self-classify"), Scalar(Dyad::Equal);
+    "=",  [ALL, 0, 0], Cells(search::self_classify), Scalar(Dyad::Equal);
     "~:", [ALL, 0, 0], Cells(search::nub_sieve), Scalar(Dyad::NotEqual);
     "-:", [0, ALL, ALL], Scalar(Monad::Halve), Cells(search::matches);
     "-.", [0, ALL, ALL], Scalar(Monad::Not),   Cells(search::less);
@@ -89,8 +89,8 @@ primitives! {
     ",",   WHOLE, Nouns(lazy::ravel),           Cells(arrange::append);
     ",.",  WHOLE, Cells(arrange::ravel_items),  Cells(arrange::stitch);
     ",:",  WHOLE, Cells(arrange::itemize),      Cells(arrange::laminate);
-    "/:",  WHOLE, Cells(search::grade::<false>), Cells(search::sort::<false>);
-    "\\:", WHOLE, Cells(search::grade::<true>), Cells(search::sort::<true>);
+    "/:",  WHOLE, Cells(sort::grade::<false>), Cells(sort::sort::<false>);
+    "\\:", WHOLE, Cells(sort::grade::<true>), Cells(sort::sort::<true>);
     "{:",  WHOLE, Cells(select::tail),          Missing;
     "}:",  WHOLE, Cells(select::curtail),       Missing;
     "~.",  WHOLE, Cells(search::nub),           Missing;
@@ -102,29 +102,37 @@ primitives! {
     "i:", [0, ALL, ALL], Cells(arrange::steps),    Cells(search::index_of_last);
     "I.", [1, ALL, ALL], Cells(select::indices),   Cells(search::interval);
     "{",  [1, 0, ALL],   Outside("catalogue"),     Framed(select::from);
-    "#.", [1, 1, 1],     Cells(base::from_binary), Cells(base::base);
+    "#.", [1, 1, 1],     Framed(base::from_binary), Framed(base::base);
+    "#.^:_1", LIST_AND_WHOLE, Missing,           Framed(base::all_digits);
     "#:", [ALL, 1, 0],   Cells(base::to_binary),   Framed(base::digits);
     "p.", [1, 1, 0],     Outside("roots"),         Nouns(lazy::polynomial);
+    "E.", WHOLE,         Missing,                  Cells(search::occurrences);
+    "?",  SCALAR,        Nouns(random::roll),      Nouns(random::deal);
+    "p:", [0, ALL, ALL], Nouns(primes::nth),       Nouns(primes::function);
+    "q:", SCALAR,        Nouns(primes::factors),   Nouns(primes::exponents);
 }
 
 /// J's other words, by what they are for.
-const OUTSIDE: [(&str, &str); 12] = [
+const OUTSIDE: [(&str, &str); 10] = [
     ("boxes", "; ;: {:: a: L. L: S:"),
     ("characters", "a. \". \": u: s: c."),
     ("complex and extended numbers", "j. r. x: m."),
     ("sparse arrays", "$."),
-    ("gerunds", "` `: @."),
+    ("evoking gerunds", "`:"),
     ("foreigns", "!:"),
-    ("random numbers", "? ?."),
+    ("the fixed sequence of random numbers", "?."),
     ("matrix division", "%."),
-    ("fit", "!."),
-    ("cut", ";."),
-    ("the control word", "whilst. select. case. fcase. try. catch. catchd. catcht. throw. assert."),
-    ("the primitive", ": :. :: $: /.. A. C. E. f. f: F. F.. F.: F: F:. F:: H. M. p.. p: q: t. T. u. v. Z: [. ]. ]:"),
+    ("the control word", "try. catch. catchd. catcht. throw."),
+    ("the primitive", ":. :: /.. A. C. f. f: F. F.. F.: F: F:. F:: H. p.. t. T. u. v. Z: [. ]. ]:"),
 ];
 
 pub fn primitive(spelling: &str) -> Option<Verb> {
     PRIMITIVES.iter().find(|primitive| primitive.spelling == spelling).map(Verb::Primitive)
+}
+
+/// A primitive that the subset has.
+pub fn verb(spelling: &str) -> Verb {
+    primitive(spelling).expect("it is in the table")
 }
 
 pub fn word(spelling: &str) -> Result<Word> {
@@ -150,6 +158,13 @@ pub fn word(spelling: &str) -> Result<Word> {
         "&.:" => Word::Conjunction(Conjunction::Under),
         "^:" => Word::Conjunction(Conjunction::Power),
         "." => Word::Conjunction(Conjunction::Dot),
+        "`" => Word::Conjunction(Conjunction::Tie),
+        "@." => Word::Conjunction(Conjunction::Agenda),
+        ":" => Word::Conjunction(Conjunction::Valences),
+        ";." => Word::Conjunction(Conjunction::Cut),
+        "!." => Word::Conjunction(Conjunction::Fit),
+        "M." => Word::Adverb(Adverb::Memo),
+        "$:" => Word::Verb(Verb::itself()),
         _ => match spelling.as_bytes() {
             [b'0'..=b'9' | b'_', b':'] | [b'_', b'1'..=b'9' | b'_', b':'] => {
                 constant(crate::syntax::number(&spelling[..spelling.len() - 1])?)
@@ -173,13 +188,5 @@ fn purpose(spelling: &str) -> Option<&'static str> {
 impl Primitive {
     pub fn scalar_dyad(&self) -> Option<Dyad> {
         if let Scalar(dyad) = self.dyad { Some(dyad) } else { None }
-    }
-
-    /// The verb that undoes its monad.
-    pub fn inverse(&self) -> Option<Verb> {
-        const PAIRS: [[&str; 2]; 8] =
-            [["*:", "%:"], ["^", "^."], ["+:", "-:"], [">:", "<:"], ["-"; 2], ["%"; 2], ["|."; 2], ["|:"; 2]];
-        let [a, b] = PAIRS.into_iter().find(|pair| pair.contains(&self.spelling))?;
-        primitive(if a == self.spelling { b } else { a })
     }
 }

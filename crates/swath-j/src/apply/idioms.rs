@@ -15,7 +15,8 @@ pub fn quotient(u: &Verb, v: &Verb) -> Option<Dyad> {
 
 /// Whether `u@v` may be a combination that is exact on integers.
 pub fn is_exact(u: &Verb, v: &Verb) -> bool {
-    quotient(u, v).is_some() || modulus(u).is_some()
+    let is_power = v.is("^") || matches!(v.form(), Some(Form::BondLeft(_, power)) if power.is("^"));
+    quotient(u, v).is_some() || is_power && modulus(u).is_some()
 }
 
 /// Whether `u"ranks` is `+/@:*"1`, which gives floats unless both arguments are boolean.
@@ -46,8 +47,9 @@ impl Interpreter {
             return Ok(None);
         }
         let shape = agree(bases.shape(), exponents.shape())?;
-        let at = |array: &Array, index: usize| {
-            array.elements::<i64>()[index / shape[array.rank()..].iter().product::<usize>()]
+        let at = |array: &Array, index: usize| match shape[array.rank()..].iter().product::<usize>() {
+            1 => array.elements::<i64>()[index],
+            repeats => array.elements::<i64>()[index / repeats],
         };
         let powers = (0..shape.iter().product()).map(|index| power(at(&bases, index), at(&exponents, index), modulus));
         Array::collect(shape, powers).map(Some)

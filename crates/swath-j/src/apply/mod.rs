@@ -1,8 +1,12 @@
 //! Applying verbs to nouns.
 
-mod across;
+mod choice;
+mod cut;
 mod idioms;
 mod insert;
+mod inverse;
+pub mod lift;
+mod lifted;
 mod partition;
 mod power;
 pub mod primitives;
@@ -10,10 +14,10 @@ mod rank;
 
 use crate::error::{Result, bail};
 use crate::fuse::Noun;
-use crate::structural::select::Amendment;
+use crate::structural::select::{self, Amendment};
 use crate::verb::{ALL, Form, Verb};
 use crate::vocabulary::{Meaning, Primitive};
-use crate::{Array, ErrorKind, Interpreter, Type};
+use crate::{Array, Interpreter, Type};
 
 impl Interpreter {
     pub(crate) fn apply(&mut self, verb: &Verb, x: Option<Noun>, y: Noun) -> Result<Noun> {
@@ -25,6 +29,11 @@ impl Interpreter {
 
     pub(crate) fn monad(&mut self, verb: &Verb, y: Noun) -> Result<Noun> {
         self.take_step()?;
+        if y.lifted().is_some()
+            && let Some(result) = self.lifted(verb, None, &y)?
+        {
+            return Ok(result);
+        }
         let form = match verb {
             Verb::Primitive(primitive) => return self.primitive_monad(primitive, y),
             Verb::Derived(derived) => &derived.form,
@@ -51,7 +60,15 @@ impl Interpreter {
                 let right = self.monad(h, y.clone())?;
                 self.monad(f, y).and_then(|left| self.dyad(g, left, right))
             }
-            Form::Key(_) => bail!(Unsupported, "oblique (monadic `u/.`)"),
+            Form::Valences(u, _) => self.monad(u, y),
+            Form::Key(u) => self.force(y).and_then(|y| self.obliques(u, y)).map(Noun::from),
+            Form::Gerund(_)
+            | Form::Agenda(..)
+            | Form::Itself
+            | Form::Whole(_)
+            | Form::Memo(..)
+            | Form::Cut(..)
+            | Form::Fill(..) => self.either_valence(verb, form, None, y),
             Form::Amend(_) => bail!(Unsupported, "composite item (monadic `m}}`)"),
             Form::Inner(..) => bail!(Unsupported, "determinant (monadic `u . v`)"),
         }
@@ -59,6 +76,11 @@ impl Interpreter {
 
     pub(crate) fn dyad(&mut self, verb: &Verb, x: Noun, y: Noun) -> Result<Noun> {
         self.take_step()?;
+        if (x.lifted().is_some() || y.lifted().is_some())
+            && let Some(result) = self.lifted(verb, Some(&x), &y)?
+        {
+            return Ok(result);
+        }
         let form = match verb {
             Verb::Primitive(primitive) => return self.primitive_dyad(primitive, x, y),
             Verb::Derived(derived) => &derived.form,
@@ -103,15 +125,45 @@ impl Interpreter {
                 self.dyad(f, x, y).and_then(|left| self.dyad(g, left, right))
             }
             Form::BondLeft(..) | Form::BondRight(..) => bail!(Valence, "a bond is no dyad"),
-            Form::Suffix(_) => bail!(Unsupported, "outfix (dyadic `u\\.`)"),
+            Form::Suffix(u) => self.array_dyad([0, ALL], x, y, |j, x, y| j.outfixes(u, x, y)),
+            Form::Valences(_, v) => self.dyad(v, x, y),
+            Form::Gerund(_)
+            | Form::Agenda(..)
+            | Form::Itself
+            | Form::Whole(_)
+            | Form::Memo(..)
+            | Form::Cut(..)
+            | Form::Fill(..) => self.either_valence(verb, form, Some(x), y),
         }
     }
 
-    fn primitive_monad(&mut self, primitive: &Primitive, y: Noun) -> Result<Noun> {
+    /// The forms whose monad and dyad are alike.
+    #[inline(never)]
+    fn either_valence(&mut self, verb: &Verb, form: &Form, x: Option<Noun>, y: Noun) -> Result<Noun> {
+        let on_arrays = |j: &mut Self, x: Option<Array>, y: Array| match form {
+            Form::Cut(u, kind) => j.cut(u, *kind, x, y),
+            Form::Fill(u, fill) => select::with_fill(u.is("|."), fill, x.as_ref(), &y),
+            _ => bail!(Unsupported, "a gerund, other than ahead of `@.` or `/`"),
+        };
+        match (form, x) {
+            (Form::Agenda(verbs, selector), x) => self.agenda(verb, (verbs, selector), x, y),
+            (Form::Itself, x) => self.recurse(x, y),
+            (Form::Whole(u), x) => self.as_whole(u, x, y),
+            (Form::Memo(u, memory), x) => self.remembered(u, memory, x, y),
+            (_, Some(x)) => self.array_dyad([verb.ranks()[1], ALL], x, y, |j, x, y| on_arrays(j, Some(x), y)),
+            (_, None) => self.force(y).and_then(|y| on_arrays(self, None, y)).map(Noun::from),
+        }
+    }
+
+    fn primitive_monad(&mut self, primitive: &'static Primitive, y: Noun) -> Result<Noun> {
         match primitive.monad {
             Meaning::Scalar(verb) => self.scalar_monad(verb, y),
             Meaning::Nouns(verb) => verb(self, y),
-            Meaning::Cells(verb) | Meaning::Framed(verb) => {
+            Meaning::Framed(verb) => verb(&self.force(y)?).map(Noun::from),
+            Meaning::Cells(_) if y.count() == 0 && y.rank() as i64 > primitive.ranks[0] => {
+                self.ranked_monad(&Verb::Primitive(primitive), primitive.ranks[0], y)
+            }
+            Meaning::Cells(verb) => {
                 let y = self.force(y)?;
                 self.each_cell(primitive.ranks[0], &y, |_, y| verb(&y)).map(Noun::from)
             }
@@ -120,10 +172,9 @@ impl Interpreter {
         }
     }
 
-    fn primitive_dyad(&mut self, primitive: &Primitive, x: Noun, y: Noun) -> Result<Noun> {
+    fn primitive_dyad(&mut self, primitive: &'static Primitive, x: Noun, y: Noun) -> Result<Noun> {
         let ranks = [primitive.ranks[1], primitive.ranks[2]];
-        let has_frame = |noun: &Noun, rank: i64| rank > 0 && noun.rank() as i64 > rank;
-        let is_ragged = has_frame(&x, ranks[0]) || has_frame(&y, ranks[1]);
+        let is_ragged = ranks[0] > 0 && x.rank() as i64 > ranks[0];
         match primitive.dyad {
             Meaning::Scalar(verb) => self.scalar_dyad(verb, x, y),
             Meaning::Nouns(verb) if !is_ragged => verb(self, x, y),
@@ -131,6 +182,9 @@ impl Interpreter {
                 self.array_dyad(ranks, x, y, |j, x, y| verb(j, x.into(), y.into()).and_then(|result| j.force(result)))
             }
             Meaning::Framed(verb) if !is_ragged => verb(&self.force(x)?, &self.force(y)?).map(Noun::from),
+            Meaning::Cells(_) if is_ragged && x.count() == 0 => {
+                self.ranked_dyad(&Verb::Primitive(primitive), ranks, x, y)
+            }
             Meaning::Cells(verb) | Meaning::Framed(verb) => self.array_dyad(ranks, x, y, |_, x, y| verb(&x, &y)),
             Meaning::Missing => bail!(Valence, "`{}` is no dyad", primitive.spelling),
             Meaning::Outside(name) => bail!(Unsupported, "{name} (dyadic `{}`)", primitive.spelling),
@@ -153,17 +207,16 @@ impl Interpreter {
         self.apply(u, x, y).and_then(|result| self.monad(&inverse, result))
     }
 
-    fn inverse(&self, verb: &Verb) -> Result<Verb> {
-        let inverse = if let Verb::Primitive(primitive) = self.resolve(verb)? { primitive.inverse() } else { None };
-        inverse.ok_or_else(|| {
-            ErrorKind::Unsupported.because("inverting a verb other than `*: %: ^ ^. +: -: >: <: - % |. |:`")
-        })
-    }
-
     /// Each row of `x` meets the whole of `y`, in a chain that `u` folds.
     fn inner_product(&mut self, u: &Verb, v: &Verb, x: Noun, y: Noun) -> Result<Noun> {
         if y.rank() == 1 && x.rank() > 1 && v.scalar_dyad().is_some() {
             return self.ranked_dyad(v, [1, 1], x, y).and_then(|pairs| self.ranked_monad(u, 1, pairs));
+        }
+        if x.rank() > 1 && v.scalar_dyad().is_some() && self.fuses(x.count()) && y.count() <= lift::SMALL_CELL {
+            let (inner, frame) = (Verb::derive(Form::Inner(u.clone(), v.clone()))?, &x.shape()[..x.rank() - 1]);
+            if let Some(result) = self.lift_cells(&inner, frame, Some((&x, frame.len())), (&y, 0))? {
+                return Ok(result.into());
+            }
         }
         self.array_dyad([v.ranks()[1].saturating_add(1), ALL], x, y, |j, x, y| {
             j.dyad(v, x.into(), y.into()).and_then(|pairs| j.monad(u, pairs)).and_then(|result| j.force(result))

@@ -4,7 +4,7 @@ use crate::array::memory;
 use crate::error::{Result, ensure};
 use crate::fuse::Noun;
 use crate::structural::search;
-use crate::verb::Verb;
+use crate::verb::{Form, Verb};
 use crate::{Array, Atom, Interpreter};
 
 /// The count that stands for infinity.
@@ -18,8 +18,10 @@ impl Interpreter {
             counts => self.force(counts)?,
         };
         let counts = frame.to_counts()?;
-        ensure!(counts.iter().all(|&count| count >= 0), Unsupported, "negative powers");
         ensure!(!counts.is_empty(), Domain, "a power has no count");
+        if counts.iter().any(|&count| count < 0) {
+            return self.signed_powers(u, frame.shape(), &counts, x, y);
+        }
         if frame.rank() == 0 {
             return self.iterate_verb(u, &x, y, counts[0]);
         }
@@ -34,6 +36,22 @@ impl Interpreter {
         }
         let result = |index: usize| results[ascending.partition_point(|&count| count < counts[index])].clone();
         self.collect(frame.shape(), |_, index| Ok(result(index.unwrap_or(0)))).map(Noun::from)
+    }
+
+    /// A negative count applies the inverse of `u`, or of `x&u`.
+    fn signed_powers(&mut self, u: &Verb, frame: &[usize], counts: &[i64], x: Option<Noun>, y: Noun) -> Result<Noun> {
+        let forward = match x {
+            Some(x) => Verb::derive(Form::BondLeft(self.force(x)?, u.clone()))?,
+            None => u.clone(),
+        };
+        let backward = self.inverse(&forward)?;
+        let power = |j: &mut Self, count: i64| {
+            j.iterate_verb(if count < 0 { &backward } else { &forward }, &None, y.clone(), count.saturating_abs())
+        };
+        if frame.is_empty() {
+            return power(self, counts[0]);
+        }
+        self.collect(frame, |j, index| power(j, counts[index.unwrap_or(0)]).and_then(|y| j.force(y))).map(Noun::from)
     }
 
     fn iterate_verb(&mut self, u: &Verb, x: &Option<Noun>, mut y: Noun, count: i64) -> Result<Noun> {

@@ -1,5 +1,6 @@
 //! Applying a verb to the cells of a frame.
 
+use super::lift::SMALL_CELL;
 use crate::array::{Assembler, agree, join};
 use crate::fuse::Noun;
 use crate::verb::{Form, Verb};
@@ -33,11 +34,13 @@ impl Interpreter {
             {
                 return self.map(&verb, &y);
             }
-            if self.fuses(y.count())
-                && let Some(result) = self.across(u, frame, None, &y)
-            {
-                return Ok(result.into());
-            }
+        }
+        // Cells without atoms are all the same.
+        if (y.count() == 0 || self.fuses(y.count()))
+            && y.shape()[..frame].iter().product::<usize>() > 1
+            && let Some(result) = self.lift_cells(u, &y.shape()[..frame], None, (&y, frame))?
+        {
+            return Ok(result.into());
         }
         let y = self.force(y)?;
         self.each_cell(rank, &y, |j, cell| j.array_of(u, None, cell)).map(Noun::from)
@@ -63,22 +66,39 @@ impl Interpreter {
             return self.ranked_dyad(v, [ranks[1], ranks[0]], y, x);
         }
         let cell_size = x_cell.iter().product::<usize>().max(y_cell.iter().product());
-        if !is_empty && self.fuses(cell_size.saturating_mul(frame.iter().product())) {
-            if (frames == [x.rank(), y.rank()] || self.resolve(u)?.ranks()[1..] == [0, 0])
-                && let Some(verb) = self.trace(u, 2, true)
-                && let Some(chain) = self.pair(&verb, [&x, &y], frames)?
-            {
-                return Ok(chain);
-            }
-            if frames[0] == frames[1]
-                && let Some(result) = self.across(u, frames[0], Some(&x), &y)
+        let (cells, scalar) = (frame.iter().product::<usize>(), self.resolve(u).ok().and_then(|u| u.scalar_dyad()));
+        let fuses = !is_empty && self.fuses(cell_size.saturating_mul(cells));
+        if fuses
+            && (frames == [x.rank(), y.rank()] || self.resolve(u)?.ranks()[1..] == [0, 0])
+            && let Some(verb) = self.trace(u, 2, true)
+            && let Some(chain) = self.pair(&verb, [&x, &y], frames)?
+        {
+            return Ok(chain);
+        }
+        let Some(verb) = scalar else {
+            let is_same = |noun: &Noun, frame: usize| frame == 0 || noun.count() == 0;
+            if cells > 1
+                && (fuses || is_same(&x, frames[0]) && is_same(&y, frames[1]))
+                && let Some(result) = self.lift_cells(u, frame, Some((&x, frames[0])), (&y, frames[1]))?
             {
                 return Ok(result.into());
             }
-        }
-        let Some(verb) = self.resolve(u).ok().and_then(|u| u.scalar_dyad()) else {
             return self.array_dyad(ranks, x, y, |j, x, y| j.array_of(u, Some(x), y));
         };
+        // One chain cannot repeat a cell along the frame and the atoms of the other within their cell.
+        if fuses && frames[0] != frames[1] && cell_size <= SMALL_CELL {
+            let mut in_frame = |noun: &Noun, own: usize| {
+                if own == frame.len() {
+                    return Ok(noun.clone());
+                }
+                let (cell, count) = (&noun.shape()[own..], noun.shape()[..own].iter().product::<usize>());
+                let list = self.force(noun.clone())?.view(0, &join(&[count], cell));
+                list.gather(frame, (0..count).flat_map(|index| std::iter::repeat_n(index, cells / count)))
+                    .map(Noun::from)
+            };
+            let (y, x) = (in_frame(&y, frames[1])?, in_frame(&x, frames[0])?);
+            return self.scalar_dyad(verb, x, y);
+        }
         // As in a chain, an overflow in one cell promotes all.
         let (y, x) = (Noun::from(self.force(y)?), Noun::from(self.force(x)?));
         let overflows = scalar::overflows();
@@ -102,7 +122,7 @@ impl Interpreter {
         self.collect(frame, |j, index| verb(j, cell_or_fill(y, cell, index)?))
     }
 
-    pub(super) fn array_dyad(
+    pub(crate) fn array_dyad(
         &mut self,
         ranks: [i64; 2],
         x: Noun,
@@ -125,7 +145,7 @@ impl Interpreter {
 
     /// Assembles `result` for each index of the frame. If there is none, `result` is asked once, with no index, for a
     /// sample that gives the cells their shape; most errors then count as an atom.
-    pub(super) fn collect(
+    pub(crate) fn collect(
         &mut self,
         frame: &[usize],
         mut result: impl FnMut(&mut Self, Option<usize>) -> Result<Array>,
@@ -146,18 +166,18 @@ impl Interpreter {
     pub(super) fn excuse(&self, error: Error, shape: &[usize]) -> Result<Array> {
         use ErrorKind::{Control, Interrupt, OutOfMemory, Stack, Valence, Value};
         let is_fatal = matches!(error.kind(), Value | Stack | OutOfMemory | Control | Valence | Interrupt);
-        if is_fatal || self.trace.is_some() { Err(error) } else { Array::zeros(Type::Integer, shape) }
+        if is_fatal || self.refuse_side_effect().is_err() { Err(error) } else { Array::zeros(Type::Integer, shape) }
     }
 }
 
 /// How many axes the frame has, for a verb of `rank`.
-fn frame_rank(axes: usize, rank: i64) -> usize {
+pub fn frame_rank(axes: usize, rank: i64) -> usize {
     let magnitude = rank.unsigned_abs().min(axes as u64) as usize;
     if rank < 0 { magnitude } else { axes - magnitude }
 }
 
 /// The cell at `index`. With no index it is the first, or zeros if there is none.
-fn cell_or_fill(array: &Array, cell: &[usize], index: Option<usize>) -> Result<Array> {
+pub fn cell_or_fill(array: &Array, cell: &[usize], index: Option<usize>) -> Result<Array> {
     if array.count() == 0 {
         return Array::zeros(array.ty(), cell);
     }

@@ -99,7 +99,7 @@ impl Default for Block {
 /// Does `work` with no more than `bytes` for any one array or table.
 #[inline]
 pub fn with_limit<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
-    let outer = LIMIT.replace(bytes);
+    let outer = LIMIT.replace(bytes.min(LIMIT.get()));
     let result = work();
     LIMIT.set(outer);
     result
@@ -115,6 +115,13 @@ pub fn scratch<T>(count: usize) -> Result<Vec<T>> {
     let (mut vector, bytes) = (Vec::new(), count.saturating_mul(size_of::<T>()));
     claim(bytes)?;
     vector.try_reserve_exact(count).map_err(|_| refused(bytes))?;
+    Ok(vector)
+}
+
+/// A vector of `count` copies of `value`.
+pub fn filled<T: Clone>(count: usize, value: T) -> Result<Vec<T>> {
+    let mut vector = scratch(count)?;
+    vector.resize(count, value);
     Ok(vector)
 }
 

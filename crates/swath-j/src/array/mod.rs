@@ -10,7 +10,7 @@ pub(crate) use assemble::Assembler;
 pub use atom::{Atom, Type};
 pub(crate) use atom::{Element, with_element};
 pub(crate) use display::Lengths;
-pub(crate) use window::Span;
+pub(crate) use window::{Source, Span};
 
 use crate::error::{Result, bail, ensure};
 use memory::Block;

@@ -1,7 +1,7 @@
-//! Copying parts of arrays: items by index, and rectangular windows.
+//! Copying parts of arrays: items by index, atoms by a pattern, and rectangular windows.
 
 use super::{Array, Element, Shape, join, with_element};
-use crate::Result;
+use crate::{Result, Type};
 
 /// What a window covers along one axis.
 #[derive(Clone, Copy)]
@@ -11,7 +11,54 @@ pub struct Span {
     pub length: usize,
 }
 
+/// Cells of `size` atoms, which begin `stride` atoms apart.
+pub struct Source {
+    pub array: Array,
+    pub stride: usize,
+    pub size: usize,
+}
+
 impl Array {
+    /// `count` cells like `pattern`. In that, 0 is a fill, and the atoms of the sources' cells are numbered from 1.
+    pub(crate) fn interleave(count: usize, pattern: &Array, sources: &[Source]) -> Result<Array> {
+        /// So many atoms stay in the first-level cache while each place of the pattern passes over them.
+        const BLOCK: usize = 1024;
+        let types =
+            |least: usize| sources.iter().filter(move |source| source.size >= least).map(|source| source.array.ty());
+        let ty = types(1).max().or(types(0).max()).unwrap_or(Type::Boolean);
+        let (mut result, size) = (Array::blank(ty, &join(&[count], pattern.shape()))?, pattern.count());
+        let arrays = sources.iter().map(|source| source.array.to(ty)).collect::<Result<Vec<_>>>()?;
+        let cells = (BLOCK / size.max(1)).max(16);
+        with_element!(ty, T => {
+            let fill = [T::from_atom(false.into())];
+            let mut columns = vec![(&fill[..], 0)];
+            for (source, array) in sources.iter().zip(&arrays) {
+                columns.extend((0..source.size).map(|place| (&array.elements::<T>()[place..], source.stride)));
+            }
+            for (block, atoms) in result.elements_mut::<T>().chunks_mut(cells * size.max(1)).enumerate() {
+                for (place, &number) in pattern.elements::<i64>().iter().enumerate() {
+                    let (column, stride) = columns[number as usize];
+                    for (cell, at) in atoms.chunks_exact_mut(size).zip(block * cells..) {
+                        cell[place] = column[at * stride];
+                    }
+                }
+            }
+        });
+        Ok(result)
+    }
+
+    /// For each corner, the atoms at these distances from it.
+    pub(crate) fn gather_around(&self, shape: &[usize], corners: &[usize], distances: &[usize]) -> Result<Array> {
+        let mut result = Array::blank(self.ty(), shape)?;
+        with_element!(self.ty(), T => {
+            let source = self.elements::<T>();
+            for (cell, &corner) in result.elements_mut::<T>().chunks_exact_mut(distances.len()).zip(corners) {
+                cell.iter_mut().zip(distances).for_each(|(atom, distance)| *atom = source[corner + distance]);
+            }
+        });
+        Ok(result)
+    }
+
     /// The items at `indexes`, arranged in `frame`, which has a place for each.
     pub(crate) fn gather(&self, frame: &[usize], indexes: impl Iterator<Item = usize>) -> Result<Array> {
         let (shape, size) = (join(frame, self.item_shape()), self.item_size());

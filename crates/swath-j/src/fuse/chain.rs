@@ -1,9 +1,10 @@
 //! Building chains of scalar verbs, and forcing them.
 
-use super::formula::{Access, Formula, Id, Operation};
+use super::formula::{Access, Formula, Id, Operation, Step};
 use super::kernels::{Job, Template};
 use super::spare::Spare;
 use super::{Cells, Noun, trace};
+use crate::apply::lift::Lifted;
 use crate::array::{Shape, agree, count_atoms, join};
 use crate::scalar::{Dyad, Monad};
 use crate::{Array, Interpreter, Result, Type};
@@ -41,6 +42,17 @@ pub enum ScalarVerb {
     Monad(Monad),
     Dyad(Dyad),
     Traced(Box<Formula>),
+}
+
+impl ScalarVerb {
+    /// If not, the shape of its result is not that of its arguments.
+    pub fn uses_all_arguments(&self) -> bool {
+        let ScalarVerb::Traced(formula) = self else { return true };
+        let is_used = |step: &Step| {
+            !matches!(step.operation, Operation::Argument(_)) || formula.uses(|own| own == step.operation)
+        };
+        formula.steps.iter().all(is_used)
+    }
 }
 
 impl Chain {
@@ -211,14 +223,18 @@ impl Interpreter {
         match noun {
             Noun::Array(array) => Ok(array),
             Noun::Chain(chain) => self.force_chain(&chain),
-            Noun::Traced(_) => Err(trace::give_up()),
+            Noun::Traced(_) | Noun::Lifted(_) => Err(trace::give_up()),
         }
     }
 
     /// Forces a chain, and leaves a traced atom as it is.
     #[inline]
     pub(crate) fn computed(&mut self, noun: Noun) -> Result<Noun> {
-        if let Noun::Chain(chain) = &noun { self.force_chain(chain).map(Noun::from) } else { Ok(noun) }
+        match &noun {
+            Noun::Chain(chain) => self.force_chain(chain).map(Noun::from),
+            Noun::Lifted(lifted) => Ok(Lifted::noun(lifted.cut.clone(), self.force(lifted.noun.clone())?.into())),
+            _ => Ok(noun),
+        }
     }
 
     /// Forces the unused chains that were made since `mark`, other than `kept`.
@@ -226,6 +242,7 @@ impl Interpreter {
         if self.pending.chains.last().is_none_or(|last| last.serial < mark) {
             return Ok(());
         }
+        let kept = kept.map(|kept| kept.lifted().map_or(kept, |lifted| &lifted.noun));
         let (mut outcome, mut chains) = (Ok(()), std::mem::take(&mut self.pending.chains));
         chains.retain(|chain| {
             let stays = chain.serial < mark || matches!(kept, Some(Noun::Chain(kept)) if Rc::ptr_eq(kept, chain));

@@ -223,12 +223,11 @@ impl Formula {
         })
     }
 
-    /// Whether the result depends on an argument.
-    pub fn uses_arguments(&self) -> bool {
+    /// Whether the result depends on a step with such an operation.
+    pub fn uses(&self, is_wanted: impl Fn(Operation) -> bool) -> bool {
         let mut uses = Vec::new();
         for step in &self.steps {
-            let is_argument = matches!(step.operation, Operation::Argument(_));
-            uses.push(is_argument || step.operation.operands().any(|id| uses[usize::from(id)]));
+            uses.push(is_wanted(step.operation) || step.operation.operands().any(|id| uses[usize::from(id)]));
         }
         uses[usize::from(self.result)]
     }

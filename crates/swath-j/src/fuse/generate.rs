@@ -1,7 +1,7 @@
 //! Builds a kernel: closures for its formulas, in the loops that `swath_array` puts around them.
 
 use super::emit::{Emitter, stored};
-use super::formula::{Access, Formula, Operation};
+use super::formula::{Access, Formula, Operation, Step};
 use super::kernels::{Job, Template};
 use super::order;
 use crate::scalar::machine::{Binary, Fault, Machine, Operand, Term};
@@ -31,6 +31,8 @@ struct Closures {
     first: Option<Val>,
     /// Of a regrouped fold, whose steps have no doubt.
     identity: Option<Atom>,
+    /// The total from which a resumed insert goes on.
+    resumed: Option<Val>,
     total: Scalar,
     out: Val,
     doubt: Var,
@@ -60,7 +62,8 @@ fn output_types(job: &Job) -> Result<(Type, Type), String> {
         (_, Some(verb)) => verb,
     };
     let result_with = |total: Type| verb.types(&[item, total])[usize::from(verb.result)];
-    let (result, total) = (result_with(item), result_with(item).max(item));
+    let result = if let Template::Resumed(_) = job.template { Type::Float } else { result_with(item) };
+    let total = result.max(item);
     if result_with(result) != result || (result, total) == (Type::Integer, Type::Float) {
         return Err("the type of the total changes from item to item".into());
     }
@@ -107,7 +110,17 @@ fn function(mut b: Builder, job: &Job, plan: &Plan, total: Type) -> swath::Resul
 
     // The verb gets each argument in the type that it has in J, which for the total changes after the first step.
     let verb = job.verb.zip(verb_inputs);
-    let result = verb.as_ref().map_or(total, |(verb, _)| verb.types(&[item, item])[usize::from(verb.result)]);
+    let resumed = match (job.template, &verb) {
+        (Template::Resumed(id), Some((verb, inputs))) => {
+            let is_input = |step: &&Step| matches!(step.operation, Operation::Input(..));
+            Some(inputs[verb.steps[..usize::from(id)].iter().filter(is_input).count()])
+        }
+        _ => None,
+    };
+    let result = match &verb {
+        Some((verb, _)) if resumed.is_none() => verb.types(&[item, item])[usize::from(verb.result)],
+        _ => total,
+    };
     let step = |is_first: bool| {
         let (kept, given) = if is_first { (item, item) } else { (total, result) };
         e.closure(&[stored(item), stored(kept)], |atoms| {
@@ -124,9 +137,13 @@ fn function(mut b: Builder, job: &Job, plan: &Plan, total: Type) -> swath::Resul
             }
         })
     };
-    let (step, first) = ((job.template != Template::Table).then(|| step(false)), (item != result).then(|| step(true)));
+    let (step, first) = (
+        (job.template != Template::Table).then(|| step(false)),
+        (item != result && resumed.is_none()).then(|| step(true)),
+    );
     let identity = regrouped.map(|(op, ty)| order::identity(op, ty));
-    let (mut b, mut body) = (e.finish()?, Closures { term, step, first, identity, total: stored(total), out, doubt });
+    let (mut b, mut body) =
+        (e.finish()?, Closures { term, step, first, identity, resumed, total: stored(total), out, doubt });
     if step.is_some() {
         loops.fold(&mut b, &mut body)?
     } else {
@@ -160,7 +177,8 @@ impl Body for Closures {
 
 impl Fold for Closures {
     fn identity(&mut self, b: &mut Builder) -> swath::Result<Val> {
-        b.constant(Value::from_bits(self.total, self.identity.map_or(0, Atom::to_bits)))
+        let bits = self.identity.map_or(0, Atom::to_bits);
+        self.resumed.map_or_else(|| b.constant(Value::from_bits(self.total, bits)), Ok)
     }
 
     fn combine(&mut self, b: &mut Builder, total: Val, atom: Val) -> swath::Result<Val> {
@@ -168,7 +186,7 @@ impl Fold for Closures {
     }
 
     fn leading(&self) -> usize {
-        if self.identity.is_some() { 0 } else { 1 + usize::from(self.first.is_some()) }
+        if self.identity.is_some() || self.resumed.is_some() { 0 } else { 1 + usize::from(self.first.is_some()) }
     }
 
     fn start(&mut self, b: &mut Builder, atoms: &[Val]) -> swath::Result<Val> {

@@ -1,7 +1,7 @@
 //! When to compile, the cache of kernels, and calling them.
 
 use super::Cells;
-use super::formula::{Access, Formula};
+use super::formula::{Access, Formula, Id};
 use super::generate::{self, Generated};
 use super::report::{KernelUse, Outcome};
 use crate::array::with_element;
@@ -35,6 +35,8 @@ pub enum Compile {
 pub enum Template {
     Table,
     Insert,
+    /// An insert that goes on from a float total, which this step of the verb reads.
+    Resumed(Id),
     /// An insert of an associative primitive, which tests for no overflow or NaN at each step.
     Regrouped(Dyad, Order),
     Scan(Order),
@@ -138,7 +140,7 @@ impl Job<'_> {
     pub fn work(&self) -> Work {
         match self.template {
             Template::Table => Work::Map,
-            Template::Insert => Work::Fold(1 << 1, Order::Backward),
+            Template::Insert | Template::Resumed(_) => Work::Fold(1 << 1, Order::Backward),
             Template::Regrouped(_, order) => Work::Fold(1 << 1, order),
             Template::Scan(order) => Work::Scan(1, order),
         }

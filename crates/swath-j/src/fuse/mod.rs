@@ -19,9 +19,10 @@ pub use chain::{Chain, Pending, ScalarVerb};
 pub use fold::{Cells, Fold};
 pub use kernels::{Compile, Kernels};
 pub use report::KernelUse;
-pub use trace::Trace;
+pub use trace::{Trace, give_up};
 
-use crate::{Array, Type};
+use crate::apply::lift::Lifted;
+use crate::{Array, Atom, Type};
 use std::rc::Rc;
 
 /// A noun, which may not have been computed yet.
@@ -31,15 +32,27 @@ pub enum Noun {
     Chain(Rc<Chain>),
     /// An atom that depends on the arguments of the verb that is being traced: a step of the trace's formula.
     Traced(formula::Id),
+    /// Many cells, to which a verb is being applied at once. It has the shape of one.
+    Lifted(Rc<Lifted>),
 }
 
 impl Noun {
+    pub fn atom(atom: impl Into<Atom>) -> Noun {
+        Array::from(atom.into()).into()
+    }
+
+    #[inline]
+    pub fn lifted(&self) -> Option<&Lifted> {
+        if let Noun::Lifted(lifted) = self { Some(lifted) } else { None }
+    }
+
     #[inline]
     pub fn shape(&self) -> &[usize] {
         match self {
             Noun::Array(array) => array.shape(),
             Noun::Chain(chain) => &chain.shape,
             Noun::Traced(_) => &[],
+            Noun::Lifted(lifted) => &lifted.shape,
         }
     }
 
@@ -54,6 +67,7 @@ impl Noun {
             Noun::Array(array) => array.count(),
             Noun::Chain(chain) => chain.count,
             Noun::Traced(_) => 1,
+            Noun::Lifted(lifted) => lifted.shape.iter().product(),
         }
     }
 
@@ -63,6 +77,7 @@ impl Noun {
             Noun::Array(array) => array.ty(),
             Noun::Chain(chain) => chain.ty(),
             Noun::Traced(_) => Type::Float,
+            Noun::Lifted(lifted) => lifted.noun.ty(),
         }
     }
 

@@ -11,7 +11,7 @@
 use super::Cells;
 use crate::scalar::Dyad;
 use crate::scalar::machine::{Binary, Number, Operand};
-use crate::{Atom, Type};
+use crate::{Array, Atom, Type};
 use swath_array::{Order, PARTIALS, block_length};
 
 /// That of `verb` on items of type `ty`.
@@ -24,7 +24,7 @@ pub fn of(verb: Dyad, ty: Type, cells: Cells) -> Order {
 }
 
 /// What a kernel gives for the items of one of `cells`, if they are floats and are not to be folded in J's order.
-pub fn total(verb: Dyad, ty: Type, cells: Cells, item: impl Fn(usize) -> f64) -> Option<f64> {
+pub fn total(verb: Dyad, ty: Type, cells: Cells, item: impl Fn(usize) -> f64) -> Option<(Binary, f64)> {
     let order = Some(of(verb, ty, cells)).filter(|&order| ty == Type::Float && order != Order::Backward)?;
     let (op, block) = (verb.regrouped(ty)?.0, block_length(cells.length, cells.width));
     let combine = |left: f64, right: f64| combine::<Atom>(op, left.into(), right.into()).0.to_f64();
@@ -40,7 +40,25 @@ pub fn total(verb: Dyad, ty: Type, cells: Cells, item: impl Fn(usize) -> f64) ->
         }
         totals[0]
     };
-    (0..cells.length).step_by(block).map(block_total).reduce(combine).filter(|&total| is_trusted(op, total))
+    (0..cells.length).step_by(block).map(block_total).reduce(combine).map(|total| (op, total))
+}
+
+/// Integers never shrink a product, so an infinity is right in any order. A NaN is an infinity times 0, which is 0.
+pub fn products_of_integers(mut products: Array) -> Array {
+    for product in products.elements_mut::<f64>() {
+        *product = if product.abs() > 0.0 { *product } else { 0.0 };
+    }
+    products
+}
+
+/// Each arm is a loop without a branch, which can use vectors.
+pub fn are_trusted(op: Binary, totals: &Array) -> bool {
+    let all = |op| totals.elements::<f64>().iter().fold(true, |all, &total| all & is_trusted(op, total));
+    match op {
+        Binary::Add => all(Binary::Add),
+        Binary::Mul => all(Binary::Mul),
+        _ => true,
+    }
 }
 
 /// One step of a regrouped insert of floats. It has no test for NaN, which shows in the result.

@@ -98,7 +98,7 @@ fn describe(job: &Job) -> String {
     };
     let sentence = match job.template {
         Template::Table => format!("table `{term}`"),
-        Template::Insert | Template::Regrouped(_, Order::Backward) => {
+        Template::Insert | Template::Resumed(_) | Template::Regrouped(_, Order::Backward) => {
             format!("insert `{verb}/ {term}`, from the right")
         }
         Template::Regrouped(..) => format!("insert `{verb}/ {term}`, regrouped"),
@@ -113,6 +113,7 @@ fn describe(job: &Job) -> String {
                 Some(format!("{name}: {ty}{}", if access == Access::Only { "" } else { "s" }))
             }
             (Operation::Monad(verb, _), Type::Float) => Some(format!("`{}` in floats", verb.spelling())),
+            (Operation::Assemble(_), Type::Float) if first == 0 => Some("in floats".into()),
             (Operation::Dyad(verb, ..), Type::Float) => Some(format!("`{}` in floats", verb.spelling())),
             _ => None,
         }));

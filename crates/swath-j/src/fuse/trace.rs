@@ -29,7 +29,7 @@ pub struct Trace {
     fuel: u32,
 }
 
-/// The error that ends a trace. No user sees it.
+/// The error that ends a trace, or the attempt to do many cells at once. No user sees it.
 pub fn give_up() -> Error {
     ErrorKind::Unsupported.because("the verb is not scalar")
 }
@@ -44,11 +44,15 @@ impl Trace {
 impl Interpreter {
     /// What `verb` does to `valence` atoms, or if it is not `on_atoms`, to each atom of arrays of one shape.
     pub(crate) fn trace(&mut self, verb: &Verb, valence: u8, on_atoms: bool) -> Option<ScalarVerb> {
+        if self.trace.is_some() {
+            return None;
+        }
         if let (2, Some(dyad)) = (valence, self.resolve(verb).ok()?.scalar_dyad()) {
             return Some(ScalarVerb::Dyad(dyad));
         }
         let formula = self.formula_of(verb, valence, on_atoms, FUEL)?;
-        (on_atoms || formula.uses_arguments()).then(|| ScalarVerb::Traced(Box::new(formula)))
+        (on_atoms || formula.uses(|step| matches!(step, Operation::Argument(_))))
+            .then(|| ScalarVerb::Traced(Box::new(formula)))
     }
 
     /// The primitive that `verb` is, or merely applies, as `{{ x + y }}` does. A fold then takes that one's order, so the
@@ -137,7 +141,7 @@ impl Interpreter {
         if trace.formula.steps.len() > LONGEST { Err(give_up()) } else { Ok(Noun::Traced(id)) }
     }
 
-    pub(super) fn trace_step(&mut self, noun: &Noun) -> Result<Id> {
+    pub(crate) fn trace_step(&mut self, noun: &Noun) -> Result<Id> {
         match noun {
             Noun::Traced(id) => Ok(*id),
             Noun::Array(atom) if atom.rank() == 0 => Ok(self.tracing()?.formula.input(atom, Access::Only)),

@@ -4,7 +4,8 @@ use super::Interpreter;
 use super::names::Value;
 use crate::error::{Result, bail, ensure};
 use crate::fuse::Noun;
-use crate::syntax::{Body, Definition, Name, Statement, Word};
+use crate::structural::search;
+use crate::syntax::{Body, Case, Definition, Name, Statement, Word};
 use crate::{Array, Atom, Type};
 
 const DEEPEST: usize = 20_000;
@@ -74,7 +75,16 @@ impl Interpreter {
                     Flow::Next
                 }
                 Statement::If(arms, otherwise) => self.choose(arms, otherwise, results, in_test)?,
-                Statement::While(test, body) => self.repeat(test, body, results, in_test)?,
+                Statement::Assert(words) => {
+                    let claim = self.noun_of(words)?.map(|claim| self.force(claim)).transpose()?;
+                    let holds = claim.is_some_and(|claim| claim.atoms().all(|atom| atom.to_f64() == 1.0));
+                    ensure!(holds, Assertion, "what follows `assert.` is not all 1");
+                    Flow::Next
+                }
+                Statement::Select(value, cases) => self.select(value, cases, results, in_test)?,
+                Statement::While { test, body, skips_first } => {
+                    self.repeat(test, body, *skips_first, results, in_test)?
+                }
                 Statement::For(names, items, body) => self.iterate(*names, items, body, results, in_test)?,
                 Statement::Break => Flow::Break,
                 Statement::Continue => Flow::Continue,
@@ -87,15 +97,45 @@ impl Interpreter {
         Ok(Flow::Next)
     }
 
+    /// The value of a test, or how it has jumped away.
+    fn value(&mut self, test: &Body, results: &mut Results) -> Result<Result<Option<Noun>, Flow>> {
+        results.test = None;
+        let flow = self.statements(test, results, true)?;
+        Ok(if flow == Flow::Next { Ok(results.test.take()) } else { Err(flow) })
+    }
+
     /// Whether a test holds, or how it has jumped away.
     fn test(&mut self, test: &Body, results: &mut Results) -> Result<Result<bool, Flow>> {
-        results.test = None;
-        Ok(match (self.statements(test, results, true)?, results.test.take()) {
-            (Flow::Next, None) => Ok(true),
-            (Flow::Next, Some(Noun::Traced(atom))) => Ok(self.decide(atom)?),
-            (Flow::Next, Some(noun)) => Ok(self.force(noun)?.atoms().next().is_none_or(Atom::is_true)),
-            (jump, _) => Err(jump),
+        Ok(match self.value(test, results)? {
+            Ok(None) => Ok(true),
+            Ok(Some(Noun::Traced(atom))) => Ok(self.decide(atom)?),
+            Ok(Some(noun)) => Ok(self.force(noun)?.atoms().next().is_none_or(Atom::is_true)),
+            Err(jump) => Err(jump),
         })
+    }
+
+    fn select(&mut self, value: &Body, cases: &[Case], results: &mut Results, in_test: bool) -> Result<Flow> {
+        let value = match self.value(value, results)? {
+            Ok(Some(value)) => self.force(value)?,
+            Ok(None) => bail!(Control, "`select.` has no value before its first case"),
+            Err(jump) => return Ok(jump),
+        };
+        let mut is_chosen = false;
+        for case in cases {
+            is_chosen = is_chosen
+                || match self.value(&case.value, results)? {
+                    Ok(Some(own)) => search::matches(&value, &self.force(own)?)?.atom(0).is_true(),
+                    Ok(None) => true,
+                    Err(jump) => return Ok(jump),
+                };
+            if is_chosen {
+                let flow = self.statements(&case.body, results, in_test)?;
+                if flow != Flow::Next || !case.falls_through {
+                    return Ok(flow);
+                }
+            }
+        }
+        Ok(Flow::Next)
     }
 
     fn choose(
@@ -115,10 +155,18 @@ impl Interpreter {
         self.statements(otherwise, results, in_test)
     }
 
-    fn repeat(&mut self, test: &Body, body: &Body, results: &mut Results, in_test: bool) -> Result<Flow> {
+    fn repeat(
+        &mut self,
+        test: &Body,
+        body: &Body,
+        mut skips: bool,
+        results: &mut Results,
+        in_test: bool,
+    ) -> Result<Flow> {
         loop {
             self.take_step()?;
-            let flow = match self.test(test, results)? {
+            let holds = if std::mem::take(&mut skips) { Ok(true) } else { self.test(test, results)? };
+            let flow = match holds {
                 Ok(true) => self.statements(body, results, in_test)?,
                 Ok(false) => Flow::Break,
                 Err(jump) => jump,
@@ -137,11 +185,10 @@ impl Interpreter {
         results: &mut Results,
         in_test: bool,
     ) -> Result<Flow> {
-        results.test = None;
-        let items = match (self.statements(items, results, true)?, results.test.take()) {
-            (Flow::Next, Some(items)) => self.force(items)?,
-            (Flow::Next, None) => bail!(Control, "`for.` has no items before `do.`"),
-            (jump, _) => return Ok(jump),
+        let items = match self.value(items, results)? {
+            Ok(Some(items)) => self.force(items)?,
+            Ok(None) => bail!(Control, "`for.` has no items before `do.`"),
+            Err(jump) => return Ok(jump),
         };
         for index in 0..=items.tally() {
             self.take_step()?;

@@ -9,6 +9,7 @@ use crate::array::memory;
 use crate::error::{Result, bail, ensure};
 use crate::fuse::{Kernels, Pending, Trace};
 use crate::scalar::math;
+use crate::structural::primes::Primes;
 use crate::syntax::{self, Names, Word};
 use crate::verb::{Form, Verb};
 use crate::{Array, Compile, ErrorKind, KernelUse, Sentences};
@@ -36,6 +37,12 @@ pub struct Interpreter {
     pub(crate) kernels: Kernels,
     pub(crate) pending: Pending,
     pub(crate) trace: Option<Box<Trace>>,
+    /// Whether a verb is being applied to many cells at once.
+    pub(crate) is_lifting: bool,
+    /// What `$:` stands for.
+    pub(crate) whole_verb: Option<Verb>,
+    pub(crate) random: fastrand::Rng,
+    pub(crate) primes: Primes,
 }
 
 impl Interpreter {
@@ -57,6 +64,10 @@ impl Interpreter {
             kernels: Kernels::new(compile, target),
             pending: Pending::default(),
             trace: None,
+            is_lifting: false,
+            whole_verb: None,
+            random: fastrand::Rng::new(),
+            primes: Primes::default(),
         }
     }
 
@@ -116,6 +127,11 @@ impl Interpreter {
     /// Makes it an [`ErrorKind::Limit`] if a sentence needs more than `bytes` for one array.
     pub fn limit_arrays(&mut self, bytes: usize) {
         self.array_limit = bytes;
+    }
+
+    /// Makes `?` give the same numbers each time. They are not those of J's own generator.
+    pub fn seed(&mut self, seed: u64) {
+        self.random.seed(seed);
     }
 
     fn run_here(&mut self, sentence: &str) -> Result<Option<Array>> {

@@ -85,8 +85,13 @@ impl Interpreter {
 
     /// What was to fail earlier must do so before a change that outlasts the sentence.
     pub(super) fn prepare_global_change(&mut self) -> Result<()> {
-        self.refuse_trace()?;
+        self.refuse_side_effect()?;
         self.settle(0, None)
+    }
+
+    /// Ends a trace, or the attempt to do all cells at once, before something that must happen once for each.
+    pub(crate) fn refuse_side_effect(&self) -> Result<()> {
+        if self.is_lifting { Err(crate::fuse::give_up()) } else { self.refuse_trace() }
     }
 
     pub(crate) fn verb_named(&self, name: Name) -> Result<Verb> {

@@ -3,11 +3,12 @@
 
 use super::Interpreter;
 use super::names::Value;
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure};
 use crate::fuse::Noun;
 use crate::structural::select::Amendment;
 use crate::syntax::{Name, Word};
 use crate::verb::{ALL, Adverb, Conjunction, Form, Operand, Verb};
+use std::rc::Rc;
 
 pub enum Part {
     Noun(Noun),
@@ -16,6 +17,7 @@ pub enum Part {
     Conjunction(Conjunction),
     /// Only one that is about to be assigned.
     Name(Name),
+    Names(Rc<[Name]>),
     Copula {
         is_global: bool,
     },
@@ -138,8 +140,10 @@ impl Interpreter {
             Word::Name(name) => match self.scopes.value(name) {
                 Some(Value::Noun(noun)) => Part::Noun(noun.clone()),
                 Some(Value::Verb(verb)) => Part::Verb(Verb::named(name, verb.ranks())),
+                None if name == Name::INV => Part::Adverb(Adverb::Inverse),
                 None => Part::Verb(Verb::named(name, [ALL; 3])),
             },
+            Word::Names(ref names) => Part::Names(names.clone()),
             Word::Noun(ref array) => Part::Noun(array.clone().into()),
             Word::Verb(ref verb) => Part::Verb(verb.clone()),
             Word::Adverb(adverb) => Part::Adverb(adverb),
@@ -156,13 +160,13 @@ impl Interpreter {
         let result = match rule {
             Rule::Monad | Rule::InnerMonad => {
                 let outer = (rule == Rule::InnerMonad).then(|| pop_verb(stack));
-                let (verb, y) = (pop_verb(stack), pop_noun(stack));
+                let (verb, y) = (pop_verb(stack).whole()?, pop_noun(stack));
                 stack.push(Part::Noun(self.monad(&verb, y)?));
                 let Some(outer) = outer else { return Ok(()) };
                 Part::Verb(outer)
             }
             Rule::Dyad => {
-                let (x, verb, y) = (pop_noun(stack), pop_verb(stack), pop_noun(stack));
+                let (x, verb, y) = (pop_noun(stack), pop_verb(stack).whole()?, pop_noun(stack));
                 Part::Noun(match verb.form() {
                     Some(Form::Amend(m)) if let Some(target) = target() => self.amend_name(x, m, y, target)?,
                     _ => self.dyad(&verb, x, y)?,
@@ -199,15 +203,29 @@ impl Interpreter {
 
     /// Takes a copula and a value from the stack, and gives that value.
     fn assignment(&mut self, target: Part, stack: &mut Vec<Part>) -> Result<Part> {
-        let (Part::Name(name), Part::Copula { is_global }) = (target, pop(stack)) else {
-            bail!(Domain, "only a name can be assigned to")
-        };
+        let Part::Copula { is_global } = pop(stack) else { unreachable!("the parts match their rule") };
         let value = match pop(stack).into_value()? {
             Value::Noun(noun) => Value::Noun(self.computed(noun)?),
-            verb => verb,
+            Value::Verb(verb) => Value::Verb(verb.whole()?),
         };
-        self.assign(name, value.clone(), is_global)?;
+        match (target, &value) {
+            (Part::Name(name), _) => self.assign(name, value.clone(), is_global)?,
+            (Part::Names(names), _) if names.len() == 1 => self.assign(names[0], value.clone(), is_global)?,
+            (Part::Names(names), Value::Noun(items)) => self.assign_items(&names, items, is_global)?,
+            _ => bail!(Domain, "only a name can be assigned to"),
+        }
         Ok(value.into())
+    }
+
+    /// `'a b' =. y`
+    fn assign_items(&mut self, names: &[Name], y: &Noun, is_global: bool) -> Result<()> {
+        let (from, tally) = (crate::vocabulary::verb("{"), y.shape().first().copied());
+        ensure!(tally.is_none_or(|tally| tally == names.len()), Length, "{} names need as many items", names.len());
+        for (&name, index) in names.iter().zip(0..) {
+            let item = if tally.is_some() { self.dyad(&from, Noun::atom(index), y.clone())? } else { y.clone() };
+            self.assign(name, Value::Noun(item), is_global)?;
+        }
+        Ok(())
     }
 
     /// `name =: x m} y`. If `y` is the value that the name is about to lose, its memory is used again.
@@ -227,7 +245,11 @@ impl Interpreter {
     fn operand(&mut self, part: Part) -> Result<Operand> {
         match part.into_value()? {
             Value::Noun(noun) => self.force(noun).map(Operand::Noun),
-            Value::Verb(verb) => Ok(Operand::Verb(verb)),
+            // In J a gerund is a noun, so its name stands for what it is now.
+            Value::Verb(verb) => {
+                let is_gerund = |verb: &Verb| matches!(verb.form(), Some(Form::Gerund(_)));
+                Ok(Operand::Verb(self.resolve(&verb).ok().filter(is_gerund).unwrap_or(verb)))
+            }
         }
     }
 }
@@ -264,7 +286,7 @@ impl Part {
             Part::Verb(_) => VERB,
             Part::Adverb(_) => ADVERB,
             Part::Conjunction(_) => CONJUNCTION,
-            Part::Name(_) => NAME,
+            Part::Name(_) | Part::Names(_) => NAME,
             Part::Copula { .. } => COPULA,
             Part::Open => OPEN,
             Part::Close => CLOSE,

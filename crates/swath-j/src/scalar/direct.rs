@@ -19,6 +19,10 @@ pub fn overflows() -> u64 {
     OVERFLOWS.get()
 }
 
+pub fn note_overflow() {
+    OVERFLOWS.set(overflows() + 1);
+}
+
 /// Whether two atoms are equal within the tolerance.
 #[inline]
 pub fn equal(x: Atom, y: Atom) -> bool {
@@ -120,7 +124,7 @@ impl Direct {
     fn outcome(&self, Operand(result): Term<Direct>) -> Result<Atom, Fault> {
         self.fail(Operand(result).is_nan(), Fault::NaN);
         if self.0.get() == Some(Fault::Overflow) {
-            OVERFLOWS.set(overflows() + 1);
+            note_overflow();
         }
         self.0.get().map_or(Ok(result), Err)
     }

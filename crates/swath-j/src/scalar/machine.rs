@@ -11,6 +11,7 @@ pub enum Fault {
     /// It is no integer, so the verb must be applied again, promoted to floats.
     Overflow,
     Domain,
+    Index,
     NaN,
     Complex,
     /// J has a result for an argument that is not whole, and the subset has none.
@@ -252,6 +253,7 @@ impl Fault {
             Fault::Domain | Fault::Overflow => {
                 ErrorKind::Domain.because(format!("`{verb}` does not take this argument"))
             }
+            Fault::Index => ErrorKind::Index.because(format!("`{verb}` has no verb with this index")),
             Fault::NaN => ErrorKind::NaN.because(format!("`{verb}` has no result for this argument")),
             Fault::Complex => ErrorKind::Unsupported.because(format!("complex numbers, which `{verb}` would give")),
             Fault::Fraction => ErrorKind::Unsupported.because(format!("dyadic `{verb}` on numbers that are not whole")),

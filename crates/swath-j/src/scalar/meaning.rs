@@ -126,6 +126,12 @@ pub fn dyad<M: Machine>(m: &M, verb: Dyad, x: Term<M>, y: Term<M>, promoted: boo
             ways.to(Integer)
         }
 
+        // The place among `x` that the index `y` names.
+        (Dyad::Position, _) => {
+            let (count, index) = (integer(m, x), integer(m, y));
+            m.fail(index.lt(-count) | index.ge(count), Fault::Index);
+            index.lt(0).select(index + count, index)
+        }
         (Dyad::BitAnd, _) => integer(m, x) & integer(m, y),
         (Dyad::BitAndNot, _) => integer(m, x) & !integer(m, y),
         (Dyad::BitXor, _) => integer(m, x) ^ integer(m, y),

@@ -6,7 +6,7 @@ pub mod machine;
 pub mod math;
 pub mod meaning;
 
-pub use direct::{equal, overflows, promoting};
+pub use direct::{equal, note_overflow, overflows, promoting};
 
 use crate::{Atom, Type};
 use machine::Binary;
@@ -101,6 +101,7 @@ verbs! { Dyad {
     BitNot "26 b." Hides,
     Shift "33 b." Hides,
     SignedShift "34 b." Hides,
+    Position "@." Hides,
 }}
 
 impl Dyad {
@@ -148,13 +149,9 @@ impl Dyad {
             || self.regrouped(ty).is_some()
     }
 
-    /// The verb that takes turns with it when its insert is read from the left: `a - (b - c)` is `(a - b) + c`.
-    pub fn alternate(self) -> Option<Dyad> {
-        match self {
-            Dyad::Minus => Some(Dyad::Plus),
-            Dyad::Divide => Some(Dyad::Times),
-            _ => None,
-        }
+    /// Whether a fold of items of type `ty` that overflows is done again with all of them as floats.
+    pub fn folds_again_in_floats(self, ty: Type) -> bool {
+        ty == Type::Integer && matches!(self, Dyad::Plus | Dyad::Minus | Dyad::Times)
     }
 
     /// The argument that gives much better code as a constant, if there is one.

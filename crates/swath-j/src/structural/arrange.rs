@@ -64,6 +64,11 @@ pub fn spread(y: &Array, shape: &[usize]) -> Result<Array> {
     with_element!(y.ty(), T => Array::collect(shape, std::iter::repeat(y.elements::<T>()[0])))
 }
 
+/// A list of `count` copies of `y`.
+pub fn repeated(y: &Array, count: usize) -> Result<Array> {
+    reshape(&list_of(&[count])?, &itemize(y)?)
+}
+
 /// `, y`
 pub fn ravel(y: &Array) -> Result<Array> {
     Ok(y.view(0, &[y.count()]))
@@ -140,6 +145,15 @@ fn reverse_axis(y: &Array, axis: usize) -> Result<Array> {
     let (length, blocks) = (y.shape()[axis], y.shape()[..axis].iter().product::<usize>());
     if y.count() == 0 {
         return Ok(y.clone());
+    }
+    if axis + 1 == y.rank() {
+        let mut result = Array::blank(y.ty(), y.shape())?;
+        with_element!(y.ty(), T => {
+            for (to, from) in result.elements_mut::<T>().chunks_exact_mut(length).zip(y.elements::<T>().chunks_exact(length)) {
+                to.iter_mut().zip(from.iter().rev()).for_each(|(to, from)| *to = *from);
+            }
+        });
+        return Ok(result);
     }
     let cells = y.view(0, &join(&[blocks * length], &y.shape()[axis + 1..]));
     let frame = &y.shape()[..=axis];

@@ -2,5 +2,10 @@
 
 pub mod arrange;
 pub mod base;
+pub mod primes;
+pub mod random;
+pub mod rows;
 pub mod search;
 pub mod select;
+pub mod sort;
+pub mod totals;

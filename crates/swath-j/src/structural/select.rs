@@ -24,6 +24,12 @@ pub fn positions(x: &Array, tally: usize) -> Result<Vec<usize>> {
     Ok(positions)
 }
 
+/// The same for an atom.
+pub fn position_of(x: &Array, tally: usize) -> Result<usize> {
+    let index = x.to_integers()?.elements()[0];
+    check_indexes(&[index], tally).map(|()| position(index, tally))
+}
+
 fn check_indexes(indexes: &[i64], tally: usize) -> Result<()> {
     match indexes.iter().find(|index| !(-(tally as i64)..tally as i64).contains(index)) {
         Some(&index) => bail!(Index, "{} is no index among {tally}", crate::Atom::Integer(index)),
@@ -53,8 +59,9 @@ impl Amendment {
         ensure!(axes <= raised.rank(), Length, "there are more indexes than axes");
         let (lengths, cell) = raised.shape().split_at(axes);
         let (indexes, selection) = (m.to_integers()?, join(frame, cell));
-        let mut positions = memory::scratch(frame.iter().product())?;
-        for row in 0..frame.iter().product() {
+        let rows = frame.iter().product();
+        let mut positions = if axes == 1 { positions(m, lengths[0])? } else { memory::scratch(rows)? };
+        for row in positions.len()..rows {
             let mut row = indexes.elements::<i64>()[row * axes..][..axes].iter().zip(lengths);
             positions.push(row.try_fold(0, |outer, (&index, &length)| {
                 check_indexes(&[index], length).map(|()| outer * length + position(index, length))
@@ -76,6 +83,10 @@ impl Amendment {
         let size = self.size;
         with_element!(y.ty(), T => {
             let (elements, mut atoms) = (y.elements_mut::<T>(), self.atoms.elements::<T>().iter().cycle());
+            if size == 1 {
+                self.positions.iter().zip(atoms).for_each(|(&position, new)| elements[position] = *new);
+                return Ok(());
+            }
             for position in &self.positions {
                 elements[position * size..][..size].iter_mut().zip(&mut atoms).for_each(|(old, new)| *old = *new);
             }
@@ -102,6 +113,37 @@ pub fn take(x: &Array, y: &Array) -> Result<Array> {
     window(&y, &shape, &spans)
 }
 
+/// `x {.!.fill y` or `x |.!.fill y`. The monad of `|.` shifts by _1.
+pub fn with_fill(is_shift: bool, fill: &Array, x: Option<&Array>, y: &Array) -> Result<Array> {
+    let moved = |y: &Array| match x {
+        _ if is_shift => shift(x.unwrap_or(&crate::Atom::Integer(-1).into()), y),
+        Some(x) => take(x, y),
+        None => head(y),
+    };
+    let mut result = moved(&y.to(y.ty().max(fill.ty()))?)?;
+    if fill.atom(0).is_true() {
+        let is_kept = moved(&arrange::spread(&crate::Atom::Boolean(true).into(), y.shape())?)?;
+        result = result.take_unshared()?;
+        for (place, _) in is_kept.bytes().iter().enumerate().filter(|(_, is_kept)| **is_kept == 0) {
+            result.set(place, fill.atom(0))?;
+        }
+    }
+    Ok(result)
+}
+
+/// `x |.!.0 y`
+fn shift(x: &Array, y: &Array) -> Result<Array> {
+    let (counts, raised) = per_axis(x, y)?;
+    let span = |(axis, &length): (usize, &usize)| {
+        let count = counts.get(axis).copied().unwrap_or(0);
+        let lost = to_length(count.unsigned_abs()).min(length);
+        let (from, to) = if count < 0 { (0, lost) } else { (lost, 0) };
+        Span { from, to, length: length - lost }
+    };
+    let spans: Vec<Span> = raised.shape().iter().enumerate().map(span).collect();
+    Ok(window(&raised, raised.shape(), &spans)?.view(0, y.shape()))
+}
+
 /// `x }. y`
 pub fn drop(x: &Array, y: &Array) -> Result<Array> {
     let (counts, y) = per_axis(x, y)?;
@@ -122,7 +164,7 @@ fn per_axis(x: &Array, y: &Array) -> Result<(smallvec::SmallVec<[i64; 3]>, Array
     Ok((counts, y))
 }
 
-fn window(y: &Array, shape: &[usize], spans: &[Span]) -> Result<Array> {
+pub fn window(y: &Array, shape: &[usize], spans: &[Span]) -> Result<Array> {
     let is_padded = spans.iter().zip(shape).any(|(span, &length)| span.length < length);
     if !is_padded && shape.get(1..) == y.shape().get(1..) {
         return Ok(y.view(spans.first().map_or(0, |span| span.from * y.item_size()), shape));

@@ -1,10 +1,9 @@
 //! Explicit definitions and their control structures.
 
-use super::tokens::Token;
-use super::{Name, Reader, Word};
+use super::{Name, Word};
 use crate::error::{Result, bail, ensure};
 
-const DEEPEST: usize = 100;
+pub const DEEPEST: usize = 100;
 
 pub struct Definition {
     pub monad: Body,
@@ -16,9 +15,16 @@ pub type Body = Vec<Statement>;
 
 pub enum Statement {
     Sentence(Vec<Word>),
+    Assert(Vec<Word>),
     /// The tests with their bodies, and what follows `else.`.
     If(Vec<(Body, Body)>, Body),
-    While(Body, Body),
+    Select(Body, Vec<Case>),
+    /// `whilst.` skips the first test.
+    While {
+        test: Body,
+        body: Body,
+        skips_first: bool,
+    },
     /// The names of the item and its index, the items, and the body.
     For(Option<(Name, Name)>, Body, Body),
     Break,
@@ -26,87 +32,76 @@ pub enum Statement {
     Return,
 }
 
-impl Reader<'_> {
-    /// Reads what follows `{{`.
-    pub(super) fn definition(&mut self) -> Result<Definition> {
-        ensure!(self.tokens.peek() != Some(&Token::Symbol(")")), Unsupported, "definitions that begin with `{{{{)`");
-        let outer_mentions_x = std::mem::take(&mut self.mentions_x);
-        let first = self.body(false)?;
-        let definition = match self.tokens.next_if_eq(&Token::Divider) {
-            Some(_) => Definition { monad: first, dyad: self.body(false)? },
-            None if self.mentions_x => Definition { monad: Body::new(), dyad: first },
-            None => Definition { monad: first, dyad: Body::new() },
-        };
-        self.mentions_x = outer_mentions_x;
-        self.expect(Token::CloseDefinition)?;
-        Ok(definition)
-    }
+pub struct Case {
+    pub value: Body,
+    pub body: Body,
+    pub falls_through: bool,
+}
 
-    /// Reads statements up to a word that cannot begin one.
-    fn body(&mut self, in_loop: bool) -> Result<Body> {
-        self.depth += 1;
-        ensure!(self.depth <= DEEPEST, Stack, "definitions and control structures nest over {DEEPEST} deep");
-        let mut body = Body::new();
-        while let Some(&token) = self.tokens.peek() {
-            match token {
-                Token::CloseDefinition | Token::Divider | Token::Control("do." | "elseif." | "else." | "end.") => break,
-                Token::LineBreak => _ = self.tokens.next(),
-                Token::Control(word) => {
-                    self.tokens.next();
-                    body.push(self.control(word, in_loop)?);
-                }
-                _ => body.push(Statement::Sentence(self.sentence()?)),
-            }
+/// What a definition is made of. `S` holds the words of a sentence.
+#[derive(Clone, Copy)]
+pub enum Piece<'a, S> {
+    Sentence(S),
+    Control(&'a str),
+    /// `for.`, or `for_name.` with its two names.
+    For(Option<(Name, Name)>),
+}
+
+peg::parser! {
+    grammar control<'a>() for [Piece<'a, &'a [Word]>] {
+        pub rule valences() -> (Body, Option<Body>) = first:body(false) second:(word(":") b:body(false) { b })? { (first, second) }
+
+        rule body(in_loop: bool) -> Body = statement(in_loop)*
+
+        rule statement(in_loop: bool) -> Statement
+            = words:sentence() { Statement::Sentence(words) }
+            / word("assert.") words:sentence() { Statement::Assert(words) }
+            / word("if.") arms:(guarded(in_loop) ++ word("elseif.")) last:(word("else.") b:body(in_loop) { b })? word("end.")
+                { Statement::If(arms, last.unwrap_or_default()) }
+            / word("select.") value:body(in_loop) cases:case(in_loop)* word("end.") { Statement::Select(value, cases) }
+            / skips_first:either("while.", "whilst.") arm:guarded(true) word("end.")
+                { Statement::While { test: arm.0, body: arm.1, skips_first } }
+            / [Piece::For(names)] items:body(in_loop) word("do.") body:body(true) word("end.") { Statement::For(names, items, body) }
+            / [Piece::Control("break.") if in_loop] { Statement::Break }
+            / [Piece::Control("continue.") if in_loop] { Statement::Continue }
+            / word("return.") { Statement::Return }
+
+        rule case(in_loop: bool) -> Case = falls_through:either("case.", "fcase.") arm:guarded(in_loop)
+            { Case { value: arm.0, body: arm.1, falls_through } }
+
+        rule guarded(in_loop: bool) -> (Body, Body) = test:body(in_loop) word("do.") body:body(in_loop) { (test, body) }
+        rule sentence() -> Vec<Word> = [Piece::Sentence(words)] { words.to_vec() }
+        rule either(first: &'static str, second: &'static str) -> bool = word(first) { false } / word(second) { true }
+        rule word(wanted: &'static str) = [Piece::Control(found) if found == wanted] / expected!(wanted)
+    }
+}
+
+/// The body ahead of a line that holds only `:`, and the one after that.
+pub fn bodies(pieces: &[Piece<Vec<Word>>]) -> Result<(Body, Option<Body>)> {
+    let (mut borrowed, mut depth) = (Vec::new(), 0usize);
+    for piece in pieces {
+        match piece {
+            Piece::For(_) | Piece::Control("if." | "select." | "while." | "whilst.") => depth += 1,
+            Piece::Control("end.") => depth = depth.saturating_sub(1),
+            _ => {}
         }
-        self.depth -= 1;
-        Ok(body)
+        ensure!(depth <= DEEPEST, Stack, "control structures nest over {DEEPEST} deep");
+        borrowed.push(match piece {
+            Piece::Sentence(words) => Piece::Sentence(&words[..]),
+            Piece::Control(word) => Piece::Control(word),
+            Piece::For(names) => Piece::For(*names),
+        });
     }
-
-    fn control(&mut self, word: &str, in_loop: bool) -> Result<Statement> {
-        let statement = match word {
-            "break." | "continue." if !in_loop => bail!(Control, "`{word}` is not in a loop"),
-            "break." => return Ok(Statement::Break),
-            "continue." => return Ok(Statement::Continue),
-            "return." => return Ok(Statement::Return),
-            "if." => {
-                let mut arms = vec![(self.test(in_loop)?, self.body(in_loop)?)];
-                while self.accept("elseif.") {
-                    arms.push((self.test(in_loop)?, self.body(in_loop)?));
-                }
-                Statement::If(arms, if self.accept("else.") { self.body(in_loop)? } else { Body::new() })
-            }
-            "while." => Statement::While(self.test(true)?, self.body(true)?),
-            _ => {
-                let names = match word.strip_prefix("for_").and_then(|name| name.strip_suffix('.')) {
-                    Some(name) => Some((self.names.intern(name), self.names.intern(&format!("{name}_index")))),
-                    None => None,
-                };
-                Statement::For(names, self.test(in_loop)?, self.body(true)?)
-            }
+    control::valences(&borrowed).or_else(|error| {
+        let found = match pieces.get(error.location) {
+            Some(Piece::Control(word @ ("break." | "continue."))) => bail!(Control, "`{word}` is not in a loop"),
+            Some(Piece::Control(word)) => format!("`{word}`"),
+            Some(_) => "`for.`".into(),
+            None => "the end of the definition".into(),
         };
-        self.expect(Token::Control("end."))?;
-        Ok(statement)
-    }
-
-    fn test(&mut self, in_loop: bool) -> Result<Body> {
-        let test = self.body(in_loop)?;
-        self.expect(Token::Control("do."))?;
-        Ok(test)
-    }
-
-    fn accept(&mut self, word: &'static str) -> bool {
-        self.tokens.next_if_eq(&Token::Control(word)).is_some()
-    }
-
-    fn expect(&mut self, wanted: Token) -> Result<()> {
-        let describe = |token| match token {
-            Some(Token::Control(word)) => format!("`{word}`"),
-            Some(Token::CloseDefinition) => "`}}`".into(),
-            Some(_) => "`:`".into(),
-            None => "the end of the text".into(),
-        };
-        let found = self.tokens.next();
-        ensure!(found == Some(wanted), Control, "{} is missing before {}", describe(Some(wanted)), describe(found));
-        Ok(())
-    }
+        match error.expected.tokens().find(|word| ["do.", "end."].contains(word)) {
+            Some(missing) => bail!(Control, "`{missing}` is missing before {found}"),
+            None => bail!(Control, "{found} is out of place"),
+        }
+    })
 }

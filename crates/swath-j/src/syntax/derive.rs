@@ -4,7 +4,7 @@
 //! claims the first of them. What would fail is left for the parser, which fails at the right time.
 
 use super::Word;
-use crate::verb::{Form, Operand, Verb};
+use crate::verb::{Adverb, Form, Operand, Verb};
 
 /// Adds the next word of a sentence, and joins it to those before it if it can.
 pub fn push(words: &mut Vec<Word>, word: Word) {
@@ -41,6 +41,8 @@ fn parenthesized(words: &[Word]) -> Option<(usize, Verb)> {
 
 fn modified(words: &[Word]) -> Option<(usize, Verb)> {
     match words {
+        // Each run of the sentence starts with an empty memory.
+        [.., Word::Adverb(Adverb::Memo)] => None,
         [before @ .., Word::Adverb(adverb)] => Some((2, adverb.derive(left_operand(before)?).ok()?)),
         [before @ .., Word::Conjunction(conjunction), right] => {
             Some((3, conjunction.derive(left_operand(before)?, operand(right)?).ok()?))

@@ -29,11 +29,16 @@ pub fn number(text: &str) -> Result<Atom> {
     }
     let is_real = |part: &str| matches!(part, "_" | "__") || decimal(part).is_some();
     let has_parts = |letters: &str| text.split_once(letters).is_some_and(|(a, b)| is_real(a) && is_real(b));
+    for (letter, constant) in [('p', std::f64::consts::PI), ('x', std::f64::consts::E)] {
+        if let Some((factor, exponent)) = text.split_once(letter).and_then(|(a, b)| decimal(a).zip(decimal(b))) {
+            let scaled = factor.to_f64() * constant.powf(exponent.to_f64());
+            return Ok(if scaled.is_nan() { 0.0 } else { scaled }.into());
+        }
+    }
     let kind = match () {
         _ if ["j", "ad", "ar"].into_iter().any(has_parts) => "complex numbers",
         _ if has_parts("r") => "rational numbers",
         _ if text.strip_suffix('x').is_some_and(is_real) => "extended integers",
-        _ if ["p", "x"].into_iter().any(has_parts) => "multiples of pi and e",
         _ if text.split_once('b').is_some_and(|(base, digits)| is_real(base) && !digits.is_empty()) => "other bases",
         _ => bail!(IllFormedNumber, "`{text}`"),
     };

@@ -6,13 +6,25 @@ pub enum Token<'a> {
     Name(&'a str),
     /// A primitive, punctuation, or a misspelling.
     Symbol(&'a str),
+    /// A control word, or a `:` that has a line to itself.
     Control(&'a str),
-    OpenDefinition,
+    OpenDefinition(Kind),
     CloseDefinition,
-    /// A line that holds only `:`.
-    Divider,
-    Quote,
+    /// `3 : 0`, or `3 : 'text'` with its text.
+    Header(Kind, Option<&'a str>),
+    /// What stands between quotes.
+    Quote(&'a str),
+    OpenQuote,
     LineBreak,
+}
+
+/// How a definition begins, which tells its valence unless a line holds only `:`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// `{{`: a dyad if it has the name `x`.
+    Direct,
+    Monad,
+    Dyad,
 }
 
 pub struct Tokens<'a> {
@@ -20,7 +32,11 @@ pub struct Tokens<'a> {
     at_line_start: bool,
 }
 
-const CONTROL_WORDS: [&str; 9] = ["if.", "do.", "elseif.", "else.", "end.", "while.", "break.", "continue.", "return."];
+#[rustfmt::skip]
+const CONTROL_WORDS: [&str; 15] = [
+    "if.", "do.", "elseif.", "else.", "end.", "while.", "whilst.", "for.", "break.", "continue.", "return.", "select.",
+    "case.", "fcase.", "assert.",
+];
 const BLANKS: [char; 3] = [' ', '\t', '\r'];
 
 impl<'a> Tokens<'a> {
@@ -56,16 +72,14 @@ impl<'a> Iterator for Tokens<'a> {
         let stem = match first {
             '\n' => return Some((self.take(1), Token::LineBreak).1),
             '\'' => {
-                self.take(
-                    rest[1..]
-                        .find(['\'', '\n'])
-                        .map_or(rest.len(), |at| at + 1 + usize::from(rest[at + 1..].starts_with('\''))),
-                );
-                return Some(Token::Quote);
+                let length = rest[1..].find(['\'', '\n']).unwrap_or(rest.len() - 1);
+                let is_closed = rest[1 + length..].starts_with('\'');
+                self.take(1 + length + usize::from(is_closed));
+                return Some(if is_closed { Token::Quote(&rest[1..][..length]) } else { Token::OpenQuote });
             }
             '{' | '}' if rest[1..].starts_with(first) && inflected(2) == 2 => {
                 self.take(2);
-                return Some(if first == '{' { Token::OpenDefinition } else { Token::CloseDefinition });
+                return Some(if first == '{' { Token::OpenDefinition(Kind::Direct) } else { Token::CloseDefinition });
             }
             _ if is_number => run(0, |c| is_name_character(c) || c == '.'),
             _ if first.is_ascii_alphabetic() => run(0, is_name_character),
@@ -74,10 +88,10 @@ impl<'a> Iterator for Tokens<'a> {
         let text = self.take(inflected(stem));
         self.skip();
         Some(match text {
-            ":" if starts_line && self.rest.starts_with('\n') => Token::Divider,
+            ":" if starts_line && self.rest.starts_with('\n') => Token::Control(text),
             _ if text.len() == stem && is_number => Token::Number(text),
             _ if text.len() == stem && first.is_ascii_alphabetic() => Token::Name(text),
-            _ if CONTROL_WORDS.contains(&text) || text == "for." => Token::Control(text),
+            _ if CONTROL_WORDS.contains(&text) => Token::Control(text),
             _ if text.strip_prefix("for_").and_then(|name| name.strip_suffix('.')).is_some_and(is_name) => {
                 Token::Control(text)
             }
@@ -94,46 +108,4 @@ fn is_name_character(c: char) -> bool {
 pub fn is_name(text: &str) -> bool {
     let has_locale = text.ends_with('_') || text.contains("__");
     text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.chars().all(is_name_character) && !has_locale
-}
-
-/// Gathers lines into sentences. A sentence is one line, or several while a `{{` is open.
-///
-/// ```
-/// let mut sentences = swath_j::Sentences::default();
-/// assert_eq!(sentences.push("double =: {{"), None);
-/// assert_eq!(sentences.push("2 * y }}").as_deref(), Some("double =: {{\n2 * y }}"));
-/// ```
-#[derive(Clone, Debug, Default)]
-pub struct Sentences {
-    unfinished: String,
-    open: usize,
-}
-
-impl Sentences {
-    /// Adds a line, and gives the sentence that it completes.
-    pub fn push(&mut self, line: &str) -> Option<String> {
-        for token in Tokens::new(line) {
-            match token {
-                Token::OpenDefinition => self.open += 1,
-                Token::CloseDefinition => self.open = self.open.saturating_sub(1),
-                _ => {}
-            }
-        }
-        self.unfinished += line;
-        if self.open > 0 {
-            self.unfinished.push('\n');
-            return None;
-        }
-        Some(std::mem::take(&mut self.unfinished))
-    }
-
-    /// Whether a definition is waiting for its end.
-    pub fn is_open(&self) -> bool {
-        self.open > 0
-    }
-
-    /// Takes the lines of a definition that has not ended, for which running them gives the error.
-    pub fn finish(&mut self) -> Option<String> {
-        self.is_open().then(|| std::mem::take(self).unfinished)
-    }
 }

@@ -7,6 +7,8 @@ use swath_j::Compile;
 const CASES: &str = include_str!("cases.jsonl");
 /// Empty frames, idioms, scopes, and what fusion could get wrong.
 const CORNERS: &str = include_str!("corners.jsonl");
+/// Scripts, recursion, gerunds, inverses, primes, tiles, overflow, and verbs that are done on many cells at once.
+const EVERYDAY: &str = include_str!("everyday.jsonl");
 
 fn check(cases: &str, compile: Compile) {
     let mut failures = Vec::new();
@@ -40,4 +42,9 @@ fn cases_without_compilation() {
 #[test]
 fn corners_in_each_mode() {
     [Compile::Auto, Compile::Always, Compile::Never].into_iter().for_each(|compile| check(CORNERS, compile));
+}
+
+#[test]
+fn everyday_programs_in_each_mode() {
+    [Compile::Auto, Compile::Always, Compile::Never].into_iter().for_each(|compile| check(EVERYDAY, compile));
 }

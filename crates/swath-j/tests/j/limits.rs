@@ -46,10 +46,27 @@ fn recursion_and_nesting_on_a_small_thread() {
 fn what_is_outside_the_subset_says_so() {
     #[rustfmt::skip]
     check(ErrorKind::Unsupported, &[
-        "'a'", "< 1", "1 ; 2", "1j2", "2x", "1r3", "%: _1", "^. _1 - i. 2000", "$. 1", "+`-/ 1 2", "a_b_ =: 1", "6!:0 ] 1", "? 5",
-        "%. 2", "1 =!.0 ] 1", "+/;.1 ] 1 2", "{{ u y }}", "each =: \"0", "adverb =: /", ">:^:_1 ] 2", "+/", "= 1 2", "1.5 +. 2",
-        "4 o. 1", "+&.(2&*) 1", "1 (16 b.) 2", "{{ select. y end. }}", "2 +/\\. 1 2 3", "3 : 0",
+        "'a'", "< 1", "1 ; 2", "1j2", "2x", "1r3", "%: _1", "^. _1 - i. 2000", "$. 1", "+`- 1", "a_b_ =: 1", "6!:0 ] 1", "?. 5",
+        "%. 2", "1 =!.0 ] 1", "+/;.0 ] 1 2", "{{ u y }}", "each =: \"0", "adverb =: /", "!^:_1 ] 2", "+/", "p. 1 2", "1.5 +. 2",
+        "4 o. 1", "+&.(2&|) 1", "1 (16 b.) 2", "{{ try. y catch. end. }}", "1 : 'u'", "0 : 0",
     ]);
+}
+
+#[test]
+fn a_definition_that_does_not_end() {
+    check(ErrorKind::Control, &["3 : 0", "f =: 4 : 0\nx + y", "f =: {{ y", "3 : '{{ y'"]);
+    check(ErrorKind::Syntax, &["3 : 'y"]);
+    check(ErrorKind::Stack, &[&format!("{{{{ {} }}}}", "if. ".repeat(5000))]);
+}
+
+#[test]
+fn a_seed_repeats_random_numbers() {
+    let rolls = |seed| {
+        let mut j = Interpreter::new();
+        j.seed(seed);
+        j.run_script("? 9 $ 1e9\n9 ? 1e9").unwrap()
+    };
+    assert!(rolls(1) == rolls(1) && rolls(1) != rolls(2));
 }
 
 #[test]

@@ -171,6 +171,28 @@ fn sentences_on_large_arrays() {
     campaign(Compile::Auto, &[&[65_535], &[65_536], &[131_071], &[512, 256]], seeds(1 << 21, 4));
 }
 
+/// Verbs that are done on many cells at once, against the same with a test that stops that.
+#[test]
+fn cells_together_and_one_by_one() {
+    const VERBS: &str = "|.;|:;,;,.;,:;{.;{:;}.;}:;#;$;+/;>./;-/;+/\\;-/\\.;2&{.;_5&{.;1&}.;1&|.;0 _1&{;2 3&$;2&#;/:~;~.;*:;-;3&*;\
+        (, |.);(,. -);(0.5 , ]);(- {.);(* +/);(- <./);(+/ , #);+/\"1;|.\"1;*:@-\"0;(+/ -);(1 2 +/ ]);(,\"0/ ]);#.;3 4&#:;\
+        1 2 3&i.;(e.&1 2);(9&(0}));(2 <./\\ ]);{{ y + {: y }};(+/ . * ])~";
+    const FORMS: [&str; 8] =
+        ["U\"1 y", "U\"2 y", "U\"_1 y", "3 U\\ y", "33 U\\ y", "_3 U\\ y", "U\\ y", "(3 | i. # y) U/. y"];
+    let (mut j, verbs) = (interpreter(Compile::Auto), VERBS.split(';').collect::<Vec<_>>());
+    for seed in seeds(0, 300) {
+        let rng = &mut Rng::with_seed(seed);
+        let shape: &[usize] = [&[40][..], &[36, 3], &[7, 2, 3], &[35, 1]][rng.usize(..4)];
+        let atoms: Vec<i64> = (0..shape.iter().product()).map(|_| rng.i64(-3..9)).collect();
+        j.set("y", Array::new(shape, &atoms).unwrap()).unwrap();
+        let [u, v] = [(); 2].map(|()| verbs[rng.usize(..verbs.len())]);
+        j.run_script(&format!("all =: ({u})@:({v})\neach =: {{{{ if. y do. end. all y }}}}")).unwrap();
+        let form = FORMS[rng.usize(..FORMS.len())];
+        let [all, each] = ["all", "each"].map(|verb| crate::outcome(&mut j, &form.replace('U', verb)));
+        assert_eq!(all, each, "seed {seed}: {form} for ({u})@:({v}) on {shape:?}");
+    }
+}
+
 #[test]
 fn every_verb_on_every_type() {
     let (mut pair, rng, mut failures) = (Pair::new(Compile::Always), &mut Rng::with_seed(1), Vec::new());
@@ -227,6 +249,20 @@ fn threads_give_the_interpreters_bits() {
         pair.set("y", Array::new(shape, &floats).unwrap());
         for sentence in ["+/ *: y", "+/\"1 y", "-/\\. y"] {
             assert_eq!(swath::Threads::new(3).run(|| pair.compare(sentence)), Ok(()), "{shape:?}: {sentence}");
+        }
+    }
+}
+
+#[test]
+fn folds_of_integers_that_overflow() {
+    let (mut pair, rng) = (Pair::new(Compile::Always), &mut Rng::with_seed(4));
+    for (shape, most) in [(&[20][..], 1 << 62), (&[70], 9), (&[70], 1 << 62), (&[3, 40], 5), (&[40, 3], 1 << 61)] {
+        let integers: Vec<i64> = (0..shape.iter().product()).map(|_| rng.i64(-1..most)).collect();
+        pair.set("y", Array::new(shape, &integers).unwrap());
+        for form in ["U/ y", "U/\"1 y - 1", "U/\\ y", "U/\\. y", "3 U/\\ y", "{{ x U 3 * y }}/ , y"] {
+            for sentence in ["+", "-", "*"].map(|verb| form.replace('U', verb)) {
+                assert_eq!(pair.compare(&sentence), Ok(()), "{shape:?}: {sentence}");
+            }
         }
     }
 }
