@@ -38,7 +38,8 @@ const SAMPLE_ATOMS: usize = 2_000_000;
 type Loop = unsafe extern "C" fn(*mut f64, *const f64, *const f64, *const i64, usize, usize, usize, f64, f64);
 
 pub fn race(tools: &Toolchain, rounds: usize) -> Result<Table> {
-    let (mut python, loops) = (Python::start()?, tools.c_library("peers/j.c", FAST_MATH)?);
+    let (mut python, loops) =
+        (Python::start("peers/j.py", &["numpy", "numexpr"])?, tools.c_library("peers/j.c", FAST_MATH)?);
     let caption = format!(
         "Microseconds for a J sentence, and that time as a multiple of each peer's (below 1 is faster). {}, on one thread.",
         python.read_line()?
@@ -115,7 +116,7 @@ fn workspace([blocks, rows, columns]: [usize; 3]) -> Result<Interpreter> {
     Ok(j)
 }
 
-fn noun(j: &Interpreter, name: &str) -> Result<Array> {
+pub fn noun(j: &Interpreter, name: &str) -> Result<Array> {
     j.get(name).cloned().with_context(|| format!("`{name}` is not defined"))
 }
 
@@ -145,6 +146,7 @@ fn heat(
     ensure!(answer.atoms().zip(&*out).all(|(j, &c)| is_close(j.to_f64(), c)), "J and C disagree");
     let total: f64 = answer.atoms().map(|atom| atom.to_f64()).sum();
 
+    let [blocks, rows, columns] = shape;
     let (calls, mut best) = (SAMPLE_ATOMS.div_ceil(count), [f64::INFINITY; 4]);
     let mut note = |contender: usize, seconds: f64| best[contender] = best[contender].min(seconds / calls as f64);
     for round in 0..if calls > 1 { rounds } else { rounds.div_ceil(5) } {
@@ -153,7 +155,8 @@ fn heat(
         note(0, seconds);
         note(1, timed(|| (0..calls).for_each(|_| call_c(out))).1);
         for (peer, expression) in expressions.iter().enumerate().filter(|_| round % 5 == 0) {
-            let (seconds, sum) = python.measure(shape, LIBRARIES[peer], expression, calls)?;
+            let (seconds, sum) =
+                python.ask(&format!("{blocks} {rows} {columns}\t{}\t{expression}\t{calls}", LIBRARIES[peer]))?;
             ensure!(is_close(total, sum), "J and {} disagree", LIBRARIES[peer]);
             note(2 + peer, seconds);
         }
@@ -161,33 +164,30 @@ fn heat(
     Ok(best)
 }
 
-/// `peers/j.py`, running.
-struct Python {
+/// A script of `peers`, running.
+pub struct Python {
     child: Child,
     answers: BufReader<ChildStdout>,
 }
 
 impl Python {
-    fn start() -> Result<Python> {
-        let mut command = Command::new(python::interpreter(&["numpy", "numexpr"])?);
-        command.arg(toolchain::locate("peers/j.py")).stdin(Stdio::piped()).stdout(Stdio::piped());
+    pub fn start(script: &str, packages: &[&str]) -> Result<Python> {
+        let mut command = Command::new(python::interpreter(packages)?);
+        command.arg(toolchain::locate(script)).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
         let answers = BufReader::new(child.stdout.take().context("Python has no output")?);
         Ok(Python { child, answers })
     }
 
-    fn read_line(&mut self) -> Result<String> {
+    pub fn read_line(&mut self) -> Result<String> {
         let mut line = String::new();
-        ensure!(self.answers.read_line(&mut line)? > 0, "Python has failed; it needs NumPy and numexpr");
+        ensure!(self.answers.read_line(&mut line)? > 0, "Python has failed; it needs NumPy, numexpr and jlanguage");
         Ok(line.trim_end().into())
     }
 
     /// The seconds that the calls take, and the sum of the result.
-    fn measure(&mut self, [a, b, c]: [usize; 3], library: &str, expression: &str, calls: usize) -> Result<(f64, f64)> {
-        writeln!(
-            self.child.stdin.as_mut().context("Python has no input")?,
-            "{a} {b} {c}\t{library}\t{expression}\t{calls}"
-        )?;
+    pub fn ask(&mut self, line: &str) -> Result<(f64, f64)> {
+        writeln!(self.child.stdin.as_mut().context("Python has no input")?, "{line}")?;
         let answer = self.read_line()?;
         let (seconds, sum) = answer.split_once(' ').context("Python's answer is garbled")?;
         Ok((seconds.parse()?, sum.parse()?))

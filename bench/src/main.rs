@@ -11,6 +11,7 @@ mod engine;
 mod forms;
 mod instructions;
 mod j;
+mod j_verbs;
 mod latency;
 mod loops;
 mod numbers;
@@ -227,7 +228,12 @@ impl<'a> Run<'a> {
             Part::Polls => render(&polls::race(self.cases, self.loops, &options.sizes, rounds)?),
             Part::Forms => render(&forms::race(rounds)?),
             Part::Scale => scale::measure(options.quick)?.iter().map(render).collect(),
-            Part::J => format!("{}{}\n\n", render(&j::race(&Toolchain::find()?, rounds)?), j::overhead(rounds)?),
+            Part::J => {
+                let tools = Toolchain::find()?;
+                let [fused, verbs] =
+                    [j::race(&tools, rounds)?, j_verbs::race(&tools, rounds)?].map(|table| render(&table));
+                format!("{fused}{}\n\n{verbs}", j::overhead(rounds)?)
+            }
             Part::Python => {
                 let (versions, tables) = python::race(rounds)?;
                 format!("{versions}\n\n{}", tables.iter().map(render).collect::<String>())

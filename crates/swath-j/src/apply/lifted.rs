@@ -215,7 +215,9 @@ impl Interpreter {
         let is_framed = match (spelling, verb.form(), x, &left, &right) {
             ("#.", _, None, ..) => y.rank() > 0,
             ("#.", _, Some(x), None, _) => x.rank() <= 1 && y.rank() > 0,
-            ("#:" | "p.", _, Some(x), None, _) => x.rank() <= 1,
+            ("#:", _, Some(x), None, _) => x.rank() <= 1,
+            // Only for an atom does it keep to integers.
+            ("p.", _, Some(x), None, _) => x.rank() <= 1 && (y.rank() > 0 || y.ty() != Type::Integer),
             ("i." | "i:" | "I.", _, Some(x), None, _) => y.rank() + 1 >= x.rank(),
             ("p:", _, Some(x), None, _) => x.rank() == 0 && self.force(x.clone())?.atom(0).to_f64().abs() <= 1.0,
             ("p:", _, None, ..) | ("{", _, Some(_), _, None) => true,
