@@ -46,7 +46,8 @@ pub fn find(bounds: &mut Bounds, level: usize, decided: &[Value], may_schedule: 
         }
     }
     let suits_lanes = walks_down_columns(&walks, level)
-        || (shares_what_moves(&walks, level) && jamming::has_recurrence(nest, &walks, level));
+        || ((shares_what_moves(&walks, level) || accumulates_neighbours(&walks, level))
+            && jamming::has_recurrence(nest, &walks, level));
     if suits_lanes && walks.writes().next().is_some() && prove_independent(bounds).is_some() {
         return Some(independent);
     }
@@ -94,6 +95,12 @@ fn walks_down_columns(walks: &Walks, level: usize) -> bool {
             && walks.along(index, access.level) == Walk::Far
     };
     walks.all.iter().any(is_column) && !walks.any_hot(level, Walk::Far)
+}
+
+/// Whether lanes at `level` gather nothing, and each accumulates in an element of its own, as a filter's outputs do.
+fn accumulates_neighbours(walks: &Walks, level: usize) -> bool {
+    let stays = |(access, index): &(&Access, Affine)| !access.writes || walks.along(index, access.level) == Walk::Still;
+    walks.hot().all(stays) && !walks.any_hot(level, Walk::Far)
 }
 
 /// Whether lanes at `level` all read the same, but for what stays in their registers, as in a sum of the forces between
