@@ -13,25 +13,33 @@
 //! ```
 
 use std::alloc::{self, Layout};
-use std::ops::{Deref, DerefMut};
-use std::{cell::RefCell, marker::PhantomData, ptr::NonNull, slice};
+use std::ops::{Deref, DerefMut, Range};
+use std::{cell::RefCell, marker::PhantomData, ptr::NonNull, slice, sync::Mutex};
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
 /// From this size on, the allocator may have fresh pages, which it need not clear. Smaller blocks come sooner from `alloc`.
 const LARGE_BYTES: usize = 16 << 10;
 
+/// The allocator gives the pages of such blocks back to the system, and to fault them in again takes ten times as long as
+/// to clear them. So the latest that have been freed are kept, up to the larger size in all.
+const SPARE_BYTES: Range<usize> = 128 << 10..32 << 20;
+/// Nothing waits for the lock, so a `fork` cannot make its child hang.
+static SPARE: Mutex<Vec<Allocation>> = Mutex::new(Vec::new());
+
 /// Bytes that start at a multiple of 64.
 pub struct Block {
     /// It is aligned by hand, since an aligned `alloc_zeroed` always writes its zeros.
-    allocation: NonNull<u8>,
+    allocation: Option<Allocation>,
     len: usize,
 }
 
+struct Allocation(NonNull<u8>, Layout);
+
 // SAFETY: it owns its bytes, as a `Box` does.
-unsafe impl Send for Block {}
+unsafe impl Send for Allocation {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Block {}
+unsafe impl Sync for Allocation {}
 
 /// The blocks of the calls that are in progress on a thread, from the oldest on.
 struct Arena {
@@ -149,14 +157,20 @@ fn release(mark: usize) {
 impl Block {
     pub fn zeroed(len: usize) -> Option<Block> {
         let layout = Block::layout(len)?;
-        // SAFETY: the layout is not empty, and a small allocation is cleared before anything reads it.
+        let spare = SPARE_BYTES.contains(&len).then(|| SPARE.try_lock().ok()).flatten().and_then(|mut spare| {
+            let place = spare.iter().rposition(|it| (layout.size()..len + len / 8).contains(&it.1.size()))?;
+            Some(spare.remove(place))
+        });
+        // SAFETY: the layout is not empty, and what the allocator has not cleared is cleared before anything reads it.
         let allocation = unsafe {
-            match len < LARGE_BYTES {
-                true => NonNull::new(alloc::alloc(layout)).inspect(|start| start.write_bytes(0, layout.size()))?,
-                false => NonNull::new(alloc::alloc_zeroed(layout))?,
+            let clear = |start: &NonNull<u8>| start.write_bytes(0, layout.size());
+            match spare {
+                Some(spare) => Some(spare).inspect(|spare| clear(&spare.0))?,
+                None if len < LARGE_BYTES => Allocation(NonNull::new(alloc::alloc(layout)).inspect(clear)?, layout),
+                None => Allocation(NonNull::new(alloc::alloc_zeroed(layout))?, layout),
             }
         };
-        let block = Block { allocation, len };
+        let block = Block { allocation: Some(allocation), len };
         block.ask_for_huge_pages();
         Some(block)
     }
@@ -178,7 +192,12 @@ impl Block {
     }
 
     fn start(&self) -> *mut u8 {
-        self.allocation.as_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT))
+        self.allocation
+            .as_ref()
+            .expect("only `drop` takes it")
+            .0
+            .as_ptr()
+            .map_addr(|address| address.next_multiple_of(ALIGNMENT))
     }
 
     fn address(&self) -> usize {
@@ -204,9 +223,18 @@ impl DerefMut for Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let layout = Block::layout(self.len).expect("it has been allocated");
+        let Some(mut spare) = SPARE_BYTES.contains(&self.len).then(|| SPARE.try_lock().ok()).flatten() else { return };
+        spare.extend(self.allocation.take());
+        while spare.iter().map(|it| it.1.size()).sum::<usize>() > SPARE_BYTES.end {
+            spare.remove(0);
+        }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
         // SAFETY: it was allocated with this layout.
-        unsafe { alloc::dealloc(self.allocation.as_ptr(), layout) };
+        unsafe { alloc::dealloc(self.0.as_ptr(), self.1) };
     }
 }
 
@@ -233,5 +261,14 @@ mod tests {
         let block = scope.take(before).unwrap();
         assert!(before.is_multiple_of(64) && *block == [0; 8]);
         assert_eq!(allocate(usize::MAX - 10), 0);
+    }
+
+    #[test]
+    fn a_block_that_is_used_again_has_zeros() {
+        for len in [1_000_000, 999_999, 950_001, 1_000_000] {
+            let mut block = Block::zeroed(len).unwrap();
+            assert!(block.len() == len && block.iter().all(|&byte| byte == 0));
+            block.fill(1);
+        }
     }
 }

@@ -112,9 +112,9 @@ fn nothing_leaks_and_a_loop_keeps_its_memory_flat() {
     }";
     for kernel in kernels(&function(source)) {
         let call = |n: usize, at: usize| kernel.call::<Array<u64, 1>>((n, 40usize, at));
-        // The arena's list and the source's table of lines stay.
+        // The arena's list and the source's table of lines stay. So would larger blocks, for the next call.
         drop((call(1, 0), call(1, 1).unwrap_err().to_string()));
-        let (before, n) = (allocator::bytes_held(), if kernel.target().is_interpreter() { 500 } else { 50_000 });
+        let (before, n) = (allocator::bytes_held(), if kernel.target().is_interpreter() { 500 } else { 15_000 });
         let (a, peak) = allocator::peak_bytes(|| call(n, 1).unwrap());
         assert_eq!(a[..3], [40, 41, 40]);
         assert!(kernel.target().is_interpreter() || peak < 5 * 8 * n as isize, "{peak} bytes on {kernel:?}");
