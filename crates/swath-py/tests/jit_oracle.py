@@ -59,10 +59,10 @@ def assert_equal(got, wanted):
 
 def assert_same(function, *arguments, compiled=None):
     own, other = copy.deepcopy(arguments), copy.deepcopy(arguments)
-    wanted = outcome(function, other)
+    wanted, next_draw = outcome(function, other), np.random.randn()
     assert_equal(outcome(compiled or swath.jit(function), own), wanted)
     if not isinstance(wanted, Exception):
-        assert_equal(own, other)
+        assert_equal((own, np.random.randn()), (other, next_draw))
 
 
 def cases(*calls, **options):

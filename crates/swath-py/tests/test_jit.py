@@ -167,6 +167,15 @@ def test_a_prange_that_is_not_independent_runs_in_order():
         assert_same(running, floats(100), compiled=swath.jit(running, parallel=True))
 
 
+def test_a_prange_that_reaches_python_runs_in_order():
+    def noisy(a):
+        for i in swath.prange(len(a)):
+            a[i] = np.sort(a[i]) + np.random.random()
+
+    with pytest.warns(swath.CompileWarning, match="runs in order: it draws random numbers, or calls Python"):
+        assert_same(noisy, floats(3000, 3), compiled=swath.jit(noisy, parallel=True))
+
+
 def test_explain():
     @swath.jit
     def spread(a, b):

@@ -20,6 +20,18 @@ def test_slices(a, start, stop, step):
     return a[start:stop:step].copy(), a[start:], a[:stop], a[::step], a[start:stop].sum()
 
 
+@cases(*[(floats(9), np.int64(step)) for step in (2, -1, -4, 0)])
+def test_a_step_whose_sign_is_not_known(a, step):
+    return a[::step], a[6:1:step], a[-20:7:step]
+
+
+@cases((ints(3, dtype=np.uint8), 5), (ints(3, dtype=np.uint8), -5), (ints(0, dtype=np.uint8), 300))
+def test_an_int_beside_a_narrow_array(a, n):
+    a[:] = np.where(a > 3, a, n)
+    unused = a * n
+    return a, a < n, unused.size
+
+
 @cases(*MATRICES)
 def test_views(a):
     return a[0], a[:, -1], a[None, ..., 1:], a.T, a[::-1, ::2], a.shape, a.ndim, a.size, len(a), np.flip(a), np.diag(a)
@@ -160,6 +172,20 @@ def test_index_arrays(a, places):
     taken = a[places] + 1
     a[places] = 0
     return taken
+
+
+@cases((floats(3), ints(4), 0), (floats(3), ints(4) % 3, 1), (floats(3), ints(4) % 3, 0))
+def test_an_unused_array_still_raises(a, places, less):
+    for _ in range(2):
+        unused = a[places] + 1
+    unused = places ** (places - less)
+    return unused.shape
+
+
+@cases(floats(3, 3))
+def test_routines_that_give_views(a):
+    a.swapaxes(0, -1)[0, 1] = np.atleast_2d(a[1])[0, 1] = a.conj()[2, 2] = a.astype(float, copy=False)[0, 0] = 7
+    a[a > 1] -= a.sum()
 
 
 @cases(signed(9))

@@ -22,6 +22,27 @@ def test_comparisons(a, b):
     return a < b, a <= b, a == b, a != b, 0 < a < 8, not a, bool(b), a > 0 and b > 0, a in (7, 3), b not in (2, 5)
 
 
+@cases((2**53 + 1, 2.0**53), (2**63 - 1, 2.0**63), (-(2**63), -(2.0**63)), (2**40 + 1, 2.0**40 + 1), (2**40, math.nan))
+def test_an_int_and_a_float_compare_exactly(n, x):
+    return n == x, n > x, x >= n, x != n
+
+
+@cases(ints(9, below=256, dtype=np.uint8))
+def test_a_start_that_a_narrow_type_cannot_hold(pixels):
+    best, least = -1, 1000
+    for pixel in pixels:
+        if pixel > best:
+            best = pixel
+        least = min(least, pixel)
+    return int(best), int(least), int(max(pixels[0], 300))
+
+
+@cases(3, 4, 12)
+def test_a_range_as_a_value(n):
+    places = range(n) if n % 2 else range(n, 0, -2)
+    return sum(places), range(10)[n]
+
+
 @cases((12, 10), (-12, 3), (5, 0), (5, -1))
 def test_bits(a, b):
     return a & b, a | b, a ^ b, ~a, a << b, a >> b, a << 2, a >> 1
@@ -297,7 +318,15 @@ def test_draws_in_compiled_code_and_in_numpy_take_turns(n):
     return first, np.random.randint(n), np.random.randint(-n, 5 * n), np.random.exponential(2), np.random.poisson(3.0)
 
 
-@cases(3, 2000)
+@cases(2001, 2300, 9999)
+def test_long_runs_of_draws_leave_the_generator_where_python_would(n):
+    uniform = sum(np.random.random() * np.random.rand() for _ in range(n))
+    normal = sum(np.random.randn() for _ in range(n))
+    mixed = np.random.randint(9), np.random.randn(2), sum(np.random.normal() for _ in range(n)), np.random.random()
+    return uniform, normal, mixed, sum(np.random.random() for _ in range(n))
+
+
+@cases(3, 3000)
 def test_pythons_own_random_numbers(n):
     random.seed(n)
     total = 0.0

@@ -194,7 +194,7 @@ _BUILT_IN = (range, enumerate, zip, reversed, len, abs, pow, min, max, int, floa
 _SAME_NAME = """zeros ones full zeros_like ones_like full_like eye identity array copy asarray astype arange linspace
     ndim shape size result_type transpose reshape ravel expand_dims flip diag trace real imag concatenate append roll
     hstack where clip outer diff round sum prod amax amin any all count_nonzero mean var std cumsum cumprod argmax
-    argmin dot searchsorted ascontiguousarray ndenumerate"""
+    argmin dot searchsorted ascontiguousarray ndenumerate swapaxes atleast_1d atleast_2d"""
 _ROUTINES: dict[Any, Any] = {
     **{getattr(np, name): getattr(routines, name) for name in _SAME_NAME.split()},
     np.empty: routines.zeros,
@@ -349,29 +349,33 @@ def probe(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -
     if _is_generator(owner):
         # The user's stream must not move.
         function = getattr(copy.deepcopy(owner), function.__name__)
-    elif str(getattr(function, "__module__", "")).startswith("numpy.random"):
-        function = getattr(np.random.RandomState(), function.__name__)
+    elif getattr(np.random, name := getattr(function, "__name__", ""), None) is function:
+        function = getattr(np.random.RandomState(), name, function)
+
+    def attempt(size: int, number: int, writes: bool, order: Any) -> tuple[Any, bool]:
+        arrays: list[Any] = []
+        given, named = _example((arguments, tuple(keywords.values())), size, number, (writes, order), arrays)
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            result = function(*given, **dict(zip(keywords, named, strict=True)))
+        parts = [part for part in (result if isinstance(result, tuple) else (result,)) if isinstance(part, np.ndarray)]
+        return result, any(np.may_share_memory(part, array) for part in parts for array in arrays)
+
     failures = []
     for size, number in ((3, 1), (2, 1), (3, 3), (1, 1), (4, 2), (3, 0)):
         for writes in (False, True):
-            arrays: list[Any] = []
-            given, named = _example((arguments, tuple(keywords.values())), size, number, writes, arrays)
             try:
-                with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                    result = function(*given, **dict(zip(keywords, named, strict=True)))
+                result, views = attempt(size, number, writes, "C")
+                return result, writes, views or attempt(size, number, writes, "F")[1]
             except Exception as failure:
                 failures.append(failure)
-                continue
-            parts = (
-                part for part in (result if isinstance(result, tuple) else (result,)) if isinstance(part, np.ndarray)
-            )
-            return result, writes, any(np.may_share_memory(part, array) for part in parts for array in arrays)
     raise failures[0]
 
 
-def _example(value: Any, size: int, number: int, writes: bool, arrays: list[Any]) -> Any:
+def _example(value: Any, size: int, number: int, kind: tuple[bool, Any], arrays: list[Any]) -> Any:
+    """`kind` says whether its arrays may be written, and their order."""
+
     def each(parts: Any) -> Iterator[Any]:
-        return (_example(part, size, number, writes, arrays) for part in parts)
+        return (_example(part, size, number, kind, arrays) for part in parts)
 
     if isinstance(value, Unknown) and value.shape is None:
         return value.kind(number if issubclass(value.kind, int | np.integer) else 0.5)
@@ -381,8 +385,8 @@ def _example(value: Any, size: int, number: int, writes: bool, arrays: list[Any]
         array = np.zeros(shape, value.kind) + (
             np.eye(shape[-2], shape[-1]) if len(shape) > 1 else 1 / max(*shape, 1, 1)
         )
-        arrays.append(array.astype(value.kind))
-        arrays[-1].flags.writeable = writes
+        arrays.append(array.astype(value.kind, kind[1]))
+        arrays[-1].flags.writeable = kind[0]
         return arrays[-1]
     if isinstance(value, slice):
         return slice(*each((value.start, value.stop, value.step)))

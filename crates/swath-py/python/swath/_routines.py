@@ -75,8 +75,8 @@ def asarray(a: Any, dtype: Any = None) -> Any:
     return a if dtype is None or own == dtype else core.converted(a, dtype)
 
 
-def astype(x: Any, dtype: Any) -> Any:
-    return core.scalar_or_array(x, dtype)
+def astype(x: Any, dtype: Any, *, copy: Any = True) -> Any:
+    return core.scalar_or_array(x, dtype) if copy or x.dtype != dtype else x
 
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
@@ -128,6 +128,24 @@ def transpose(a: Any, axes: Any = None) -> Any:
 
 def array_transpose(a: Any, *axes: Any) -> Any:
     return transpose(a, None if len(axes) == 0 else axes[0] if len(axes) == 1 and a.ndim > 1 else axes)
+
+
+def swapaxes(a: Any, axis1: Any, axis2: Any) -> Any:
+    order: Any = ()
+    first, second = AXES[: a.ndim][axis1], AXES[: a.ndim][axis2]
+    for axis in AXES[: a.ndim]:
+        order += (second if axis == first else first if axis == second else axis,)
+    return core.permuted(a, order)
+
+
+def atleast_1d(a: Any) -> Any:
+    a = core.as_array(a)
+    return a if a.ndim else a[None]
+
+
+def atleast_2d(a: Any) -> Any:
+    a = atleast_1d(a)
+    return a if a.ndim > 1 else a[None]
 
 
 def reshape(a: Any, shape: Any) -> Any:
@@ -193,6 +211,8 @@ def imag(val: Any) -> Any:
 
 
 def array_conjugate(x: Any) -> Any:
+    if core.common_type(x).kind != "c":
+        return x
     return np.conjugate(x) if isinstance(x, (np.ndarray, np.generic)) else type(x)(np.conjugate(x))
 
 

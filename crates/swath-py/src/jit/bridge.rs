@@ -11,7 +11,7 @@
 
 use super::element::{Element, NumberType};
 use super::outputs::{Maker, Memory, Template};
-use super::random::Locked;
+use super::random::{Kind, Locked, POOL_WORDS};
 use crate::array::{self, Array};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
@@ -55,8 +55,8 @@ struct Exchange {
     /// Each with its address.
     results: VecDeque<(Py<PyUntypedArray>, usize)>,
     raised: Option<PyErr>,
-    generator: Option<Locked>,
-    /// Since Python has last been called.
+    generator: Option<Box<Locked>>,
+    /// Since Python has last been called, or a generator has been released.
     draws: u32,
 }
 
@@ -87,11 +87,13 @@ fn define() -> swath::Result<Module> {
     let mut module = crate::evaluate::ufuncs::parse(&source)?;
     module.define("send", |word: u64| EXCHANGE.with_borrow_mut(|it| it.words.push_back(word)))?;
     module.define("receive", || EXCHANGE.with_borrow_mut(|it| it.words.pop_front().unwrap_or_default()))?;
-    module.define("call_python", |index: usize| Python::attach(|py| call_python(py, index).map_err(remember)))?;
-    module.define("draw_uniform", |source: usize| draw(source, false, Locked::uniform))?;
-    module.define("draw_like_python", draw_like_python)?;
-    module.define("draw_normal", |source: usize| draw(source, true, Locked::normal))?;
-    module.define("draw_up_to", |source: usize, most: u64| draw(source, false, |it| it.up_to(most)))?;
+    module.define("call_python", |index: usize, pool: &mut [u64]| {
+        Python::attach(|py| call_python(py, index, pool).map_err(remember))
+    })?;
+    module.define("refill", refill)?;
+    module.define("draw_up_to", |source: usize, most: u64, pool: &mut [u64]| {
+        draw(source, Kind::Integer, pool, |it, _| Ok(it.up_to(most)))
+    })?;
     for ty in STORED {
         for (name, slice) in [("lend", Type::Slice(ty)), ("lend_mut", Type::SliceMut(ty))] {
             module.define_raw(&format!("{name}_{ty}"), &[slice], None, move |words| {
@@ -111,11 +113,12 @@ fn define() -> swath::Result<Module> {
     Ok(module)
 }
 
-/// Runs a kernel that may make `calls`, and also returns the exception of one that has failed.
-pub fn serve<T>(py: Python<'_>, calls: &Arc<[PythonCall]>, run: impl FnOnce() -> T) -> (T, Option<PyErr>) {
-    let outer = EXCHANGE.replace(Exchange { calls: calls.clone(), ..Exchange::default() });
-    let outcome = run();
-    let released = release_generator(py);
+/// Runs a kernel that may make `calls`, with a pool of draws. It also returns the exception of a call that has failed.
+pub fn serve<T>(py: Python<'_>, calls: &Arc<[PythonCall]>, run: impl FnOnce(&mut [u64]) -> T) -> (T, Option<PyErr>) {
+    let (outer, pool) =
+        (EXCHANGE.replace(Exchange { calls: calls.clone(), ..Exchange::default() }), &mut [0; POOL_WORDS]);
+    let outcome = run(pool);
+    let released = release_generator(py, pool);
     (outcome, EXCHANGE.replace(outer).raised.or(released.err()))
 }
 
@@ -126,8 +129,8 @@ fn remember(exception: PyErr) -> &'static str {
     "Python has raised an exception"
 }
 
-fn call_python(py: Python<'_>, index: usize) -> PyResult<()> {
-    release_generator(py)?;
+fn call_python(py: Python<'_>, index: usize, pool: &mut [u64]) -> PyResult<()> {
+    release_generator(py, pool)?;
     let (calls, words, lent) = EXCHANGE.with_borrow_mut(|it| {
         it.draws = 0;
         (it.calls.clone(), Vec::from(std::mem::take(&mut it.words)), std::mem::take(&mut it.lent))
@@ -196,41 +199,49 @@ impl Expected {
     }
 }
 
-/// The template of call number `source` is the generator.
-#[inline]
-fn draw<T>(source: usize, wants_spare: bool, make: impl Fn(&mut Locked) -> T) -> Result<T, &'static str> {
-    loop {
-        let drawn = EXCHANGE.with_borrow_mut(|Exchange { calls, generator, .. }| {
-            let locked = generator.as_mut().filter(|it| it.serves(calls[source].generator(), wants_spare));
-            locked.map(&make)
-        });
-        match drawn {
-            Some(drawn) => return Ok(drawn),
-            None => Python::attach(|py| lock_generator(py, source, wants_spare)).map_err(remember)?,
-        }
-    }
-}
-
-/// `random.random()`. To copy its state into a generator of NumPy's and back costs as much as this many calls of it.
-fn draw_like_python(source: usize) -> Result<f64, &'static str> {
+/// Draws a float that `pool` lacks. `name` is twice the number of the source, and one more for a normal draw.
+fn refill(name: usize, pool: &mut [u64]) -> Result<f64, &'static str> {
+    // To copy the state of Python's own generator into one of NumPy's and back costs as much as this many calls of it.
     const FEW_DRAWS: u32 = 500;
+    let (source, kind) = (name / 2, if name % 2 == 1 { Kind::Normal } else { Kind::Uniform });
     let few = EXCHANGE.with_borrow_mut(|it| {
         it.draws = it.draws.saturating_add(1);
-        (it.draws < FEW_DRAWS).then(|| it.calls.clone())
+        (it.draws < FEW_DRAWS && it.calls[source].name == "Random").then(|| it.calls.clone())
     });
-    let Some(calls) = few else { return draw(source, false, Locked::uniform) };
-    Python::attach(|py| calls[source].generator().call_method0(py, "random")?.extract(py)).map_err(remember)
+    let Some(calls) = few else { return draw(source, kind, pool, |it, pool| it.draw(kind, name as u64, pool)) };
+    let in_python = |py: Python<'_>| {
+        release_generator(py, pool)?;
+        calls[source].generator().call_method0(py, "random")?.extract(py)
+    };
+    Python::attach(in_python).map_err(remember)
+}
+
+/// The template of call number `source` is the generator.
+#[inline]
+fn draw<T>(
+    source: usize,
+    kind: Kind,
+    pool: &mut [u64],
+    make: impl FnOnce(&mut Locked, &mut [u64]) -> PyResult<T>,
+) -> Result<T, &'static str> {
+    let held = EXCHANGE.with_borrow_mut(|Exchange { calls, generator, .. }| {
+        generator.take_if(|it| it.serves(calls[source].generator(), kind))
+    });
+    let mut locked =
+        held.map_or_else(|| Python::attach(|py| lock_generator(py, source, kind, pool)), Ok).map_err(remember)?;
+    let drawn = make(&mut locked, pool);
+    EXCHANGE.with_borrow_mut(|it| it.generator = Some(locked));
+    drawn.map_err(remember)
 }
 
 #[cold]
-fn lock_generator(py: Python<'_>, source: usize, wants_spare: bool) -> PyResult<()> {
-    release_generator(py)?;
+fn lock_generator(py: Python<'_>, source: usize, kind: Kind, pool: &mut [u64]) -> PyResult<Box<Locked>> {
+    release_generator(py, pool)?;
     let calls = EXCHANGE.with_borrow(|it| it.calls.clone());
-    let locked = Locked::new(calls[source].generator().bind(py), wants_spare)?;
-    EXCHANGE.with_borrow_mut(|it| it.generator = Some(locked));
-    Ok(())
+    Locked::new(calls[source].generator().bind(py), kind == Kind::Normal).map(Box::new)
 }
 
-fn release_generator(py: Python<'_>) -> PyResult<()> {
-    EXCHANGE.with_borrow_mut(|it| it.generator.take()).map_or(Ok(()), |locked| locked.release(py))
+fn release_generator(py: Python<'_>, pool: &mut [u64]) -> PyResult<()> {
+    let locked = EXCHANGE.with_borrow_mut(|it| it.generator.take().inspect(|_| it.draws = 0));
+    locked.map_or(Ok(()), |locked| locked.release(py, std::mem::take(&mut pool[0])))
 }

@@ -35,8 +35,8 @@ pub struct Variant {
 #[derive(Default)]
 pub struct Notes {
     pub guards: Vec<Guard>,
-    /// The types of the empty slices that follow the buffers, and whether they are mutable.
-    pub empties: Vec<(Scalar, bool)>,
+    /// The types of the empty slices that follow the buffers, and whether they are mutable. `None` is the pool of draws.
+    pub empties: Vec<Option<(Scalar, bool)>>,
     /// One for each `return`. The kernel's first result says which has run, and its words and arrays follow.
     pub results: Vec<Returned>,
     pub returns_arrays: bool,
@@ -44,7 +44,6 @@ pub struct Notes {
     pub lines: Vec<Line>,
     pub exceptions: Vec<Exception>,
     pub remarks: Vec<(usize, String)>,
-    pub reaches_python: bool,
     /// How deep its loops nest. It is `u32::MAX` if one may run far more often than any extent or `int` among the arguments.
     pub depth: u32,
 }
@@ -84,7 +83,7 @@ impl Variant {
             // SAFETY: `inputs` holds the arrays, written buffers overlap no other, and the key says which are writable.
             arguments.push(unsafe { buffer.argument(is_written) }.or_raise()?);
         }
-        for &(scalar, is_mutable) in &self.notes.empties {
+        for (scalar, is_mutable) in self.notes.empties.iter().map(|empty| empty.unwrap_or((Scalar::U64, true))) {
             // SAFETY: it has no elements.
             arguments.push(unsafe { array::Span::between(0..0).argument(scalar, is_mutable) }.or_raise()?);
         }
@@ -132,12 +131,17 @@ impl Variant {
     }
 
     fn run<R: swath::Results + Send>(&self, py: Python<'_>, is_short: bool, arguments: &mut [Arg]) -> PyResult<R> {
-        let mut call = || match !is_short || self.notes.reaches_python {
-            true => interrupt::detached(py, || self.kernel.call::<R>(&mut *arguments)),
-            false => Ok(self.kernel.call::<R>(&mut *arguments)),
+        let (outcome, raised) = match self.notes.empties.iter().rev().position(Option::is_none) {
+            None if is_short => (Ok(self.kernel.call(arguments)), None),
+            None => (interrupt::detached(py, || self.kernel.call(arguments)), None),
+            Some(from_end) => bridge::serve(py, &self.calls, |pool| {
+                let bytes = pool.as_mut_ptr_range();
+                let span = array::Span::between(bytes.start.expose_provenance()..bytes.end.addr());
+                // SAFETY: nothing else uses the pool until the call ends, and the argument is not used after that.
+                arguments[arguments.len() - 1 - from_end] = unsafe { span.argument(Scalar::U64, true) }.or_raise()?;
+                interrupt::detached(py, || self.kernel.call(arguments))
+            }),
         };
-        let (outcome, raised) =
-            if self.notes.reaches_python { bridge::serve(py, &self.calls, call) } else { (call(), None) };
         outcome?.map_err(|error| self.exception(py, error, raised).unwrap_or_else(|other| other))
     }
 

@@ -90,6 +90,16 @@ impl<'py> Compiler<'_, '_, 'py> {
             let ints: Vec<Int> = operands.iter().map(|operand| self.int(operand)).collect::<Result<_>>()?;
             return self.operate_on_ints(name, &ints[0], &ints[ints.len() - 1]);
         }
+        // Python compares an int with a float exactly.
+        if let (Some(test), [Value::Int(int), other] | [other, Value::Int(int)]) = (comparison(name), operands)
+            && other.number_type() == Some(Element::FLOAT.weak())
+            && self.range(int).iter().any(|end| end.abs() > 1 << 53)
+        {
+            let (int, float) = (self.emit(int)?, self.convert(other, Element::FLOAT)?);
+            let sides = [self.b.call("difference", (int, float))?, self.b.constant(0.0f64)?];
+            let sides = if matches!(operands[0], Value::Int(_)) { sides } else { [sides[1], sides[0]] };
+            return Ok(Value::number(Element::BOOL.weak(), self.b.call(test, sides)?));
+        }
         if matches!(name, "divide" | "floor_divide" | "remainder") {
             self.require_nonzero(&operands[1])?;
         }

@@ -118,12 +118,12 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     /// A slice of no elements, for a variable that has no value yet.
     pub(super) fn empty_slice(&mut self, stored: Scalar, is_mutable: bool) -> Result<Val> {
-        if let Some(place) = self.s.notes.empties.iter().position(|&known| known == (stored, is_mutable)) {
+        if let Some(place) = self.s.notes.empties.iter().position(|&known| known == Some((stored, is_mutable))) {
             return Ok(self.s.empties[place]);
         }
         let slice = self.b.parameter(&format!("empty{}", self.s.empties.len()), Ty::slice_of(stored, is_mutable))?;
         self.s.empties.push(slice);
-        self.s.notes.empties.push((stored, is_mutable));
+        self.s.notes.empties.push(Some((stored, is_mutable)));
         Ok(slice)
     }
 

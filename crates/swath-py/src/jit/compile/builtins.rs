@@ -3,6 +3,7 @@
 use super::super::bridge::Expected;
 use super::super::element::Element;
 use super::int::Int;
+use super::join::is_too_narrow;
 use super::loops::Sequence;
 use super::value::{Arguments, Object, Value};
 use super::{Compiler, Result, Stop, raise};
@@ -166,6 +167,8 @@ impl<'py> Compiler<'_, '_, 'py> {
         }
         let ty =
             self.promoted(best.number_type().ok_or(Stop::Declined)?, other.number_type().ok_or(Stop::Declined)?)?;
+        let is_wider = |value: &Value| matches!(value, Value::Int(int) if int.as_constant().is_some() && is_too_narrow(ty, self.range(int)));
+        let ty = if is_wider(&best) || is_wider(other) { Element::INT.strong() } else { ty };
         let [a, b] = [self.convert(other, ty.element)?, self.convert(&best, ty.element)?];
         let val = match ty.element.is_integer() {
             true if is_max => self.b.max(a, b)?,

@@ -70,7 +70,12 @@ impl<'py> Compiler<'_, '_, 'py> {
                     ));
                 }
                 arguments.positional.insert(0, receiver);
-                self.call_object(&function, arguments)
+                match self.call_object(&function, arguments) {
+                    Err(Stop::Declined) => {
+                        refuse(format!("`{name}` is not supported with these arguments"), "leave some out")
+                    }
+                    called => called,
+                }
             }
             _ => raise::<PyTypeError, _>(format!("'{}' object is not callable", callee.describe())),
         }

@@ -190,7 +190,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             Truth::Test(first) => first,
         };
         self.evaluate_pending(|_| true)?;
-        let (outcome, goes_on) = (self.b.variable(first)?, if is_and { first } else { self.b.not(first)? });
+        let (outcome, goes_on) = (self.b.variable(!is_and)?, if is_and { first } else { self.b.not(first)? });
         self.b.begin_if(goes_on)?;
         let second = self.scoped(|this| {
             this.assume_test(first, is_and);

@@ -27,6 +27,7 @@ const MOST_NODES: usize = 200;
 pub struct Lazy<'py> {
     pub element: Element,
     pub shape: Vec<Int>,
+    pub scope: u32,
     /// A `Load` of its own array, once it has been evaluated.
     node: RefCell<Rc<Node<'py>>>,
     evaluated: RefCell<Option<Rc<Array>>>,
@@ -80,7 +81,11 @@ impl<'py> Node<'py> {
     }
 }
 
-impl Lazy<'_> {
+impl<'py> Lazy<'py> {
+    pub fn is(&self, node: &Node<'py>) -> bool {
+        std::ptr::eq(&**self.node.borrow(), node)
+    }
+
     /// Whether working it out again for each use costs less than writing it and reading it back.
     pub fn is_cheap(&self) -> bool {
         let is_simple = |name: &str| {
@@ -116,8 +121,17 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     pub(super) fn lazy(&mut self, Formula { node, element, shape }: Formula<'py>) -> Result<Value<'py>> {
         let is_large = node.count(|_| true) > MOST_NODES;
-        let lazy = Rc::new(Lazy { element, shape, node: RefCell::new(node), evaluated: RefCell::default() });
+        let may_raise = matches!(&*node, Node::Take(..))
+            || matches!(&*node, Node::Ufunc(it, _) if it.name == "power" && it.output.is_integer());
+        let lazy = Rc::new(Lazy {
+            element,
+            shape,
+            scope: self.scope(),
+            node: RefCell::new(node),
+            evaluated: RefCell::default(),
+        });
         self.s.pending.push(Rc::downgrade(&lazy));
+        self.s.risky.extend(may_raise.then(|| lazy.clone()));
         if is_large { self.evaluate(&lazy).map(Value::Array) } else { Ok(Value::Lazy(lazy)) }
     }
 
@@ -153,6 +167,11 @@ impl<'py> Compiler<'_, '_, 'py> {
         chosen.iter().try_for_each(|lazy| self.evaluate(lazy).map(drop))
     }
 
+    /// Comes at the end of a path.
+    pub(super) fn evaluate_risky(&mut self) -> Result<()> {
+        std::mem::take(&mut self.s.risky).iter().try_for_each(|lazy| self.evaluate(lazy).map(drop))
+    }
+
     /// A new array with the elements of `value`.
     pub(super) fn copy(&mut self, value: &Value<'py>, element: Element) -> Result<Array> {
         let formula = self.formula(value)?;
@@ -173,6 +192,18 @@ impl<'py> Compiler<'_, '_, 'py> {
             return self.ufunc(name, &operands);
         }
         let signature = self.signature(name, &operands)?;
+        // An `int` must fit even if no element is computed. Only `where` wraps it.
+        for (operand, &input) in operands
+            .iter_mut()
+            .zip(&signature.inputs)
+            .filter(|_| comparison(name).is_none() && !name.starts_with("logical"))
+        {
+            match operand {
+                Value::Int(int) if name == "where" => *operand = Value::number(Element::INT.weak(), self.emit(int)?),
+                Value::Int(_) => _ = self.convert(operand, input)?,
+                _ => {}
+            }
+        }
         let (shape, nodes) = self.broadcast_all(&operands)?;
         self.lazy(Formula { element: signature.output, node: Rc::new(Node::Ufunc(signature, nodes)), shape })
     }
@@ -239,6 +270,7 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     /// Builds one element. `indexes` has one for each `Load` and `Position`, in the order of `Node::walk`.
     pub(super) fn element(&mut self, node: &Node<'py>, indexes: &mut std::slice::Iter<Val>) -> Result<Value<'py>> {
+        self.s.risky.retain(|lazy| !lazy.is(node));
         let mut next = || indexes.next().copied().ok_or(Stop::Declined);
         match node {
             Node::Scalar(value) => Ok(value.clone()),

@@ -4,6 +4,7 @@ use super::super::element::Element;
 use super::array::{Array, Axis};
 use super::formula::{Formula, Node};
 use super::int::Int;
+use super::loops::Sequence;
 use super::value::{Items, Value};
 use super::{Compiler, Result, raise, refuse};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
@@ -44,6 +45,12 @@ impl<'py> Compiler<'_, '_, 'py> {
             }
             Value::Items(items) => self.item(items, &index),
             Value::List(list) => self.list_item(list, &index),
+            Value::Sequence(range) if matches!(**range, Sequence::Range { .. }) => {
+                let place = self
+                    .count(range)
+                    .and_then(|len| self.subscript(&index, &len, "range object index out of range"))?;
+                self.sequence_item(range, &place)
+            }
             _ if !base.is_array() => {
                 raise::<PyTypeError, _>(format!("'{}' object is not subscriptable", base.describe()))
             }
@@ -184,12 +191,16 @@ impl<'py> Compiler<'_, '_, 'py> {
         let step = if slice[2].is_none() { 1.into() } else { self.int(&slice[2])? };
         let is_backward = self.is_less(&step, &0.into());
         if !is_backward && !self.is_less(&0.into(), &step) {
-            let is_forward = self.test("gt", &step, &0.into())?;
-            self.check::<PyValueError>(
-                is_forward,
-                "the step of a slice is 0, or is negative but not written as a constant or with `-`",
-            )?;
-            self.assume_test(is_forward, true);
+            let (is_moving, is_forward) = (self.test("ne", &step, &0.into())?, self.test("gt", &step, &0.into())?);
+            self.check::<PyValueError>(is_moving, "slice step cannot be zero")?;
+            let (up, down) = (self.max(&step, &1.into())?, self.min(&step, &(-1).into())?);
+            let with = |step| [slice[0].clone(), slice[1].clone(), Value::Int(step)];
+            let (up, down) = (self.sliced(&with(up), len)?, self.sliced(&with(down), len)?);
+            return Ok([
+                self.select_int(is_forward, &up[0], &down[0])?,
+                self.select_int(is_forward, &up[1], &down[1])?,
+                step,
+            ]);
         }
         // Each end needs a limit on one side only: past the other, the count is 0 anyway.
         let (lowest, highest) = if is_backward { (Int::from(-1), len + -1) } else { (Int::from(0), len.clone()) };

@@ -165,7 +165,7 @@ fn is_modest(int: &Int) -> bool {
 }
 
 impl Compiler<'_, '_, '_> {
-    fn scope(&self) -> u32 {
+    pub(super) fn scope(&self) -> u32 {
         self.s.scopes.last().copied().unwrap_or(0)
     }
 

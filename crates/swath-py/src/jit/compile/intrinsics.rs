@@ -102,14 +102,14 @@ impl<'py> Compiler<'_, '_, 'py> {
                 self.reduce((&ufunc, name == "accumulated"), &formula, axes, types)?
             }
             ("draw_uniform" | "draw_normal", [Value::Object(generator)]) => {
-                let (source, is_numpys) = (self.source(generator), generator.hasattr("_bit_generator")?);
-                let name = if is_numpys { name } else { "draw_like_python" };
-                Value::number(Element::FLOAT.weak(), self.b.call(name, [source])?)
+                let (name, pool) = (2 * self.source(generator)? + usize::from(name == "draw_normal"), self.pool()?);
+                Value::number(Element::FLOAT.weak(), self.b.call("draw_float", (name, pool))?)
             }
             ("draw_up_to", [Value::Object(generator), most]) => {
-                let (source, most) = (self.source(generator), self.int(most)?);
+                let (source, pool, most) = (self.source(generator)?, self.pool()?, self.int(most)?);
                 let limit = self.convert(&Value::Int(most.clone()), Element::real(Dtype::U64))?;
-                let drawn = self.b.call(name, (source, limit)).and_then(|drawn| self.b.cast(drawn, Scalar::I64))?;
+                let drawn =
+                    self.b.call(name, (source, limit, pool)).and_then(|drawn| self.b.cast(drawn, Scalar::I64))?;
                 Value::Int(self.bounded(drawn, [0, self.range(&most)[1]], [smallvec![], smallvec![most]]))
             }
             ("append" | "truncate", [list, value]) => {
@@ -129,11 +129,14 @@ impl<'py> Compiler<'_, '_, 'py> {
     }
 
     /// The number by which the code names `generator`.
-    fn source(&mut self, generator: &Object<'py>) -> usize {
-        let template = Template::Constant(generator.clone().unbind());
-        self.s.calls.push(PythonCall { template, result: Expected::Nothing, name: String::new() });
-        self.s.notes.reaches_python = true;
-        self.s.calls.len() - 1
+    fn source(&mut self, generator: &Object<'py>) -> Result<usize> {
+        let is_its = |call: &PythonCall| matches!(&call.template, Template::Constant(known) if known.is(generator));
+        let source = self.s.calls.iter().position(is_its).unwrap_or(self.s.calls.len());
+        if source == self.s.calls.len() {
+            let (template, name) = (Template::Constant(generator.clone().unbind()), crate::error::type_name(generator));
+            self.s.calls.push(PythonCall { template, result: Expected::Nothing, name });
+        }
+        Ok(source)
     }
 
     fn dtype(&self, value: &Value<'py>) -> Result<Element> {

@@ -12,9 +12,10 @@ use super::array::{Array, Axis, Buffer};
 use super::expression::Truth;
 use super::int::{ANY, COUNT, Int, Range, SIZE, hull};
 use super::list::List;
+use super::loops::Sequence;
 use super::value::{Number, Object, Value, describe_array, describe_items};
 use super::{Compiler, Result, Site, Stop, refuse};
-use pyo3::prelude::*;
+use pyo3::{prelude::*, types::PyRange};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use swath::builder::{Val, Var};
@@ -33,7 +34,8 @@ pub struct Slot<'py> {
 #[derive(Clone, PartialEq)]
 enum Type<'py> {
     Object(Identical<'py>),
-    Int(Leaf),
+    /// With the range of the constants that it may be, and 0.
+    Int(Leaf, Range),
     /// With `Number::is_guarded`.
     Number(NumberType, bool),
     Items(Identical<'py>, Vec<Type<'py>>),
@@ -100,7 +102,7 @@ fn ints(array: &Array) -> Vec<Int> {
 impl Type<'_> {
     fn number_type(&self) -> Option<NumberType> {
         match *self {
-            Type::Int(_) => Some(Element::INT.weak()),
+            Type::Int(..) => Some(Element::INT.weak()),
             Type::Number(ty, _) => Some(ty),
             _ => None,
         }
@@ -190,6 +192,7 @@ impl<'py> Compiler<'_, '_, 'py> {
         join.lists.extend(lists);
         join.is_reached = true;
         self.learn(join, &values)?;
+        self.evaluate_risky()?;
         self.s.is_stale |= self.s.lessons.joins[&join.site] != join.declared;
         if self.s.is_stale {
             return Ok(());
@@ -245,8 +248,14 @@ impl<'py> Compiler<'_, '_, 'py> {
         })
     }
 
-    /// It is no formula.
+    /// It is no formula, and a `range` is taken apart.
     fn plain(&mut self, value: Option<&Value<'py>>) -> Result<Option<Value<'py>>> {
+        if let Some(Value::Sequence(sequence)) = value
+            && let Sequence::Range { start, stop, step, .. } = &**sequence
+        {
+            let parts = [start, stop, step].map(|int| Value::Int(int.clone()));
+            return Ok(Some(Value::items(self.py.get_type::<PyRange>().into_any(), parts.into())));
+        }
         value.map(|value| self.settled(value.clone())).transpose()
     }
 
@@ -269,9 +278,10 @@ impl<'py> Compiler<'_, '_, 'py> {
 
     fn type_of(&mut self, value: &Value<'py>, entry: Option<&Value<'py>>, is_loop: bool) -> Result<Type<'py>> {
         let leaf = |int: &Int, entry: Option<&Int>| Leaf { range: self.range(int), is_unchanged: entry == Some(int) };
+        let constants = |int: &Int| hull([int.as_constant().unwrap_or(0).into(); 2], [0, 0]);
         Ok(match value {
-            Value::Int(int) if is_loop => Type::Int(leaf(int, None).widened(COUNT)),
-            Value::Int(int) => Type::Int(leaf(int, entry.and_then(as_int))),
+            Value::Int(int) if is_loop => Type::Int(leaf(int, None).widened(COUNT), constants(int)),
+            Value::Int(int) => Type::Int(leaf(int, entry.and_then(as_int)), constants(int)),
             Value::Number(number) => Type::Number(number.ty, number.is_guarded),
             _ if let Some(ty) = value.number_type() => Type::Number(ty, false),
             Value::Object(object) => Type::Object(Identical(object.clone())),
@@ -307,13 +317,18 @@ impl<'py> Compiler<'_, '_, 'py> {
     fn merged(&mut self, known: Type<'py>, other: Type<'py>, is_loop: bool) -> Result<Type<'py>> {
         Ok(match (known, other) {
             (mixed @ Type::Mixed(_), _) | (_, mixed @ Type::Mixed(_)) => mixed,
-            (Type::Int(a), Type::Int(b)) => Type::Int(a.merged(b)),
+            (Type::Int(a, x), Type::Int(b, y)) => Type::Int(a.merged(b), hull(x, y)),
+            (Type::Int(_, constants), Type::Number(ty, _)) | (Type::Number(ty, _), Type::Int(_, constants))
+                if is_too_narrow(ty, constants) =>
+            {
+                Type::Number(Element::INT.strong(), false)
+            }
             (a, b) if let (Some(x), Some(y)) = (a.number_type(), b.number_type()) => {
                 let (ty, is_counted) =
-                    (self.promoted(x, y)?, |ty: &Type| matches!(ty, Type::Int(_) | Type::Number(_, true)));
+                    (self.promoted(x, y)?, |ty: &Type| matches!(ty, Type::Int(..) | Type::Number(_, true)));
                 let is_narrow = ty.element.is_integer() && ty.element.part.bytes() < 8;
                 match ty == Element::INT.weak() {
-                    true => Type::Int(Leaf { range: ANY, is_unchanged: false }),
+                    true => Type::Int(Leaf { range: ANY, is_unchanged: false }, [0, 0]),
                     false => Type::Number(ty, is_narrow && (is_counted(&a) || is_counted(&b))),
                 }
             }
@@ -371,8 +386,8 @@ impl<'py> Compiler<'_, '_, 'py> {
                 let list = if let Some(Value::List(list)) = value { Some(&**list) } else { None };
                 vals.extend(self.list_vals(sites, list)?);
             }
-            Type::Int(leaf) if leaf.known(entry.and_then(as_int)).is_some() => {}
-            Type::Int(_) => vals.push(self.convert(value.unwrap_or(&Value::int(0)), Element::INT)?),
+            Type::Int(leaf, _) if leaf.known(entry.and_then(as_int)).is_some() => {}
+            Type::Int(..) => vals.push(self.convert(value.unwrap_or(&Value::int(0)), Element::INT)?),
             Type::Number(ty, _) => vals.push(self.convert(value.unwrap_or(&Value::int(0)), ty.element)?),
             Type::Items(_, types) => {
                 for (place, ty) in types.iter().enumerate() {
@@ -407,7 +422,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             Type::Object(object) => Value::Object(object.0.clone()),
             Type::List(sites) => Value::List(self.list_of_vals(sites, vals)?),
             Type::Mixed(types) => Value::Mixed(Rc::new(types.clone())),
-            Type::Int(leaf) => {
+            Type::Int(leaf, _) => {
                 Value::Int(leaf.known(entry.and_then(as_int)).unwrap_or_else(|| self.symbol(next(vals), leaf.range)))
             }
             &Type::Number(ty, is_guarded) => Value::Number(Number { ty, val: next(vals), is_guarded }),
@@ -419,6 +434,9 @@ impl<'py> Compiler<'_, '_, 'py> {
                 let items: Vec<Value> = items.collect::<Result<_>>()?;
                 match items.iter().find(|item| matches!(item, Value::Mixed(_))) {
                     Some(mixed) => mixed.clone(),
+                    None if class.0.is(self.py.get_type::<PyRange>()) => {
+                        self.builtin("range", &class.0, items.into())?
+                    }
                     None => Value::items(class.0.clone(), items),
                 }
             }
@@ -447,6 +465,13 @@ impl<'py> Compiler<'_, '_, 'py> {
             }
         })
     }
+}
+
+/// Such as `uint8` is for `best = -1`. The two then meet as an `int64`.
+pub fn is_too_narrow(ty: NumberType, range: Range) -> bool {
+    ty.element.is_integer()
+        && ty.element.part.bytes() < 8
+        && !range.iter().all(|end| ty.element.part.range().contains(end))
 }
 
 fn next(vals: &mut impl Iterator<Item = Val>) -> Val {

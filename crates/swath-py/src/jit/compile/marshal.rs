@@ -10,7 +10,7 @@ use super::array::{Array, Buffer, is_argument};
 use super::int::ANY;
 use super::list::ItemType;
 use super::value::{Arguments, Object, Value};
-use super::{Compiler, Result, refuse};
+use super::{Compiler, Result, Stop, refuse, warn_of_serial_loop};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use std::rc::Rc;
@@ -87,7 +87,7 @@ impl<'py> Compiler<'_, '_, 'py> {
     ) -> Result<Val> {
         let mut part = |this: &mut Self| {
             let (word, scalar) = (word(this)?, element.part.scalar());
-            Ok::<_, super::Stop>(match scalar {
+            Ok::<_, Stop>(match scalar {
                 Scalar::Bool => this.b.ne(word, 0u64)?,
                 Scalar::F32 | Scalar::F64 => {
                     let bits = this.b.cast(word, if scalar == Scalar::F32 { Scalar::U32 } else { Scalar::U64 })?;
@@ -108,10 +108,12 @@ impl<'py> Compiler<'_, '_, 'py> {
     pub(super) fn return_to_python(&mut self, value: &Value<'py>) -> Result<()> {
         if let Value::MaybeNone(is_some, value) = value {
             let (value, none) = (&**value, &self.none());
+            self.evaluate_risky()?;
             return self.either(*is_some, |this, is_some| this.return_to_python(if is_some { value } else { none }));
         }
         let mut out = Outgoing::default();
         let template = self.template(value, &mut out)?;
+        self.evaluate_risky()?;
         let (known, mut slots, mut owners) =
             (self.s.lessons.result.clone(), Vec::new(), Vec::<(usize, Operand)>::new());
         for (buffer, &stored) in out.buffers.iter().zip(&out.stored) {
@@ -220,7 +222,8 @@ impl<'py> Compiler<'_, '_, 'py> {
             let is_mutable = may_write && written.as_ref().is_some_and(|written| Rc::ptr_eq(&written.buffer, buffer));
             self.b.call(format!("lend{}_{stored}", if is_mutable { "_mut" } else { "" }).as_str(), [buffer.slice])?;
         }
-        self.b.call("call_python", [self.s.calls.len()])?;
+        let pool = self.pool()?;
+        self.b.call("call_python", (self.s.calls.len(), pool))?;
         self.remark(format!("`{name}` is called in Python"));
         let (value, mut arrays) = (self.receive(&result)?, Vec::new());
         collect_arrays(&value, &mut arrays);
@@ -228,8 +231,23 @@ impl<'py> Compiler<'_, '_, 'py> {
             self.b.call(format!("fetch_{}", array.element.stored()).as_str(), [array.buffer.slice])?;
         }
         self.s.calls.push(PythonCall { template, result, name });
-        self.s.notes.reaches_python = true;
         Ok(value)
+    }
+
+    /// Comes ahead of each call that reaches Python, and gives the pool of draws that it takes.
+    pub(super) fn pool(&mut self) -> Result<Val> {
+        if self.s.is_in_parallel_loop && !std::mem::replace(&mut self.s.lessons.is_serial, true) {
+            let cause =
+                format!("it draws random numbers, or calls Python\n :{}:1", self.s.line.map_or(0, |line| line + 1));
+            warn_of_serial_loop(self.py, &self.s.notes, &cause).map_err(Stop::Fatal)?;
+            self.s.is_stale = true;
+        }
+        let place = self.s.notes.empties.iter().position(Option::is_none).unwrap_or(self.s.empties.len());
+        if place == self.s.empties.len() {
+            self.s.empties.push(self.b.parameter("pool", Ty::slice_of(Scalar::U64, true))?);
+            self.s.notes.empties.push(None);
+        }
+        Ok(self.s.empties[place])
     }
 
     /// Its arrays have yet to be filled.

@@ -107,6 +107,8 @@ struct State<'py> {
     has_result_type: bool,
     /// The formulas that have not been evaluated.
     pending: Vec<std::rc::Weak<formula::Lazy<'py>>>,
+    /// Those whose elements may raise, which are evaluated even if nothing uses them.
+    risky: Vec<Rc<formula::Lazy<'py>>>,
     captured: Vec<(Place, Value<'py>)>,
     empties: Vec<Val>,
     /// The origins of what is a copy here though Python would share it, and of its original. Neither may be written.
@@ -154,7 +156,7 @@ pub fn compile<'py>(
         let kernel = match function.compile() {
             Ok(kernel) => kernel,
             Err(error) if s.has_parallel_loop => {
-                warn_of_serial_loop(py, &s.notes, &error)?;
+                warn_of_serial_loop(py, &s.notes, &error.to_string())?;
                 lessons.is_serial = true;
                 continue;
             }
@@ -175,9 +177,9 @@ pub fn compile<'py>(
 }
 
 /// The error names the two accesses, by the builder's lines.
-fn warn_of_serial_loop(py: Python<'_>, notes: &Notes, error: &swath::Error) -> PyResult<()> {
+fn warn_of_serial_loop(py: Python<'_>, notes: &Notes, error: &str) -> PyResult<()> {
     let lines: Vec<_> = notes.lines.iter().map(|line| (&line.code, line.number)).collect();
-    imports(py).jit.bind(py).call_method1("warn_of_serial_loop", (error.to_string(), lines)).map(drop)
+    imports(py).jit.bind(py).call_method1("warn_of_serial_loop", (error, lines)).map(drop)
 }
 
 impl Stop {
@@ -273,7 +275,8 @@ impl<'py> Compiler<'_, '_, 'py> {
         self.s.scopes.push(self.s.opened);
         let facts = self.s.ints.facts.len();
         let built = build(self);
-        self.s.scopes.pop();
+        let scope = self.s.scopes.pop();
+        self.s.risky.retain(|lazy| Some(lazy.scope) != scope);
         self.s.ints.facts.truncate(facts);
         built
     }

@@ -63,6 +63,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             None => self.formula(&value)?,
         };
         // The formula is no longer pending, unless a variable holds it too.
+        formula.node.walk(&mut |node| self.s.risky.retain(|lazy| !lazy.is(node)));
         let held = if let Value::Lazy(lazy) = &value { Rc::downgrade(lazy) } else { Default::default() };
         drop(value);
         let writes = self.prepare_write(target)?;

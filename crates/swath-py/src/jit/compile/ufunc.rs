@@ -28,7 +28,7 @@ const COMPLEX: &str = "absolute add arccos arccosh arcsin arcsinh arctan arctanh
 #[derive(Clone)]
 pub struct Signature {
     pub name: String,
-    inputs: Vec<Element>,
+    pub inputs: Vec<Element>,
     pub output: Element,
 }
 
@@ -91,7 +91,18 @@ impl<'py> Compiler<'_, '_, 'py> {
             .find(|row| row.0 == name && signature.output.is_integer())
             .filter(|_| operands.iter().any(guarded))
         else {
-            return Ok(Value::number(signature.output.strong(), self.apply(&signature, operands)?));
+            let result = self.apply(&signature, operands)?;
+            // What a test says of two indexes spares checks. The optimizer removes the second test.
+            let is_index =
+                |it: &Value| it.number_type().is_some_and(|ty| ty.element.is_integer() && ty.element.part.is_signed());
+            if let (Some(test), [a, b]) = (comparison(name), operands)
+                && operands.iter().all(|it| is_index(it) && !matches!(it, Value::Object(_)))
+            {
+                let (a, b) = (self.int(a)?, self.int(b)?);
+                let says = self.test(test, &a, &b).map(|same| self.s.ints.tests[&same].clone())?;
+                self.s.ints.tests.insert(result, says);
+            }
+            return Ok(Value::number(signature.output.strong(), result));
         };
         let operands = [self.convert(&operands[0], signature.output)?, self.convert(&operands[1], signature.output)?];
         let pair = self.b.call(builtin, operands)?;
