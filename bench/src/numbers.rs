@@ -1,4 +1,4 @@
-//! 16-bit floats against intrinsics, and 128-bit integers against rustc.
+//! Dot products of 16-bit floats and of bytes against intrinsics, and 128-bit integers against rustc.
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
@@ -22,6 +22,12 @@ type Row = (&'static str, &'static str, fn(&mut Arguments, usize) -> &mut Argume
 const HALVES: [Row; 2] = [
     ("dot_f16", "", |a, n| two_vectors(a, n, f16::from_f32)),
     ("dot_bf16", "", |a, n| two_vectors(a, n, bf16::from_f32)),
+];
+
+const BYTES: [Row; 3] = [
+    ("dot_i8", "", |a, n| a.input(n, |rng| rng.i8(..)).input(n, |rng| rng.i8(..)).result::<i32>()),
+    ("dot_u8", "", |a, n| a.input(n, |rng| rng.u8(..)).input(n, |rng| rng.u8(..)).result::<i32>()),
+    ("dot_mixed", "", |a, n| a.input(n, |rng| rng.u8(..)).input(n, |rng| rng.i8(..)).result::<i32>()),
 ];
 
 #[rustfmt::skip]
@@ -51,23 +57,25 @@ pub fn race(tools: Toolchain, rounds: usize) -> Result<[Table; 2]> {
         let seconds = time(&mut workload, &[swath, twin], rounds as f64 * 1e-2);
         anyhow::Ok((seconds[0] * 1e9 / size as f64, seconds[1] / seconds[0]))
     };
-    let (mut decimals, mut halves) = (Vec::new(), Vec::new());
+    let (mut decimals, mut dots) = (Vec::new(), Vec::new());
     let rustc = tools.rust_library("peers/decimals.rs")?;
     for row in &DECIMALS {
         decimals.push((format!("{}{}", row.0, row.1), measure(&tools, rustc, row, ROWS)?));
     }
-    let mut race_halves = |tools: &Toolchain, level: &str| {
-        let intrinsics = tools.c_library("peers/halves.c", OPTIMIZED)?;
-        for (row, length) in HALVES.iter().flat_map(|row| LENGTHS.map(|length| (row, length))) {
-            halves.push((format!("{}, {length}, {level}", row.0), measure(tools, intrinsics, row, length)?));
+    let mut race_dots = |tools: &Toolchain, level: &str| {
+        for (file, rows) in [("peers/halves.c", &HALVES[..]), ("peers/bytes.c", &BYTES)] {
+            let intrinsics = tools.c_library(file, OPTIMIZED)?;
+            for (row, length) in rows.iter().flat_map(|row| LENGTHS.map(|length| (row, length))) {
+                dots.push((format!("{}, {length}, {level}", row.0), measure(tools, intrinsics, row, length)?));
+            }
         }
         anyhow::Ok(())
     };
     if tools.target.satisfies("avx512f")? {
-        race_halves(&tools, "AVX-512")?;
+        race_dots(&tools, "AVX-512")?;
     }
-    race_halves(&tools.without_avx512()?, "AVX2")?;
-    Ok([table("halves", "intrinsics", &halves), table("i128", "rustc", &decimals)])
+    race_dots(&tools.without_avx512()?, "AVX2")?;
+    Ok([table("dot product, length, vectors", "intrinsics", &dots), table("i128", "rustc", &decimals)])
 }
 
 /// Each row has a name, Swath's nanoseconds, and its speed against the peer.

@@ -12,11 +12,15 @@
 //! copies of an unrolled access cost nothing each. It steps an index and not a pointer, because that serves every slice
 //! with the same stride, and the checks that remain. Both sides wrap alike.
 
+mod rescale;
+
 use crate::analysis::{Affine, Local};
 use crate::copier::{self, Copier, Hook, emit_like};
 use crate::{Context, Outcome};
+use rescale::{Rescaler, Scaled};
 use smallvec::SmallVec;
 use swath_ir::{Builder, Function, Module, Op::*, Value, Values, Variable, map_values};
+use swath_target::Arch;
 
 /// More stepped values would take the registers of the loop's own.
 const MAX_STEPPED: usize = 4;
@@ -29,11 +33,15 @@ pub fn run(module: &mut Module, context: &mut Context) -> Outcome {
     // On ARM, cursors serve constant strides.
     let takes_constants = !context.target.arch.is_arm();
     for function in module.functions.iter_mut().filter(|_| context.options.is_enabled("strength")) {
-        let mut loops = Vec::new();
-        function.walk(function.body(), &mut |value| loops.extend(Strided::find(function, value, takes_constants)));
-        if !loops.is_empty() {
+        let (mut loops, mut scaled) = (Vec::new(), Vec::new());
+        function.walk(function.body(), &mut |value| match Strided::find(function, value, takes_constants) {
+            None if context.target.arch == Arch::X86_64 => scaled.extend(Scaled::find(function, value)),
+            found => loops.extend(found),
+        });
+        if !loops.is_empty() || !scaled.is_empty() {
             let b = context.builder(function, &module.tables);
-            *function = copier::rebuild(function, b, &mut Stepper { loops, replaced: SmallVec::new() })?;
+            let mut stepper = Stepper { loops, replaced: SmallVec::new(), rescaler: Rescaler(scaled) };
+            *function = copier::rebuild(function, b, &mut stepper)?;
         }
     }
     Ok(())
@@ -155,6 +163,8 @@ struct Stepper {
     loops: Vec<Strided>,
     /// For each product of the loop being copied: a stepped value, and what is to be added to that.
     replaced: SmallVec<[(Value, [Value; 2]); 4]>,
+    /// For the other innermost loops.
+    rescaler: Rescaler,
 }
 
 impl Hook for Stepper {
@@ -163,7 +173,9 @@ impl Hook for Stepper {
             copier.set(value, b.binary(Add, stepped, gap));
             return Ok(true);
         }
-        let Ok(index) = self.loops.binary_search_by_key(&value, |found| found.label) else { return Ok(false) };
+        let Ok(index) = self.loops.binary_search_by_key(&value, |found| found.label) else {
+            return self.rescaler.rewrite(copier, b, value);
+        };
         let (source, found, range) = (copier.source, &self.loops[index], copier.source.for_loop(value));
         let (mut stepped, mut places) = (SmallVec::<[Stepped; MAX_STEPPED]>::new(), SmallVec::<[_; 4]>::new());
         for &product in &found.products {
