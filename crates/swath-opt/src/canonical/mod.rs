@@ -289,6 +289,7 @@ impl Rewriter<'_> {
         // Nothing uses the loop's own results for them, so they are swept away.
         let (mut results, runs) = (copier.construct(b, label, self)?, operands.runs(b));
         for &(k, setting) in settings {
+            let runs = b.splat(runs, b.ty(operands.inits[k]).lanes());
             results[k] = b.select(runs, copier.get(setting), operands.inits[k]);
         }
         Ok(results)
