@@ -83,7 +83,7 @@ def test_a_column_of_arrow_decimals_is_a_slice() -> None:
     assert M.last(words.reshape(2, 2)) == cents[3]
     assert M.transposed(words.reshape(2, 2))[0, 1] == words[2]
     assert cast(words, np.float64).tolist() == list(map(float, cents))
-    with pytest.raises(swath.Trap, match="assertion failed"):
+    with pytest.raises(swath.Trap, match="attempt to add with overflow"):
         M.total([2**126, 2**126])
 
 
