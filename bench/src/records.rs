@@ -47,7 +47,7 @@ pub fn race(tools: &Toolchain, rounds: usize) -> Result<Table> {
             Ok(())
         })?;
         Answer::compare(&workload.answers(swath)?, &workload.answers(twin)?, Agreement::Exact).context(function)?;
-        times.push(time(&mut workload, &[swath, twin], rounds as f64 * 3e-3)?);
+        times.push(time(&mut workload, &[swath, twin], rounds as f64 * 3e-3));
     }
     let caption = "Swath's nanoseconds for an element, and its speed against rustc (above 1 is faster).";
     let mut table = Table::new(caption, ["records"].into_iter().chain(ROWS.map(|row| row.0)));
