@@ -302,6 +302,25 @@ static void cancel(int signal_number) {
     swath_canceller_cancel(canceller);
 }
 
+#ifdef _WIN32
+/* Windows has no alarm, and runs its handler of Ctrl-C on a new thread too. */
+static DWORD WINAPI sleep_and_cancel(void *unused) {
+    (void)unused;
+    Sleep(20);
+    cancel(0);
+    return 0;
+}
+
+static void cancel_soon(void) {
+    CloseHandle(CreateThread(NULL, 0, sleep_and_cancel, NULL, 0, NULL));
+}
+#else
+static void cancel_soon(void) {
+    signal(SIGALRM, cancel);
+    ualarm(20000, 0);
+}
+#endif
+
 static void count_for_ever(void *kernel) {
     uint64_t result;
     int32_t code = ((int32_t(*)(uint64_t, uint64_t *))swath_kernel_entry((swath_kernel *)kernel))(UINT64_MAX, &result);
@@ -313,9 +332,8 @@ static void a_signal_handler_can_stop_a_call(void) {
     swath_kernel *kernel =
         compile(take_f(parse("fn f(n: u64) -> u64 { let mut x = 1; for i in 0..n { x = x * 3 ^ i; } x }")));
     canceller = swath_canceller_new();
-    signal(SIGALRM, cancel);
     for (int round = 0; round < 2; round++) {
-        ualarm(20000, 0);
+        cancel_soon();
         OK(swath_canceller_run(canceller, count_for_ever, kernel));
         swath_canceller_reset(canceller);
     }
