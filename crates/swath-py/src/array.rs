@@ -114,6 +114,17 @@ pub unsafe fn view_of_memory<'py>(
     owner.into_iter().try_fold(array, with_base)
 }
 
+/// The NumPy scalar that has the low bytes of `bits`. Its dtype is one of numbers.
+pub fn scalar<'py>(descr: &Bound<'py, PyArrayDescr>, mut bits: u128) -> PyResult<Bound<'py, PyAny>> {
+    assert!(descr.itemsize() <= size_of::<u128>() && !descr.has_object());
+    // SAFETY: NumPy copies one element's bytes, which `bits` has.
+    unsafe {
+        let made =
+            PY_ARRAY_API.PyArray_Scalar(descr.py(), (&raw mut bits).cast(), descr.as_dtype_ptr(), ptr::null_mut());
+        Bound::from_owned_ptr_or_err(descr.py(), made)
+    }
+}
+
 fn with_base<'py>(array: Array<'py>, owner: Bound<'py, PyAny>) -> PyResult<Array<'py>> {
     // SAFETY: both are alive, and NumPy takes over the reference `owner`.
     let status = unsafe { PY_ARRAY_API.PyArray_SetBaseObject(array.py(), array.as_array_ptr(), owner.into_ptr()) };

@@ -12,7 +12,7 @@ pub struct Imports {
     pub numpy: Py<PyModule>,
     pub copy: Py<PyModule>,
     pub threading: Py<PyModule>,
-    /// `_errors.py`, `_foreign.py`, `_jit.py` and `_syntax.py`.
+    /// `_errors.py`, `_foreign.py`, `_jit` and `_syntax.py`.
     pub errors: Py<PyModule>,
     pub foreign: Py<PyModule>,
     pub jit: Py<PyModule>,

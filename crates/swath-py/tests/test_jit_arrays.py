@@ -130,6 +130,7 @@ def test_nan_in_reductions(a):
     (signed(5, 7), signed(5, 7)),
     (signed(90, 80), signed(70, 80).T),
     (signed(4, 4) * 1j, signed(4, 4)),
+    (signed(40, 30) * 1j, signed(30, 50)),
 )
 def test_products(a, b):
     return a @ b, np.dot(a, b), (2 * a).dot(b) + 1
@@ -145,6 +146,12 @@ def test_making_arrays(n):
         np.zeros_like(made[1], dtype=bool),
         np.arange(0.5, n),
     )
+
+
+@cases(3)
+def test_grids(n):
+    rows, columns = np.mgrid[0:n, 0:2]
+    return rows * columns, np.r_[1:n, 7]
 
 
 @cases(floats(4, 6), floats(6, 4).T)

@@ -26,7 +26,9 @@ static INTERRUPT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(init: seeds::plant(scripts), |input: &[u8]| run(input));
 
 fn scripts() -> Vec<String> {
-    ["cases", "corners", "everyday"].map(|name| seeds::field(&format!("crates/swath-j/tests/j/{name}.jsonl"), "j")).concat()
+    ["cases", "corners", "everyday"]
+        .map(|name| seeds::field(&format!("crates/swath-j/tests/j/{name}.jsonl"), "j"))
+        .concat()
 }
 
 fn run(input: &[u8]) {

@@ -2,7 +2,7 @@
 
 use crate::dtype::Dtype;
 use crate::{array, python::imports};
-use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat};
 use smallvec::{SmallVec, smallvec};
@@ -109,13 +109,16 @@ impl NumberType {
     /// The number that has these `words`.
     pub fn object<'py>(self, py: Python<'py>, words: &[u64]) -> PyResult<Bound<'py, PyAny>> {
         let Element { part, is_complex } = self.element;
-        let float =
-            |word: u64| if part == Dtype::F32 { f32::from_bits(word as u32).into() } else { f64::from_bits(word) };
-        let number = match is_complex {
-            true => PyComplex::from_doubles(py, float(words[0]), float(words[1])).into_any(),
+        if !self.is_weak {
+            let mut bytes = [0; 16];
+            let parts = bytes.chunks_mut(part.bytes()).zip(words);
+            parts.for_each(|(bytes, word)| bytes.copy_from_slice(&word.to_le_bytes()[..part.bytes()]));
+            return array::scalar(&self.element.descr(py), u128::from_le_bytes(bytes));
+        }
+        Ok(match is_complex {
+            true => PyComplex::from_doubles(py, f64::from_bits(words[0]), f64::from_bits(words[1])).into_any(),
             false => crate::kernel::convert::to_python(py, swath::Value::from_bits(part.scalar(), words[0]))?,
-        };
-        if self.is_weak { Ok(number) } else { self.element.descr(py).typeobj().call1((number,)) }
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Draws from NumPy's generators, through their C interface, so the stream is NumPy's.
 //!
-//! The first draw takes the generator's lock, which is held until Python runs again. `_routines.py` has the distributions.
+//! The first draw takes the generator's lock, which is held until Python runs again. `_jit/routines.py` has the distributions.
 //!
 //! A call of the host costs more than a draw. So after many draws of one kind, the next ones are made ahead, into a *pool*
 //! that the kernel reads by itself. Before the generator is used in any other way, it is wound back to the last one taken.

@@ -13,7 +13,7 @@ use pyo3::types::{PyList, PyType};
 use std::rc::Rc;
 
 impl<'py> Compiler<'_, '_, 'py> {
-    /// `kind` and `detail` are what `classify` of `_jit.py` says.
+    /// `kind` and `detail` are what `classify` of `_jit` says.
     pub(super) fn builtin(
         &mut self,
         kind: &str,

@@ -1,4 +1,4 @@
-//! Calls. A Python function is inlined, with a frame of its own, whether it is the user's or one of `_routines.py`.
+//! Calls. A Python function is inlined, with a frame of its own, whether it is the user's or one of `_jit/routines.py`.
 
 use super::super::capture::Place;
 use super::super::syntax::{self, Function, Name, ParameterKind};
@@ -153,7 +153,7 @@ impl<'py> Compiler<'_, '_, 'py> {
         }
     }
 
-    /// A function of `_routines.py`.
+    /// A function of `_jit/routines.py`.
     pub(super) fn call_routine(&mut self, name: &str, arguments: Vec<Value<'py>>) -> Result<Value<'py>> {
         let routine = self.helper("routines")?.getattr(name)?;
         self.inline(&routine, None, arguments.into())

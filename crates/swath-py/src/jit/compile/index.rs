@@ -40,6 +40,10 @@ fn as_slice<'v, 'py>(value: &'v Value<'py>) -> Option<&'v [Value<'py>]> {
 impl<'py> Compiler<'_, '_, 'py> {
     pub(super) fn get_item(&mut self, base: Value<'py>, index: Value<'py>) -> Result<Value<'py>> {
         match &base {
+            // Such as `np.mgrid`.
+            Value::Object(object) if object.get_type().module()?.to_str()?.starts_with("numpy.lib") => {
+                self.call_python(&self.helper("get_item")?, vec![base, index].into())
+            }
             Value::Object(object) => {
                 Ok(Value::of(object.get_item(self.constant(&index, "the index of this object")?)?))
             }

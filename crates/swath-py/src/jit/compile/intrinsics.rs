@@ -1,4 +1,4 @@
-//! The few operations that the routines of `_routines.py` are written in. `_intrinsics.py` says what each does.
+//! The few operations that the routines of `_jit/routines.py` are written in. `intrinsics.py` says what each does.
 
 use super::super::bridge::{Expected, PythonCall};
 use super::super::element::Element;

@@ -271,7 +271,7 @@ impl<'py> Compiler<'_, '_, 'py> {
         })
     }
 
-    /// What `probe` of `_jit.py` makes examples from.
+    /// What `probe` of `_jit` makes examples from.
     fn example(&mut self, value: &Value<'py>) -> Result<Object<'py>> {
         let (py, unknown) = (self.py, self.helper("Unknown")?);
         Ok(match value {

@@ -61,7 +61,7 @@ enum Stop {
     Stale,
     /// What the compiler cannot do, and the cure.
     Refused(String, String),
-    /// A routine of `_routines.py` leaves its call to NumPy.
+    /// A routine of `_jit/routines.py` leaves its call to NumPy.
     Declined,
     Needs(Place),
 }
@@ -226,7 +226,7 @@ fn derived(site: Site, part: u32) -> Site {
 }
 
 impl<'py> Compiler<'_, '_, 'py> {
-    /// An attribute of `_jit.py`.
+    /// An attribute of `_jit`.
     fn helper(&self, name: &str) -> Result<Object<'py>> {
         Ok(imports(self.py).jit.bind(self.py).getattr(name)?)
     }

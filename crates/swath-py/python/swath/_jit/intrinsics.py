@@ -1,4 +1,4 @@
-"""What `_routines.py` is written in, besides what any compiled function can do. Only the compiler runs these."""
+"""What `routines.py` is written in, besides what any compiled function can do. Only the compiler runs these."""
 
 from typing import Any, NoReturn
 

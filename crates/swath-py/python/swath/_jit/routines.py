@@ -1,8 +1,8 @@
 """NumPy's and Python's functions, in the Python that `swath.jit` compiles. Each is inlined where it is called.
 
-A routine stands for the function of NumPy that has its name, unless `_jit.py` says otherwise. If a call has arguments
-that the routine lacks, or reaches `decline()`, NumPy makes it instead. Tests on ranks, dtypes and `None` cost nothing
-at run time.
+A routine stands for the function of NumPy that has its name, unless `callables.py` says otherwise. If a call has
+arguments that the routine lacks, or reaches `decline()`, NumPy makes it instead. Tests on ranks, dtypes and `None` cost
+nothing at run time.
 
 An array expression is fused into a routine that reads its parameter once, apart from `shape`, `ndim`, `size` and
 `dtype` in earlier statements.
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _intrinsics as core
+from . import intrinsics as core
 
 AXES = tuple(range(16))
 
@@ -463,6 +463,9 @@ def matmul(a: Any, b: Any) -> Any:
         return core.reduced(np.add, a * b, -1, dtype, dtype)
     if a.ndim == 1:
         return core.reduced(np.add, a[:, None] * b, -2, dtype, dtype)
+    # Large complex products are faster in BLAS, and real ones here.
+    if dtype.kind == "c" and a.size * b.shape[-1] > 20_000:
+        return core.in_numpy(np.matmul, a, b)
     return core.reduced(np.add, a[..., None] * b[..., None, :, :], -2, dtype, dtype)
 
 
