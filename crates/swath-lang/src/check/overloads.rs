@@ -13,7 +13,6 @@ use super::call::Argument;
 use crate::builtin::Builtin;
 use crate::diagnostic::{Result, mistake};
 use crate::library;
-use crate::session::with_stack;
 use crate::source::Span;
 use crate::substitute::Original;
 use crate::syntax::ast::Expr;
@@ -90,20 +89,24 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn require_comparable(&self, ty: Ty, at: Span) -> Result<()> {
         let types = self.types();
         let is_mixed = |elem: Ty| types.layout(elem, self.session.shape).is_none_or(|layout| layout.is_mixed);
-        match self.head(ty) {
-            Head::NdArray(_) => {}
-            Head::Slice { .. } if matches!(self.head(types.inner(ty)), Head::Slice { .. }) => {}
-            Head::Slice { .. } | Head::Array
-                if types.is_record(types.inner(ty))
-                    && self.complex(types.inner(ty)).is_none()
-                    && is_mixed(types.inner(ty)) => {}
-            _ if types.parts(ty).is_empty() => return Ok(()),
-            _ => {
-                return with_stack(at, || {
-                    types.parts(ty).iter().try_for_each(|&part| self.require_comparable(part, at))
-                });
+        // A type can share its parts, and so have far more leaves than nodes.
+        let (mut waiting, mut seen) = (vec![ty], rustc_hash::FxHashSet::default());
+        while let Some(ty) = waiting.pop() {
+            let is_refused = match self.head(ty) {
+                Head::NdArray(_) => true,
+                Head::Slice { .. } if matches!(self.head(types.inner(ty)), Head::Slice { .. }) => true,
+                Head::Slice { .. } | Head::Array => {
+                    let element = types.inner(ty);
+                    types.is_record(element) && self.complex(element).is_none() && is_mixed(element)
+                }
+                _ => false,
+            };
+            if is_refused {
+                let message = format!("`{}` cannot be compared as a whole here", self.show(ty));
+                return Err(mistake(at, message).help("compare its elements"));
             }
+            waiting.extend(types.parts(ty).iter().filter(|&&part| seen.insert(part)));
         }
-        Err(mistake(at, format!("`{}` cannot be compared as a whole here", self.show(ty))).help("compare its elements"))
+        Ok(())
     }
 }
