@@ -42,7 +42,9 @@ pub fn of(proof: &mut Proof, functions: &[Function], copier: &Copier, b: &mut Bu
             }
             Op::Loop => (of(proof, functions, copier, b, source.region(value, 0)), None),
             _ => {
-                for inner in source.regions(value) {
+                // A rare branch, such as that of `sin` for huge angles, would make the chunks far too small.
+                let is_cold = op == Op::If && source.node(value).hints.cold;
+                for inner in source.regions(value).skip(is_cold.into()) {
                     let work = of(proof, functions, copier, b, inner);
                     total = b.binary(Op::AddSatU, total, work);
                 }
