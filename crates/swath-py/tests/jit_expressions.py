@@ -38,6 +38,8 @@ class Expressions:
         self.counters: dict[str, range] = {}
         """The values that each loop's counter may take."""
         self.helpers: dict[str, Callable[..., Any]] = {}
+        self.is_plain = False
+        """Whether to keep to arithmetic on elements whose indexes follow the counters."""
 
     def pick(self, *choices: Any) -> Any:
         return self.random.choice(choices)
@@ -74,6 +76,10 @@ class Expressions:
 
     def index(self, length: int) -> str:
         """An index that nearly always fits, and is often negative."""
+        if self.is_plain:
+            forms = [(name, shift) for name in self.counters for shift in (0, 0, 0, 1, -1)]
+            fitting = [f"{name} + {shift}" for name, shift in forms if max(self.counters[name]) + shift < length]
+            return self.pick(*fitting, str(length // 2)).removesuffix(" + 0")
         if self.counters and self.chance(0.8):
             name = self.pick(*self.counters, list(self.counters)[-1])
             forms = [
@@ -129,9 +135,7 @@ class Expressions:
     def ragged(self) -> str:
         """A slice whose length is known only as it runs. It may be empty, or reach past the ends."""
         ends = ["", *self.named(int), *(f"{name} - 2" for name in self.counters), f"int({self.scalar(0)} % 9) - 3"]
-        # The sign of a step must show in the source.
-        size = f"(abs({self.pick(*ends[1:])}) + 1)"
-        step = self.pick("", "", "", "", ":-1", ":2", ":-3", f":{size}", f":-{size}")
+        step = self.pick("", "", "", ":-1", ":2", ":-3", f":{self.pick(*ends)}")
         return f"{self.pick(*self.named(np.ndarray))}[{self.pick(*ends)}:{self.pick(*ends)}{step}]"
 
     def shape(self, name: str | None = None) -> Shape:
@@ -153,9 +157,9 @@ class Expressions:
         return self.valid(lambda: self.any_scalar(depth - 1) if depth > 0 else self.leaf())
 
     def leaf(self) -> str:
-        if self.chance(0.45):
+        if self.chance(0.7 if self.is_plain else 0.45):
             return self.view(()) or "1"
-        if self.chance(0.05):
+        if self.chance(0.05) and not self.is_plain:
             return self.pick("len({})", "{}.size", "{}.shape[-1]").format(self.ragged())
         return self.pick(*self.named(int | float | np.generic)) if self.chance(0.6) else self.pick(*CONSTANTS)
 
@@ -172,7 +176,7 @@ class Expressions:
                 return f"({first} if {self.condition(depth)} else {self.cast(self.scalar(depth), self.value(first))})"
             case "extreme":
                 return f"{self.pick('min', 'max')}({first}, {self.cast(self.scalar(depth), self.value(first))})"
-            case "reduction":
+            case "reduction" if not self.is_plain:
                 return self.reduction(self.ragged() if self.chance(0.3) else self.array(self.shape(), depth), "")
             case "call":
                 return f"{self.pick(*self.helpers)}({first}, {self.scalar(depth)})"

@@ -6,9 +6,11 @@ It stays clear of each liberty that `swath.jit` takes, so any difference from pl
 - What may round differently, such as `exp` or a sum of floats, stands only in a `return`.
 """
 
+import math
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from jit_expressions import ARITHMETIC, DTYPES, Expressions, is_float
@@ -37,6 +39,7 @@ def larger(x, y):
         return float(x)
     return float(y)
 """
+MOST_ITERATIONS = 10_000
 LONGEST = {1: 70, 2: 19, 3: 6}
 INEXACT = [
     "np.abs({} * 1.0).sum()",
@@ -54,6 +57,11 @@ def generate(seed: int) -> str:
 
 def indent(lines: list[str]) -> list[str]:
     return [textwrap.indent(line, "    ") for line in lines]
+
+
+def numpy_may_miss_overlap(target: Any, source: Any) -> bool:
+    """NumPy copies one vector to another with no temporary, even if they cross, as in `m[:, 1] = m[2]`."""
+    return np.ndim(target) == np.ndim(source) == 1 and source.base is not None and target.strides != source.strides
 
 
 class Generator(Expressions):
@@ -130,6 +138,7 @@ class Generator(Expressions):
         simple = [self.store] * (3 + 3 * self.loops) + [self.assign] * 2 + [self.new_variable, self.append]
         whole = [self.store_slice] * 3 + [self.new_array, self.rebind] * 2 + [self.store_selected, self.store_ragged]
         nested = [self.counted_loop] * 5 + [self.branch] * 2 + [self.other_loop, self.jump, self.accumulate]
+        nested += [self.plain_nest] * 3
         while True:
             make = self.pick(*simple, *whole, *nested * (depth > 0))
             try:
@@ -180,6 +189,8 @@ class Generator(Expressions):
         operator = self.pick("", self.pick(*ARITHMETIC))
         if operator == "/" and not is_float(self.value(target)):
             raise TypeError("a quotient may not fit an integer")
+        if not operator and numpy_may_miss_overlap(self.value(target), self.value(source)):
+            source += ".copy()"
         target += "[:]" * (target[-1] != "]" and not (operator and target.isidentifier()))
         exec(f"t[...] {operator}= s", {"t": np.array(self.value(target)), "s": self.value(source)})
         return f"{target} {operator}= {source}"
@@ -219,6 +230,8 @@ class Generator(Expressions):
             outer = self.pick(*self.counters)
             bounds = self.pick(f"min({outer}, {n})", f"max({outer} + 1, 0), {n}")
             values = self.value(f"range({n})")
+        if math.prod(map(len, [values, *self.counters.values()])) > MOST_ITERATIONS:
+            raise ValueError("plain Python would take too long")
         name = self.fresh("i")
         self.samples[name], self.counters[name] = values[0], values
         self.loops += 1
@@ -228,6 +241,19 @@ class Generator(Expressions):
         with self.scope():
             lines = [self.counter(), *self.block(depth)]
         return [*lines, "else:", *self.block(0)] if self.chance(0.05) else lines
+
+    def plain_nest(self, _depth: int) -> list[str]:
+        """Loops around nothing but assignments, which the optimizer may vectorize or reorder."""
+        with self.scope():
+            heads = [self.counter() for _ in range(self.pick(1, 2, 2, 3))]
+            self.is_plain = True
+            try:
+                lines = [self.pick(self.store, self.store, self.assign)() for _ in range(self.pick(1, 1, 2))]
+            finally:
+                self.is_plain = False
+        for head in reversed(heads):
+            lines = [head, *indent(lines)]
+        return lines
 
     def other_loop(self, depth: int) -> list[str]:
         with self.scope():
