@@ -62,7 +62,7 @@ def print_causes(heading: str, causes: dict[str, str]) -> None:
     for subject, cause in causes.items():
         message, _, place = cause.partition("\t")
         subjects[message[:160]].append(f"{subject.partition('#')[0]} {place}")
-    print(f"  {heading}:")
+    print(f"  {heading}: {len(causes)}")
     for message, examples in sorted(subjects.items(), key=lambda pair: -len(pair[1]))[:20]:
         print(f"  {len(examples):5} {message}\n          such as {examples[0]}")
 
