@@ -18,6 +18,9 @@ const EXAMPLES: &[(&str, &str, &str, &str)] = &[
     example!("Mandelbrot: a loop in each lane", "mandelbrot.swath", "mandelbrot"),
     example!("Matrix product: a parallel nest", "matrix_product.swath", "matrix_product"),
     example!("Nests: loops in a better order", "nests.swath", "product"),
+    example!("Echo: state in a struct", "echo.swath", "add_echoes"),
+    example!("Nearest neighbours: a dot product of bytes", "nearest.swath", "dot"),
+    example!("TPC-H query 6: columns with nulls", "tpch_q6.swath", "revenue"),
     example!("Chess: scalar code and tables", "chess.swath", "rook_attacks"),
 ];
 
