@@ -39,8 +39,8 @@ const EBX: u8 = 3;
 
 #[derive(Clone, Copy)]
 enum Question {
-    /// This leaf of `cpuid`.
-    Cpuid(u32),
+    /// This leaf and subleaf of `cpuid`.
+    Cpuid(u32, u32),
     /// `xgetbv`, which tells what registers the system keeps when it switches threads. It must follow leaf 1.
     SavedRegisters,
 }
@@ -51,7 +51,7 @@ type Bit = (Feature, u8, u8);
 /// Each feature needs all of the bits that are listed for it. They are from Intel's manual, under `CPUID` and "XSAVE".
 const QUESTIONS: &[(Question, &[Bit])] = &[
     (
-        Question::Cpuid(1),
+        Question::Cpuid(1, 0),
         &[
             (Sse3, ECX, 0),
             (Pclmulqdq, ECX, 1),
@@ -69,7 +69,7 @@ const QUESTIONS: &[(Question, &[Bit])] = &[
         &[(Avx, EAX, 1), (Avx, EAX, 2), (Avx512f, EAX, 5), (Avx512f, EAX, 6), (Avx512f, EAX, 7)],
     ),
     (
-        Question::Cpuid(7),
+        Question::Cpuid(7, 0),
         &[
             (Bmi1, EBX, 3),
             (Avx2, EBX, 5),
@@ -80,11 +80,13 @@ const QUESTIONS: &[(Question, &[Bit])] = &[
             (Avx512bw, EBX, 30),
             (Avx512vl, EBX, 31),
             (Avx512vbmi, ECX, 1),
+            (Avx512vnni, ECX, 11),
             (Avx512bitalg, ECX, 12),
             (Avx512vpopcntdq, ECX, 14),
         ],
     ),
-    (Question::Cpuid(0x8000_0001), &[(Lzcnt, ECX, 5)]),
+    (Question::Cpuid(7, 1), &[(Avxvnni, EAX, 4)]),
+    (Question::Cpuid(0x8000_0001, 0), &[(Lzcnt, ECX, 5)]),
 ];
 
 /// Adds each version as `NAME.TARGET`, and the function `name` that chooses among them.
@@ -163,18 +165,19 @@ pub fn add_cpu_check(writer: &mut Writer) {
     refer_to_variable(writer, start + variable);
 }
 
-/// The answer is zeros if the CPU does not know the question.
+/// The bits that are asked for are zeros if the CPU does not know the question.
 fn ask(out: &mut Instructions, question: Question) {
     const CPUID: [u8; 2] = [0x0f, 0xa2];
     const HAS_XGETBV: u8 = 27;
     match question {
-        Question::Cpuid(leaf) => {
+        Question::Cpuid(leaf, subleaf) => {
             out.put_with(&[0xb8], leaf & 0x8000_0000); // mov eax, the leaf that tells the highest of this range
             out.put(&CPUID);
             out.put(&[0x31, 0xdb, 0x31, 0xc9]); // xor ebx, ebx; xor ecx, ecx
             out.put_with(&[0x3d], leaf); // cmp eax, leaf
             out.skip_if(CARRY, |out| {
                 out.put_with(&[0xb8], leaf); // mov eax, leaf
+                out.put_with(&[0xb9], subleaf); // mov ecx, subleaf
                 out.put(&CPUID);
             });
         }
