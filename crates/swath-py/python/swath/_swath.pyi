@@ -3,6 +3,7 @@ from typing import Any, Literal, ParamSpec, Self, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 __all__ = [
     "Canceller",
@@ -54,6 +55,7 @@ class Kernel:
     @property
     def parameters(self) -> list[str]: ...
 
+@disjoint_base
 class Dispatcher:
     def __new__(cls, function: Any, fastmath: bool, parallel: bool) -> Self: ...
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
