@@ -82,7 +82,6 @@ macro_rules! stub {
         // The upper doubles are moved by their encodings, which an assembler without NEON would refuse by name.
         #[cfg(target_arch = "arm")]
         #[unsafe(naked)]
-        #[instruction_set(arm::a32)]
         unsafe extern "C" fn stub() {
             std::arch::naked_asm!(
                 "push {{r0-r4, lr}}",
@@ -90,7 +89,8 @@ macro_rules! stub {
                 // `vpush {d0-d15}` and `vpush {d16-d31}`
                 ".inst 0xed2d0b20, 0xed6d0b20",
                 "mov r4, sp",
-                "bic sp, sp, #7",
+                "bic r1, r4, #7",
+                "mov sp, r1",
                 "bl {serve}",
                 "cmp r0, #0",
                 "mov sp, r4",
