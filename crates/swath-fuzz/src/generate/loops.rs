@@ -274,6 +274,7 @@ impl Generator {
     /// Counts the steps until a value passes a test, up to a limit that all lanes share.
     fn escape(&mut self, around: &mut Surroundings) -> String {
         let (scalar, counter) = (self.number(), self.integer());
+        let counter = if matches!(counter, Scalar::I128 | Scalar::U128) { Scalar::U64 } else { counter };
         let (declaration, n) = (self.binding(scalar.into(), true), self.name("n"));
         let x = self.scope.variables.last().map(|variable| variable.name.clone()).unwrap_or_default();
         let limit = format!("({} % 12) as {counter}", self.pick(&["n", "n", "7usize", "(n / 8)"]));

@@ -329,9 +329,12 @@ struct Position(u64);
 
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.cast_signed() {
-            signed @ -0xffff_ffff..0 => write!(f, "{} ({signed})", self.0),
-            _ => write!(f, "{}", self.0),
+        // A 32-bit `usize` may have been extended in either way.
+        let narrow = self.0 as isize;
+        let is_narrow = self.0 == narrow as u64 || self.0 == narrow as usize as u64;
+        match if is_narrow { (narrow as usize as u64, narrow as i64) } else { (self.0, self.0.cast_signed()) } {
+            (index, signed @ -0xffff_ffff..0) => write!(f, "{index} ({signed})"),
+            (index, _) => write!(f, "{index}"),
         }
     }
 }
