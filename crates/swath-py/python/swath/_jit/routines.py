@@ -559,6 +559,8 @@ def draw_randint(source: Any, low: Any, high: Any = None) -> Any:
         core.decline()
     if int(low) >= int(high):
         raise ValueError("low >= high")
+    if int(low) < np.iinfo(np.long).min or int(high) - 1 > np.iinfo(np.long).max:
+        raise ValueError("low or high is out of bounds for C's long")
     return int(low) + core.draw_up_to(source, int(high) - 1 - int(low))
 
 
