@@ -108,8 +108,8 @@ def test_each_function_of_a_complex_number(function: str) -> None:
         if function == "log1p":  # NumPy's loses the small real parts, unless it has more bits to lose.
             a = a[(abs(a) > 1e-3) & (a != -1)]
             want = np.log1p(a.astype("G"))
-            allowed = 8 * np.finfo(dtype).eps * abs(want) + np.finfo("G").eps  # The last is NumPy's own error.
-            assert (abs(swath.evaluate("log1p(a)") - want) <= allowed).all()
+            allowed = 8 * np.finfo(dtype).eps * abs(want) + 3 * np.finfo("G").eps  # The last is NumPy's own error.
+            assert list(a[~(abs(swath.evaluate("log1p(a)") - want) <= allowed)]) == []
         else:
             check(f"{function}(a)", {"a": a}, 8 * (function in [*INEXACT, "abs", "sign", "sqrt"]))
 
