@@ -491,10 +491,6 @@ def where_true(a: Any, mask: Any) -> Any:
     return out[:count]
 
 
-def set_where_true(a: Any, mask: Any, values: Any) -> None:
-    core.in_numpy(operator.setitem, a, mask, values)
-
-
 def set_items(a: Any, index: Any, values: Any) -> None:
     core.in_numpy(operator.setitem, a, index, values)
 
@@ -587,21 +583,13 @@ def python_all(items: Any) -> Any:
     return True
 
 
-def max_of_sequence(items: Any) -> Any:
+def best_of_sequence(items: Any, better: Any) -> Any:
+    """`better` is `min` or `max`."""
     if len(items) == 0:
-        raise ValueError("max() arg is an empty sequence")
+        raise ValueError(f"{better.__name__}() arg is an empty sequence")
     best = items[0]
     for item in items:
-        best = max(best, item)
-    return best
-
-
-def min_of_sequence(items: Any) -> Any:
-    if len(items) == 0:
-        raise ValueError("min() arg is an empty sequence")
-    best = items[0]
-    for item in items:
-        best = min(best, item)
+        best = better(best, item)
     return best
 
 

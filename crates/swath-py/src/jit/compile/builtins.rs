@@ -59,7 +59,7 @@ impl<'py> Compiler<'_, '_, 'py> {
             ("abs", [_]) => self.operate("absolute", values)?,
             ("pow", [_, _]) => self.operate("power", values)?,
             ("min" | "max", [only]) if only.as_items().is_none() => {
-                self.call_routine(&format!("{kind}_of_sequence"), values)?
+                self.call_routine("best_of_sequence", vec![only.clone(), Value::Object(detail.clone())])?
             }
             ("min" | "max", [_, ..]) => {
                 let values = if let [only] = &values[..] { only.as_items().unwrap_or_default() } else { &values };

@@ -92,9 +92,7 @@ impl<'py> Compiler<'_, '_, 'py> {
                 let blended = self.elementwise("where", vec![mask, stored, Value::Array(array.clone())])?;
                 self.assign_array(&array, blended)
             }
-            Selection::Mask(mask) => {
-                self.call_routine("set_where_true", vec![Value::Array(array), mask, value]).map(drop)
-            }
+            Selection::Mask(mask) => self.call_routine("set_items", vec![Value::Array(array), mask, value]).map(drop),
             Selection::Other(_) => self.call_routine("set_items", vec![Value::Array(array), index, value]).map(drop),
         }
     }
